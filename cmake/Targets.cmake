@@ -1,0 +1,39 @@
+# The kinds of target in the project. The build tree has the layout of an installation.
+
+set(SONDE_TOOL_DIR libexec/sonde)
+set(SONDE_LIBRARY_DIR lib/sonde)
+
+# sonde_library(NAME SOURCES files... [USES libraries...])
+function(sonde_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${ARG_USES})
+endfunction()
+
+# sonde_tool(NAME SOURCES files... USES libraries...): a program that the front command starts.
+function(sonde_tool name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE ${ARG_USES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${SONDE_TOOL_DIR})
+  install(TARGETS ${name} DESTINATION ${SONDE_TOOL_DIR})
+endfunction()
+
+# sonde_unit_test(NAME SOURCES files... USES libraries...)
+function(sonde_unit_test name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE ${ARG_USES} sonde_test_support GTest::gmock GTest::gtest_main)
+  target_compile_options(${name} PRIVATE -O0 -g0) # Optimising GoogleTest's macros doubles the build time.
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+endfunction()
+
+# For programs that start on every rank: loading shared libraries would double their start-up time.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -static SONDE_CAN_LINK_STATICALLY)
+function(sonde_link_for_fast_start name)
+  if(SONDE_CAN_LINK_STATICALLY)
+    target_link_options(${name} PRIVATE -static)
+  endif()
+endfunction()

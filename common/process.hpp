@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace sonde {
+
+// A program, which is looked for on PATH, and its arguments. No shell sees them.
+using Command = std::vector<std::string>;
+
+// Statuses are a shell's: the exit status, or 128 plus the signal.
+int run_command(const Command& command);
+
+struct CommandOutput {
+  int status = 0;
+  std::string text;
+};
+
+enum class Capture { output, output_and_errors };
+
+CommandOutput capture_command(const Command& command, Capture capture = Capture::output);
+
+// Becomes the command, or throws.
+[[noreturn]] void exec_command(const Command& command);
+
+}  // namespace sonde

@@ -1,0 +1,92 @@
+#include "driver/commands.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <string_view>
+
+#include "common/error.hpp"
+#include "common/installation.hpp"
+#include "common/process.hpp"
+#include "common/text.hpp"
+
+namespace sonde::driver {
+namespace {
+
+struct Subcommand {
+  const char* name;
+  const char* summary;
+  int (*run)(std::string_view name, const Arguments& arguments);
+};
+
+[[noreturn]] void become(Command command, const Arguments& arguments) {
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  exec_command(command);
+}
+
+int run_tool(std::string_view name, const Arguments& arguments) {
+  become({tool_path("sonde-" + std::string(name))}, arguments);
+}
+
+// The viewer knows one format. It is told which program turns every other input into that.
+int run_viewer(std::string_view name, const Arguments& arguments) {
+  become({tool_path("sonde-viewer"), std::string(name), "--converter", tool_path("sonde-prof")}, arguments);
+}
+
+// Only the database builder can read measurements, so it finds the functions that were sampled.
+int run_struct(std::string_view name, const Arguments& arguments) {
+  become({tool_path("sonde-" + std::string(name)), "--for-measurements", tool_path("sonde-prof")}, arguments);
+}
+
+constexpr std::array subcommands{
+    Subcommand{"run", "measure one process, as in: mpirun -n 4 sonde run ./app", run_tool},
+    Subcommand{"prof", "build a database from measurements", run_tool},
+    Subcommand{"report", "print what a database says", run_viewer},
+    Subcommand{"view", "explore a database on the full screen", run_viewer},
+    Subcommand{"diff", "show what changed between two runs", run_viewer},
+    Subcommand{"export", "write a database in another tool's format", run_viewer},
+    Subcommand{"struct", "recover a binary's functions, loops, inlining and lines", run_struct},
+    Subcommand{"events", "list what can be measured here", run_tool},
+};
+
+void print_usage(std::FILE* stream) {
+  std::fputs("Sonde is a sampling profiler for parallel programs.\n\nUsage: sonde COMMAND [ARGUMENTS]\n\n",
+             stream);
+  for (const Subcommand& command : subcommands)
+    std::fprintf(stream, "  %-9s%s\n", command.name, command.summary);
+  std::fputs("\nExample: sonde profile -n 4 ./app input\n`sonde COMMAND --help` says more.\n", stream);
+}
+
+const Subcommand& find_subcommand(const std::string& name) {
+  std::vector<std::string> names;
+  for (const Subcommand& command : subcommands) {
+    if (name == command.name) return command;
+    names.emplace_back(command.name);
+  }
+  const auto guess = nearest(name, names);
+  throw Error("unknown command '" + name + "'; " +
+              (guess ? "did you mean '" + *guess + "'?" : "`sonde --help` lists the commands"));
+}
+
+}  // namespace
+
+int dispatch(const Arguments& arguments) {
+  if (arguments.empty()) {
+    print_usage(stderr);
+    return 1;
+  }
+  const std::string& first = arguments.front();
+  if (first == "--version" || first == "-V") {
+    std::printf("sonde %s\n", std::string(version()).c_str());
+    return 0;
+  }
+  if (first == "help" && arguments.size() > 1)
+    return find_subcommand(arguments[1]).run(arguments[1], {"--help"});
+  if (first == "help" || first == "--help" || first == "-h") {
+    print_usage(stdout);
+    return 0;
+  }
+  return find_subcommand(first).run(first, {arguments.begin() + 1, arguments.end()});
+}
+
+}  // namespace sonde::driver

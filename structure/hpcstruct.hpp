@@ -1,0 +1,17 @@
+// HPCToolkit's `.hpcstruct` XML, version 4.9.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "structure/structure.hpp"
+
+namespace sonde::structure {
+
+// One structure for each load module in the file. Throws Error.
+std::vector<ModuleStructure> read_hpcstruct(const std::filesystem::path& file);
+
+std::string to_hpcstruct(const ModuleStructure& structure);
+
+}  // namespace sonde::structure

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "structure/structure.hpp"
+
+namespace sonde::structure {
+
+// A binary as it was when it was measured.
+struct Binary {
+  std::string path;                               // names the module
+  std::vector<std::filesystem::path> candidates;  // where it may be now; the first that matches is read
+  std::string build_id;                           // hexadecimal; empty if it had none or is not known
+  std::uint64_t file_size = 0;                    // with `modified_ns`, checked if there is no build id
+  std::uint64_t modified_ns = 0;                  // since 1970; both are 0 if unknown
+};
+
+struct RecoveryOptions {
+  unsigned threads = 1;
+  std::filesystem::path cache;  // a directory; empty for no cache
+};
+
+struct Recovery {
+  ModuleStructure structure;
+  std::string warning;  // one line, if the binary is missing, changed or damaged; the caller shows it
+};
+
+// Recovers the functions that hold `addresses`, which are sorted. What an address resolves to does not depend
+// on the other addresses, the number of threads or the cache. A bad binary gives a warning, not an exception.
+// Several threads may call this at once.
+Recovery recover(const Binary& binary, std::span<const std::uint64_t> addresses,
+                 const RecoveryOptions& options);
+
+Recovery recover_all(const Binary& binary, const RecoveryOptions& options);
+
+}  // namespace sonde::structure

@@ -1,0 +1,49 @@
+// The structure of one binary: which function, inlined calls, loops and line each address belongs to.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace sonde::structure {
+
+enum class FileId : std::uint32_t {};
+enum class ScopeId : std::uint32_t { none = std::numeric_limits<std::uint32_t>::max() };
+
+enum class ScopeKind : std::uint8_t { function, inlined_call, loop };
+
+struct SourceLine {
+  FileId file{};
+  std::uint32_t line = 0;  // 0 if unknown
+};
+
+struct Scope {
+  ScopeKind kind = ScopeKind::function;
+  ScopeId parent = ScopeId::none;  // none exactly for functions
+  std::string name;                // as shown, with " [module]" where that applies; empty for loops
+  std::string linker_name;         // of a function, if it differs
+  SourceLine source;               // where the function, the inlined function or the loop begins
+  SourceLine call_site;            // of an inlined call
+  std::uint64_t address = 0;       // a function's entry, a loop's header; 0 for an inlined call
+};
+
+// Code in [begin, end), in link-time addresses.
+struct Statement {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+  ScopeId scope{};  // the innermost
+  SourceLine source;
+};
+
+struct ModuleStructure {
+  std::string path;
+  std::vector<std::string> files;     // "[module's base name]" stands for an unknown file
+  std::vector<Scope> scopes;          // a parent precedes its children
+  std::vector<Statement> statements;  // sorted and disjoint
+
+  // Null for an address in no statement.
+  const Statement* find(std::uint64_t address) const;
+};
+
+}  // namespace sonde::structure

@@ -1,0 +1,1 @@
+sonde_unit_test(common_test SOURCES common_test.cpp USES sonde_common)
