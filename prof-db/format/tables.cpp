@@ -1,0 +1,167 @@
+#include "prof-db/format/tables.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <stdexcept>
+
+#include "common/error.hpp"
+
+namespace sonde::database {
+namespace {
+
+// After the magic, the file is a run of 64-bit words and of strings: a length, then bytes padded to a word.
+constexpr std::string_view magic = "SONDE.DB";
+constexpr std::uint64_t version = 1;
+constexpr std::uint64_t word_size = 8;
+
+std::uint64_t padded(std::uint64_t size) { return (size + word_size - 1) / word_size * word_size; }
+
+// A text cell is a piece of its column's pool: the start in the low half, and the length in the high half.
+std::string_view piece_of(std::string_view pool, std::uint64_t cell) {
+  return pool.substr(std::min<std::size_t>(cell & 0xffffffff, pool.size()), cell >> 32);
+}
+
+class Cursor {
+ public:
+  explicit Cursor(const CheckedFile& file) : file_(file) {}
+
+  Records<std::uint64_t> words(std::uint64_t count) {
+    const auto result = file_.records<std::uint64_t>(at_, count);
+    at_ += count * word_size;
+    return result;
+  }
+  std::uint64_t word() { return words(1)[0]; }
+  std::string_view string() {
+    const std::uint64_t length = word();
+    const std::string_view result = file_.text(at_, length);
+    at_ += padded(length);
+    return result;
+  }
+
+ private:
+  const CheckedFile& file_;
+  std::uint64_t at_ = magic.size();
+};
+
+void put_word(std::string& out, std::uint64_t word) {
+  out.append(reinterpret_cast<const char*>(&word), sizeof word);
+}
+
+void put_string(std::string& out, std::string_view text) {
+  put_word(out, text.size());
+  out += text;
+  out.resize(padded(out.size()));
+}
+
+}  // namespace
+
+std::int64_t Column::integer(std::size_t row) const {
+  return type_ == ColumnType::integer && row < cells_.size() ? static_cast<std::int64_t>(cells_[row]) : 0;
+}
+
+double Column::real(std::size_t row) const {
+  if (type_ == ColumnType::real && row < cells_.size()) return std::bit_cast<double>(cells_[row]);
+  return static_cast<double>(integer(row));
+}
+
+std::string_view Column::text(std::size_t row) const {
+  return type_ == ColumnType::text && row < cells_.size() ? piece_of(pool_, cells_[row]) : "";
+}
+
+Column Table::column(std::string_view column_name) const {
+  const auto found = std::find_if(columns.begin(), columns.end(),
+                                  [&](const Column& column) { return column.name() == column_name; });
+  return found == columns.end() ? Column() : *found;
+}
+
+Tables::Tables(const CheckedFile& file) {
+  if (file.size() < magic.size() || file.text(0, magic.size()) != magic)
+    file.fail("it does not start as it should");
+  Cursor cursor(file);
+  if (const std::uint64_t found = cursor.word(); found != version) {
+    throw Error(file.name() + " has format " + std::to_string(found) + ", and this Sonde reads format " +
+                std::to_string(version) + "; use a newer Sonde");
+  }
+  for (std::uint64_t tables = cursor.word(); tables > 0; --tables) {
+    Table& table = tables_.emplace_back();
+    table.name = cursor.string();
+    table.rows = cursor.word();
+    for (std::uint64_t columns = cursor.word(); columns > 0; --columns) {
+      const std::string_view name = cursor.string();
+      const std::uint64_t type = cursor.word();
+      const auto cells = cursor.words(table.rows);
+      const bool known = type <= static_cast<std::uint64_t>(ColumnType::text);
+      table.columns.emplace_back(name, known ? static_cast<ColumnType>(type) : ColumnType::absent, cells,
+                                 cursor.string());
+    }
+    if (table.columns.empty()) table.rows = 0;
+  }
+}
+
+const Table& Tables::table(std::string_view name) const {
+  static const Table empty;
+  const auto found =
+      std::find_if(tables_.begin(), tables_.end(), [&](const Table& table) { return table.name == name; });
+  return found == tables_.end() ? empty : *found;
+}
+
+std::string_view Tables::run(std::string_view key) const {
+  const Table& facts = table("run");
+  const Column keys = facts.column("key");
+  for (std::size_t row = 0; row < facts.rows; ++row) {
+    if (keys.text(row) == key) return facts.column("value").text(row);
+  }
+  return {};
+}
+
+void TableBuilder::add_row(std::initializer_list<NamedCell> row) {
+  const auto type_of = [](const Cell& cell) { return static_cast<ColumnType>(cell.content.index() + 1); };
+  if (rows_ == 0) {
+    for (const auto& [name, cell] : row) columns_.push_back({std::string(name), type_of(cell)});
+  }
+  const auto fits = [&](const NamedCell& given, const GrowingColumn& column) {
+    return given.column == column.name && type_of(given.cell) == column.type;
+  };
+  if (!std::equal(row.begin(), row.end(), columns_.begin(), columns_.end(), fits))
+    throw std::logic_error("the rows of the table " + name_ + " differ in their columns");
+
+  ++rows_;
+  auto column = columns_.begin();
+  for (const auto& [name, cell] : row) {
+    if (const auto* integer = std::get_if<std::int64_t>(&cell.content)) {
+      column->cells.push_back(*integer);
+    } else if (const auto* real = std::get_if<double>(&cell.content)) {
+      column->cells.push_back(std::bit_cast<std::uint64_t>(*real));
+    } else if (const auto text = std::get<std::string_view>(cell.content);
+               !column->cells.empty() && piece_of(column->pool, column->cells.back()) == text) {
+      column->cells.push_back(column->cells.back());  // Most ranks have their neighbour's command and host.
+    } else {
+      if (column->pool.size() + text.size() > std::numeric_limits<std::uint32_t>::max())
+        throw Error("the column " + column->name + " of the table " + name_ + " has more than 4 GiB of text");
+      column->cells.push_back(text.size() << 32 | column->pool.size());
+      column->pool += text;
+    }
+    ++column;
+  }
+}
+
+std::string serialise(std::span<const TableBuilder> tables) {
+  std::string out(magic);
+  put_word(out, version);
+  put_word(out, tables.size());
+  for (const TableBuilder& table : tables) {
+    put_string(out, table.name_);
+    put_word(out, table.rows_);
+    put_word(out, table.columns_.size());
+    for (const auto& column : table.columns_) {
+      put_string(out, column.name);
+      put_word(out, static_cast<std::uint64_t>(column.type));
+      for (const std::uint64_t cell : column.cells) put_word(out, cell);
+      put_string(out, column.pool);
+    }
+  }
+  return out;
+}
+
+}  // namespace sonde::database
