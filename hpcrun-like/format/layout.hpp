@@ -47,7 +47,8 @@ struct FileHeader {
   std::uint32_t image;
   std::uint64_t start_ns;
   ProcessStatus status;
-  std::uint64_t reserved[5];
+  std::uint64_t final_size;  // the file was at least this long when the process ended; 0 until then
+  std::uint64_t reserved[4];
 };
 static_assert(sizeof(FileHeader) == 128);
 

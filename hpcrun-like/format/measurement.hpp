@@ -60,6 +60,7 @@ struct TracePoint {
 };
 
 // One thread (or several that ran one after another), or one GPU stream.
+// Two nodes may stand for the same path, and two values for the same node and metric: they add up.
 struct Profile {
   ProfileIdentity identity;
   ProfileCounters counters;

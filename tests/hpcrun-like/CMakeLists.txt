@@ -1,0 +1,1 @@
+sonde_unit_test(measurement_test SOURCES format_test.cpp USES sonde_measurement)
