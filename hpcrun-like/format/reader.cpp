@@ -254,9 +254,12 @@ class Parser {
   // entry. All links together may take one step per byte of the file, which also ends cycles.
   std::uint32_t follow_link(Profile& profile, const TreeItem& link, CopiedItems& copied) {
     static constexpr TreeItem unknown_entry{0, make_tag(NodeKind::entry, 0), 0};
-    const auto item_at = [&](auto owner, std::uint64_t number) {
+    const auto item_at = [&](auto owner, std::uint64_t number) -> const TreeItem* {
       const bool exists = owner != stored_.end() && number > 0 && number <= owner->second.items.size();
-      if (exists && link_budget_ > 0) return --link_budget_, &owner->second.items[number - 1];
+      if (exists && link_budget_ > 0) {
+        --link_budget_;
+        return &owner->second.items[number - 1];
+      }
       missing("a call path leads to one that is missing");
       return &unknown_entry;
     };
