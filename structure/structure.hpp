@@ -16,6 +16,8 @@ enum class ScopeKind : std::uint8_t { function, inlined_call, loop };
 struct SourceLine {
   FileId file{};
   std::uint32_t line = 0;  // 0 if unknown
+
+  bool operator==(const SourceLine&) const = default;
 };
 
 struct Scope {
@@ -45,5 +47,8 @@ struct ModuleStructure {
   // Null for an address in no statement.
   const Statement* find(std::uint64_t address) const;
 };
+
+// "[base name]", which stands for a module's unknown file and ends the names of a library's functions.
+std::string module_label(const std::string& path);
 
 }  // namespace sonde::structure

@@ -1,0 +1,199 @@
+// One file for each binary, holding a record for each function: its size, a checksum, the addresses that it
+// covers and its structure. Only the records that are asked for are checked and decoded.
+//
+// A file is never changed, only replaced by a rename, so readers need no lock. Of two processes that add to
+// it at the same instant one may lose its additions, which costs only their being recovered again.
+#include "structure/cache.hpp"
+
+#include <zlib.h>
+
+#include <chrono>
+
+#include "common/id.hpp"
+#include "structure/cursor.hpp"
+
+namespace sonde::structure {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Raise the number whenever the format, or what recovery finds, changes.
+constexpr std::string_view extension = ".functions-1";
+constexpr auto kept_for = std::chrono::days(30);
+
+std::uint32_t checksum_of(std::string_view bytes) {
+  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+class Encoder {
+ public:
+  std::string encode(const FunctionStructure& function) {
+    std::vector<Range> parts;
+    for (const Statement& statement : function.statements) {
+      if (parts.empty() || parts.back().end != statement.begin) parts.push_back({statement.begin});
+      parts.back().end = statement.end;
+    }
+    put(parts.size());
+    for (const Range& part : parts) put(part.begin, part.end - part.begin);
+    put(function.files.size());
+    for (const std::string& file : function.files) put(file);
+    put(function.scopes.size());
+    for (const Scope& scope : function.scopes)
+      put(index_of(scope.kind), index_of(scope.parent), scope.name, scope.linker_name, scope.source,
+          scope.call_site, scope.address);
+    put(function.statements.size());
+    std::uint64_t address = 0;
+    for (const Statement& statement : function.statements) {
+      put(statement.begin - address, statement.end - statement.begin, index_of(statement.scope),
+          statement.source);
+      address = statement.end;
+    }
+    return std::move(bytes_);
+  }
+
+ private:
+  void put(std::uint64_t number) {
+    for (; number >= 0x80; number >>= 7) bytes_ += static_cast<char>(number | 0x80);
+    bytes_ += static_cast<char>(number);
+  }
+  void put(const std::string& text) { bytes_.append(text.c_str(), text.size() + 1); }
+  void put(const SourceLine& source) { put(index_of(source.file), source.line); }
+
+  template <class First, class Second, class... Rest>
+  void put(const First& first, const Second& second, const Rest&... rest) {
+    put(first);
+    put(second, rest...);
+  }
+
+  std::string bytes_;
+};
+
+std::uint64_t read_below(Cursor& cursor, std::uint64_t limit) {
+  const std::uint64_t number = cursor.unsigned_leb();
+  if (number >= limit) cursor.fail();
+  return number;
+}
+
+std::vector<Range> decode_parts(Cursor& cursor) {
+  std::vector<Range> parts(read_below(cursor, cursor.remaining()));
+  for (Range& part : parts) {
+    part.begin = cursor.unsigned_leb();
+    part.end = part.begin + cursor.unsigned_leb();
+  }
+  return parts;
+}
+
+FunctionStructure decode(Cursor cursor) {
+  FunctionStructure function;
+  const auto read_source = [&] {
+    return SourceLine{id_at<FileId>(read_below(cursor, function.files.size())),
+                      static_cast<std::uint32_t>(cursor.unsigned_leb())};
+  };
+  decode_parts(cursor);
+  function.files.resize(read_below(cursor, cursor.remaining()));
+  for (std::string& file : function.files) file = cursor.string();
+  function.scopes.resize(read_below(cursor, cursor.remaining()));
+  for (std::size_t index = 0; index < function.scopes.size(); ++index) {
+    function.scopes[index] = {id_at<ScopeKind>(read_below(cursor, index_of(ScopeKind::loop) + 1)),
+                              id_at<ScopeId>(read_below(cursor, index == 0 ? UINT64_MAX : index)),
+                              std::string(cursor.string()),
+                              std::string(cursor.string()),
+                              read_source(),
+                              read_source(),
+                              cursor.unsigned_leb()};
+  }
+  function.statements.resize(read_below(cursor, cursor.remaining()));
+  std::uint64_t address = 0;
+  for (Statement& statement : function.statements) {
+    statement.begin = address + cursor.unsigned_leb();
+    statement.end = address = statement.begin + cursor.unsigned_leb();
+    statement.scope = id_at<ScopeId>(read_below(cursor, function.scopes.size()));
+    statement.source = read_source();
+  }
+  return function;
+}
+
+void append_record(std::string& file, std::uint32_t checksum, std::string_view body) {
+  for (const std::uint32_t word : {static_cast<std::uint32_t>(body.size()), checksum})
+    file.append(reinterpret_cast<const char*>(&word), sizeof word);
+  file += body;
+}
+
+// Every rebuild of a program leaves a file behind.
+void remove_old_files(const fs::path& directory) {
+  std::error_code error;
+  const auto oldest = fs::file_time_type::clock::now() - kept_for;
+  for (fs::directory_iterator file(directory, error); !error && file != fs::directory_iterator();
+       file.increment(error)) {
+    std::error_code ignored;
+    const std::string name = file->path().filename();
+    const bool is_ours = name.starts_with("sonde-") && name.find(".functions-") != std::string::npos;
+    if (is_ours && file->last_write_time(ignored) < oldest) fs::remove(file->path(), ignored);
+  }
+}
+
+}  // namespace
+
+Cache::Cache(const fs::path& directory, const std::string& key) {
+  if (directory.empty() || key.empty()) return;
+  path_ = directory / ("sonde-" + key + std::string(extension));
+  load();
+}
+
+void Cache::load() {
+  records_.clear();
+  parts_.clear();
+  try {
+    file_ = MappedFile(path_);
+    for (Cursor cursor(file_.bytes(), "the cache"); !cursor.done();) {
+      const auto size = cursor.read<std::uint32_t>();
+      const Record record{cursor.read<std::uint32_t>(), cursor.take(size)};
+      Cursor body(record.body, "the cache");
+      for (const Range& part : decode_parts(body)) parts_.push_back({part, records_.size()});
+      records_.push_back(record);
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the records before the damage still serve
+  }
+  make_disjoint(parts_);
+}
+
+std::optional<FunctionStructure> Cache::find(std::uint64_t address) const {
+  const Part* part = find_range(parts_, address);
+  if (part == nullptr) return std::nullopt;
+  const Record& record = records_[part->record];
+  if (checksum_of(as_text(record.body)) != record.checksum) return std::nullopt;
+  try {
+    FunctionStructure function = decode({record.body, "the cache"});
+    if (function.find(address) != nullptr) return function;
+    return std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+void Cache::add(std::span<const FunctionStructure> functions) {
+  if (path_.empty() || functions.empty()) return;
+  load();  // Others may have added to it meanwhile.
+  std::string contents;
+  std::vector<bool> is_replaced(records_.size());
+  for (const FunctionStructure& function : functions) {
+    const std::string body = Encoder().encode(function);
+    append_record(contents, checksum_of(body), body);
+    if (const Part* part = find_range(parts_, function.scopes.front().address))
+      is_replaced[part->record] = true;
+  }
+  for (std::size_t index = 0; index < records_.size(); ++index) {
+    const auto& [checksum, body] = records_[index];
+    if (!is_replaced[index] && checksum_of(as_text(body)) == checksum)
+      append_record(contents, checksum, as_text(body));
+  }
+  try {
+    std::error_code ignored;
+    fs::create_directories(path_.parent_path(), ignored);
+    if (records_.empty()) remove_old_files(path_.parent_path());
+    write_file(path_, contents);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a full or read-only disk only costs time later
+  }
+}
+
+}  // namespace sonde::structure

@@ -1,0 +1,143 @@
+#include "structure/debug_files.hpp"
+
+#include <dlfcn.h>
+#include <zlib.h>
+
+#include <cstdlib>
+#include <functional>
+
+#include "common/text.hpp"
+#include "structure/cursor.hpp"
+
+namespace sonde::structure {
+namespace {
+
+namespace fs = std::filesystem;
+using Paths = std::vector<fs::path>;
+
+Paths debug_roots() {
+  Paths roots;
+  if (const char* list = std::getenv("SONDE_DEBUG_DIRS"))
+    for (const std::string& root : split(list, ':'))
+      if (!root.empty()) roots.emplace_back(root);
+  roots.emplace_back("/usr/lib/debug");
+  return roots;
+}
+
+Paths by_build_id(const std::string& build_id) {
+  Paths paths;
+  if (build_id.size() <= 2) return paths;
+  for (const fs::path& root : debug_roots())
+    paths.push_back(root / ".build-id" / build_id.substr(0, 2) / (build_id.substr(2) + ".debug"));
+  return paths;
+}
+
+// The directories of the paths, and of the files that they link to.
+Paths directories_of(std::span<const fs::path> paths) {
+  Paths directories;
+  for (const fs::path& path : paths) {
+    std::error_code error;
+    for (const fs::path& file : {fs::absolute(path, error), fs::canonical(path, error)})
+      if (!file.empty() && std::ranges::count(directories, file.parent_path()) == 0)
+        directories.push_back(file.parent_path());
+  }
+  return directories;
+}
+
+// Empty unless the user has named servers. The library is loaded only then, since it brings in a web client.
+fs::path download(const std::string& build_id) {
+  const char* servers = std::getenv("DEBUGINFOD_URLS");
+  if (servers == nullptr || *servers == '\0' || build_id.empty()) return {};
+  static void* const library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) return {};
+  const auto begin = reinterpret_cast<void* (*)()>(dlsym(library, "debuginfod_begin"));
+  const auto end = reinterpret_cast<void (*)(void*)>(dlsym(library, "debuginfod_end"));
+  const auto find =
+      reinterpret_cast<int (*)(void*, const char*, int, char**)>(dlsym(library, "debuginfod_find_debuginfo"));
+  void* client = begin != nullptr && end != nullptr && find != nullptr ? begin() : nullptr;
+  if (client == nullptr) return {};
+  char* found = nullptr;
+  const Descriptor file(find(client, build_id.c_str(), 0, &found));  // length 0: the id is in hexadecimal
+  fs::path path = file && found != nullptr ? found : "";
+  std::free(found);
+  end(client);
+  return path;
+}
+
+// The first of the files, or else the download, that matches. A file that is there but of no use is a
+// problem.
+std::unique_ptr<ElfFile> first_match(Paths paths, const std::string& build_id, const ElfFile& user,
+                                     const std::function<bool(const ElfFile&)>& matches,
+                                     std::string& problem) {
+  std::string first_problem;
+  for (std::size_t index = 0; index <= paths.size(); ++index) {
+    const fs::path path = index < paths.size() ? paths[index] : download(build_id);
+    std::error_code ignored;
+    if (!fs::exists(path, ignored) || fs::equivalent(path, user.path(), ignored)) continue;
+    try {
+      auto file = std::make_unique<ElfFile>(path);
+      if (file->sections().empty())
+        throw Error("its debug file " + path.string() + " is truncated or damaged");
+      if (matches(*file)) return file;
+      throw Error("its debug file " + path.string() + " belongs to another build");
+    } catch (const Error& error) {
+      if (first_problem.empty()) first_problem = error.what();
+    }
+  }
+  problem = first_problem;
+  return nullptr;
+}
+
+void find_separate(const ElfFile& binary, std::span<const fs::path> homes, DebugFiles& files) {
+  Paths paths = by_build_id(binary.build_id());
+  const Bytes link = binary.section_bytes(".gnu_debuglink");
+  const std::string_view name = string_at(link, 0);
+  std::uint32_t checksum = 0;
+  if (!name.empty() && link.size() >= name.size() + sizeof checksum) {
+    std::memcpy(&checksum, link.last(sizeof checksum).data(), sizeof checksum);
+    for (const fs::path& directory : directories_of(homes)) {
+      paths.push_back(directory / name);
+      paths.push_back(directory / ".debug" / name);
+      for (const fs::path& root : debug_roots()) paths.push_back(root / directory.relative_path() / name);
+    }
+  }
+  const auto matches = [&](const ElfFile& file) {
+    if (!binary.build_id().empty()) return file.build_id() == binary.build_id();
+    return crc32_z(0, reinterpret_cast<const Bytef*>(file.bytes().data()), file.bytes().size()) == checksum;
+  };
+  files.separate = first_match(std::move(paths), binary.build_id(), binary, matches, files.problem);
+}
+
+void find_shared(const ElfFile& user, std::span<const fs::path> homes, DebugFiles& files) {
+  const Bytes link = user.section_bytes(".gnu_debugaltlink");
+  const std::string_view name = string_at(link, 0);
+  if (link.size() <= name.size() + 1) return;
+  const Bytes id = link.subspan(name.size() + 1);
+  const std::string build_id = to_hex({reinterpret_cast<const std::uint8_t*>(id.data()), id.size()});
+
+  Paths paths = by_build_id(build_id);
+  Paths places{user.path()};
+  places.insert(places.end(), homes.begin(), homes.end());
+  for (const fs::path& directory : directories_of(places)) paths.push_back(directory / name);
+  // A package of debug files that was unpacked somewhere else still names its place in the system.
+  constexpr std::string_view system_root = "/usr/lib/debug/";
+  if (name.starts_with(system_root))
+    for (const fs::path& root : debug_roots()) paths.push_back(root / name.substr(system_root.size()));
+
+  const auto matches = [&](const ElfFile& file) { return file.build_id() == build_id; };
+  files.shared = first_match(std::move(paths), build_id, user, matches, files.problem);
+  files.lacks_shared = files.shared == nullptr;
+  if (files.lacks_shared && files.problem.empty())
+    files.problem = "its shared debug file " + std::string(name) + " is missing";
+}
+
+}  // namespace
+
+DebugFiles find_debug_files(const ElfFile& binary, std::span<const fs::path> homes) {
+  DebugFiles files;
+  if (!binary.has_debug_information()) find_separate(binary, homes, files);
+  find_shared(files.separate ? *files.separate : binary, homes, files);
+  return files;
+}
+
+}  // namespace sonde::structure

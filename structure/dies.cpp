@@ -1,0 +1,170 @@
+#include "structure/dies.hpp"
+
+#include <dwarf.h>
+
+#include "common/error.hpp"
+#include "structure/names.hpp"
+
+namespace sonde::structure {
+namespace {
+
+// The entry that stands in the function's namespace, class or module.
+Dwarf_Die declaration_of(Dwarf_Die die) {
+  constexpr int longest_chain = 8;
+  for (int step = 0; step < longest_chain; ++step) {
+    auto next = reference_of(die, DW_AT_abstract_origin);
+    if (!next) next = reference_of(die, DW_AT_specification);
+    if (!next) break;
+    die = *next;
+  }
+  return die;
+}
+
+bool is_c(int language) {
+  constexpr int c17 = 0x2c;
+  return language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
+         language == DW_LANG_C11 || language == c17 || language == DW_LANG_Mips_Assembler;
+}
+
+}  // namespace
+
+void fail_dwarf() {
+  const char* reason = dwarf_errmsg(0);
+  throw Error(std::string("its debug information is damaged") +
+              (reason != nullptr ? std::string(" (") + reason + ")" : ""));
+}
+
+std::vector<Range> ranges_of(Dwarf_Die die) {
+  std::vector<Range> ranges;
+  Dwarf_Addr base = 0;
+  Dwarf_Addr begin = 0;
+  Dwarf_Addr end = 0;
+  std::ptrdiff_t offset = 0;
+  while ((offset = dwarf_ranges(&die, offset, &base, &begin, &end)) > 0)
+    if (begin < end) ranges.push_back({begin, end});
+  if (offset < 0) fail_dwarf();
+  return ranges;
+}
+
+std::optional<std::uint64_t> number_of(Dwarf_Die die, unsigned attribute) {
+  Dwarf_Attribute value;
+  Dwarf_Word number = 0;
+  if (dwarf_attr(&die, attribute, &value) == nullptr) return std::nullopt;
+  if (dwarf_formudata(&value, &number) != 0 && dwarf_formaddr(&value, &number) != 0) return std::nullopt;
+  return number;
+}
+
+std::optional<Dwarf_Die> reference_of(Dwarf_Die die, unsigned attribute) {
+  Dwarf_Attribute value;
+  Dwarf_Die target;
+  if (dwarf_formref_die(dwarf_attr(&die, attribute, &value), &target) == nullptr) return std::nullopt;
+  return target;
+}
+
+std::string_view text_of(Dwarf_Die die, unsigned attribute) {
+  Dwarf_Attribute value;
+  const char* text = dwarf_formstring(dwarf_attr_integrate(&die, attribute, &value));
+  return text != nullptr ? text : "";
+}
+
+bool flag_of(Dwarf_Die die, unsigned attribute) {
+  Dwarf_Attribute value;
+  bool flag = false;
+  return dwarf_formflag(dwarf_attr_integrate(&die, attribute, &value), &flag) == 0 && flag;
+}
+
+void DieNames::set_default_language(int language) {
+  // This comes with each new unit. Forgetting bounds the memory, and keeps names independent of the order of
+  // work.
+  default_language_ = language;
+  names_.clear();
+  if (constexpr std::size_t most_kept = 4096; children_.size() > most_kept) children_.clear();
+}
+
+int DieNames::language(Dwarf_Die die) const {
+  Dwarf_Die unit;
+  const int language = dwarf_diecu(&die, &unit, nullptr, nullptr) != nullptr ? dwarf_srclang(&unit) : -1;
+  return language > 0 ? language : default_language_;
+}
+
+bool DieNames::is_fortran(Dwarf_Die function) const {
+  constexpr int fortran18 = 0x2d;
+  const int code = language(declaration_of(function));
+  return code == DW_LANG_Fortran77 || code == DW_LANG_Fortran90 || code == DW_LANG_Fortran95 ||
+         code == DW_LANG_Fortran03 || code == DW_LANG_Fortran08 || code == fortran18;
+}
+
+// An entry does not point to its parent, but it lies between its parent and the parent's next sibling.
+std::vector<Dwarf_Die> DieNames::ancestors(Dwarf_Die die) {
+  std::vector<Dwarf_Die> path;
+  Dwarf_Die scope;
+  if (dwarf_diecu(&die, &scope, nullptr, nullptr) == nullptr) fail_dwarf();
+  while (path.size() < deepest_entry) {
+    auto known = children_.find(scope.addr);
+    if (known == children_.end()) {
+      std::vector<Dwarf_Die> children;
+      for_each_child(scope, [&](Dwarf_Die child) {
+        if (dwarf_haschildren(&child) > 0) children.push_back(child);
+      });
+      known = children_.emplace(scope.addr, std::move(children)).first;
+    }
+    const auto after = std::ranges::upper_bound(known->second, die.addr, {}, &Dwarf_Die::addr);
+    if (after == known->second.begin() || std::prev(after)->addr == die.addr) break;
+    scope = *std::prev(after);
+    Dwarf_Die next;
+    if (dwarf_siblingof(&scope, &next) >= 0 && next.addr != nullptr && next.addr <= die.addr) break;
+    path.push_back(scope);
+  }
+  return path;
+}
+
+std::optional<Dwarf_Die> DieNames::enclosing_function(Dwarf_Die function) {
+  std::optional<Dwarf_Die> found;
+  for (Dwarf_Die scope : ancestors(declaration_of(function)))
+    if (dwarf_tag(&scope) == DW_TAG_subprogram && parse_symbol(text_of(scope, DW_AT_name)).region.empty())
+      found = scope;
+  return found;
+}
+
+std::string DieNames::qualified_name(Dwarf_Die declaration, unsigned depth) {
+  const std::string_view own = text_of(declaration, DW_AT_name);
+  constexpr unsigned deepest_local_class = 8;
+  if (own.empty() || depth > deepest_local_class) return std::string(own);
+  std::string prefix;
+  for (Dwarf_Die scope : ancestors(declaration)) {
+    const std::string part(text_of(scope, DW_AT_name));
+    switch (dwarf_tag(&scope)) {
+      case DW_TAG_subprogram: prefix = name(scope, depth + 1) + "::"; break;
+      case DW_TAG_namespace: prefix += (part.empty() ? "(anonymous namespace)" : part) + "::"; break;
+      case DW_TAG_module:
+      case DW_TAG_class_type:
+      case DW_TAG_structure_type:
+      case DW_TAG_union_type:
+        prefix += (!part.empty()                   ? part
+                   : own.starts_with("operator()") ? "{lambda}"
+                                                   : "{unnamed type}") +
+                  "::";
+        break;
+      default: break;
+    }
+  }
+  return prefix + std::string(own);
+}
+
+const std::string& DieNames::name(Dwarf_Die function, unsigned depth) {
+  const Dwarf_Die declaration = declaration_of(function);
+  if (const auto known = names_.find(declaration.addr); known != names_.end()) return known->second;
+  std::string_view symbol = text_of(function, DW_AT_linkage_name);
+  if (symbol.empty()) symbol = text_of(function, DW_AT_MIPS_linkage_name);
+  const FunctionName plain = parse_symbol(text_of(function, DW_AT_name));
+
+  // GCC gives no symbol for what is local to a file, and the demangler refuses the very longest.
+  std::string result = is_mangled(symbol) ? parse_symbol(symbol).shown() : "";
+  if (result.empty() || is_mangled(result))
+    result = is_c(language(declaration)) || !plain.region.empty() ? plain.shown()
+                                                                  : qualified_name(declaration, depth);
+  if (result.empty()) result = symbol;
+  return names_[declaration.addr] = std::move(result);
+}
+
+}  // namespace sonde::structure

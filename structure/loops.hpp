@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace sonde::structure {
+
+using Successors = std::vector<std::vector<std::uint32_t>>;
+
+constexpr std::uint32_t no_loop = UINT32_MAX;
+
+struct Loop {
+  std::uint32_t parent = no_loop;
+  std::uint32_t header = 0;
+  bool is_irreducible = false;        // it can be entered at several blocks
+  std::vector<std::uint32_t> blocks;  // sorted; those of inner loops too
+};
+
+struct LoopForest {
+  std::vector<Loop> loops;               // a parent precedes its children
+  std::vector<std::uint32_t> innermost;  // for each block, its loop or no_loop
+};
+
+LoopForest find_loops(const Successors& successors, std::uint32_t entry);
+
+}  // namespace sonde::structure

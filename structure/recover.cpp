@@ -1,0 +1,233 @@
+#include "structure/recover.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <numeric>
+#include <optional>
+
+#include "common/error.hpp"
+#include "common/id.hpp"
+#include "common/parallel.hpp"
+#include "structure/cache.hpp"
+#include "structure/debug_info.hpp"
+#include "structure/file_names.hpp"
+
+namespace sonde::structure {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_same_build(const Binary& binary, const ElfFile& file) {
+  if (!binary.build_id.empty()) return file.build_id() == binary.build_id;
+  if (binary.file_size == 0 && binary.modified_ns == 0) return true;
+  // Copying and archiving often keep only the seconds.
+  constexpr std::uint64_t second = 1'000'000'000;
+  return file.bytes().size() == binary.file_size &&
+         (file.modified_ns() == binary.modified_ns ||
+          file.modified_ns() == binary.modified_ns / second * second);
+}
+
+// The first candidate that is the measured build, and whole if any is. Throws Error.
+ElfFile open_binary(const Binary& binary) {
+  std::optional<ElfFile> damaged;
+  std::string problem;
+  for (const fs::path& candidate : binary.candidates) {
+    std::error_code error;
+    if (!fs::exists(candidate, error) && !error) continue;
+    try {
+      ElfFile file(candidate);
+      if (!is_same_build(binary, file)) throw Error(binary.path + " has changed since it was measured");
+      if (file.damage().empty()) return file;
+      if (!damaged) damaged = std::move(file);
+    } catch (const Error& failure) {
+      problem = failure.what();
+    }
+  }
+  if (damaged) return std::move(*damaged);
+  throw Error(problem.empty() ? binary.path + " is missing" : problem);
+}
+
+// Stripping keeps the build id, and debug files may be installed later.
+std::string cache_key(const ElfFile& binary, const DebugFiles& files) {
+  if (binary.build_id().empty()) return {};
+  return fmt::format("{}-{:x}-{:x}", binary.build_id().substr(0, 128), binary.bytes().size(),
+                     files.separate ? files.separate->bytes().size() : 0);
+}
+
+std::vector<fs::path> homes_of(const Binary& binary) {
+  std::vector<fs::path> homes = binary.candidates;
+  homes.emplace_back(binary.path);
+  return homes;
+}
+
+// Joins functions into a module, and marks their names with it.
+ModuleStructure assemble(const std::string& path, bool is_library, std::vector<FunctionStructure> functions) {
+  std::ranges::sort(functions, {},
+                    [](const FunctionStructure& function) { return function.scopes.front().address; });
+  ModuleStructure module{path};
+  FileNames names(module.files);
+  const std::string label = module_label(path);
+  for (FunctionStructure& function : functions) {
+    Scope& own = function.scopes.front();
+    if (own.name.empty()) {
+      own.name = fmt::format("<unknown procedure> {:#x} {}", own.address, label);
+    } else if (is_library) {
+      own.name += " " + label;
+    }
+    if (own.linker_name == own.name) own.linker_name.clear();
+
+    std::vector<FileId> files;
+    files.reserve(function.files.size());
+    for (const std::string& file : function.files) files.push_back(names.add(file.empty() ? label : file));
+    const std::size_t first = module.scopes.size();
+    for (Scope& scope : function.scopes) {
+      scope.parent = &scope == &own ? ScopeId::none : id_at<ScopeId>(first + index_of(scope.parent));
+      scope.source.file = files[index_of(scope.source.file)];
+      scope.call_site.file = files[index_of(scope.call_site.file)];
+      module.scopes.push_back(std::move(scope));
+    }
+    for (Statement& statement : function.statements) {
+      statement.scope = id_at<ScopeId>(first + index_of(statement.scope));
+      statement.source.file = files[index_of(statement.source.file)];
+      module.statements.push_back(statement);
+    }
+    function = {};
+  }
+  make_disjoint(module.statements);
+  return module;
+}
+
+class ModuleRecovery {
+ public:
+  ModuleRecovery(const Binary& binary, const RecoveryOptions& options)
+      : binary_(binary),
+        threads_(std::max(1U, options.threads)),
+        file_(open_binary(binary)),
+        debug_files_(find_debug_files(file_, homes_of(binary))),
+        cache_(options.cache, cache_key(file_, debug_files_)) {
+    if (file_.code().empty() && file_.damage().empty())
+      throw Error(binary.path + " holds no code that can run: it is not a program or a shared library");
+    note(file_.damage());
+    note(debug_files_.problem);
+    if (decoder_for(file_) == nullptr && !file_.is_cubin())
+      note("its loops are unknown, since it is not for x86-64");
+  }
+
+  Recovery recover(std::span<const std::uint64_t> addresses) {
+    std::vector<std::uint64_t> missing;
+    for (const std::uint64_t address : addresses)
+      if (find_range(file_.code(), address) != nullptr && !take_from_cache(address))
+        missing.push_back(address);
+    if (!missing.empty()) {
+      const CodeMap code(file_, debug_files_.separate.get());
+      analyse(code, code.functions_at(missing));
+    }
+    return finish();
+  }
+
+  Recovery recover_all() {
+    const CodeMap code(file_, debug_files_.separate.get());
+    std::vector<Function> missing = code.all_functions();
+    std::erase_if(missing, [&](const Function& function) { return take_from_cache(function.entry); });
+    analyse(code, missing);
+    return finish();
+  }
+
+ private:
+  void note(const std::string& problem) {
+    if (problem_.empty()) problem_ = problem;
+  }
+
+  bool take_from_cache(std::uint64_t address) {
+    if (taken_.at(address).value != 0) return true;
+    auto function = problem_.empty() ? cache_.find(address) : std::nullopt;
+    if (!function) return false;
+    const auto& statements = function->statements;
+    for (auto first = statements.begin(), last = first; last != statements.end(); ++last) {
+      if (last + 1 != statements.end() && (last + 1)->begin == last->end) continue;
+      taken_.paint({first->begin, last->end}, 1);
+      first = last + 1;
+    }
+    functions_.push_back(std::move(*function));
+    return true;
+  }
+
+  // A batch stays within one unit of the debug information, so that few threads have to read that unit.
+  static std::vector<std::vector<std::size_t>> batches_of(const DebugInfo& debug,
+                                                          const std::vector<Function>& functions) {
+    constexpr std::size_t largest_batch = 128;
+    std::map<std::uint64_t, std::vector<std::size_t>> by_unit;
+    for (std::size_t index = 0; index < functions.size(); ++index)
+      by_unit[debug.unit_at(functions[index].entry)].push_back(index);
+    std::vector<std::vector<std::size_t>> batches;
+    for (const auto& [unit, members] : by_unit) {
+      for (std::size_t position = 0; position < members.size(); ++position) {
+        if (position % largest_batch == 0) batches.emplace_back();
+        batches.back().push_back(members[position]);
+      }
+    }
+    return batches;
+  }
+
+  void analyse(const CodeMap& code, const std::vector<Function>& functions) {
+    note(code.damage());
+    if (functions.empty()) return;
+    const DebugInfo debug(file_, debug_files_);
+    note(debug.damage());
+    const auto batches = batches_of(debug, functions);
+    std::vector<std::optional<DebugReader>> readers(std::min<std::size_t>(threads_, batches.size()));
+    std::vector<std::string> problems(batches.size());
+    const std::size_t first = functions_.size();
+    functions_.resize(first + functions.size());
+    parallel_for(batches.size(), threads_, [&](std::size_t batch, unsigned worker) {
+      if (!readers[worker]) readers[worker].emplace(debug);
+      for (const std::size_t index : batches[batch]) {
+        FunctionSource source = readers[worker]->read(functions[index], problems[batch]);
+        const FlowGraph graph = build_flow_graph(code, functions[index], source.dead_ends);
+        functions_[first + index] = nest(functions[index], graph, std::move(source));
+      }
+    });
+    for (const std::string& problem : problems) note(problem);
+    // What a problem has spoilt must not outlive its repair.
+    if (problem_.empty()) cache_.add(std::span(functions_).subspan(first));
+  }
+
+  Recovery finish() {
+    return {assemble(binary_.path, file_.is_library(), std::move(functions_)),
+            problem_.empty() ? "" : binary_.path + " is shown in less detail: " + problem_};
+  }
+
+  const Binary& binary_;
+  unsigned threads_;
+  ElfFile file_;
+  DebugFiles debug_files_;
+  Cache cache_;
+  Painting taken_{0};  // 1 for the code of functions that came from the cache
+  std::vector<FunctionStructure> functions_;
+  std::string problem_;
+};
+
+}  // namespace
+
+Recovery recover(const Binary& binary, std::span<const std::uint64_t> addresses,
+                 const RecoveryOptions& options) {
+  try {
+    return ModuleRecovery(binary, options).recover(addresses);
+  } catch (const Error& error) {
+    return {{binary.path},
+            error.what() +
+                std::string(", so its samples are shown as offsets; if the measured build is elsewhere, "
+                            "name the place with -R OLD=NEW")};
+  }
+}
+
+Recovery recover_all(const Binary& binary, const RecoveryOptions& options) {
+  try {
+    return ModuleRecovery(binary, options).recover_all();
+  } catch (const Error& error) {
+    return {{binary.path}, error.what()};
+  }
+}
+
+}  // namespace sonde::structure
