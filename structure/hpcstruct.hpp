@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "structure/structure.hpp"
@@ -13,5 +14,8 @@ namespace sonde::structure {
 std::vector<ModuleStructure> read_hpcstruct(const std::filesystem::path& file);
 
 std::string to_hpcstruct(const ModuleStructure& structure);
+
+// Whether `to_hpcstruct` made this text, so that it may be overwritten.
+bool is_own_hpcstruct(std::string_view text);
 
 }  // namespace sonde::structure

@@ -13,6 +13,9 @@
 namespace sonde::structure {
 namespace {
 
+constexpr std::string_view opening =
+    "<?xml version=\"1.0\"?>\n<!DOCTYPE HPCToolkitStructure [\n<!-- Written by Sonde -->\n]>\n";
+
 // XML cannot hold control characters or stray bytes at all, so they are spelt out.
 std::string escaped(const std::string& text) {
   const bool is_plain = std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; });
@@ -41,9 +44,8 @@ class Writer {
   }
 
   std::string write() {
-    text_ =
-        "<?xml version=\"1.0\"?>\n<!DOCTYPE HPCToolkitStructure [\n<!-- Written by Sonde -->\n]>\n"
-        "<HPCToolkitStructure i=\"0\" version=\"4.9\" n=\"\">\n";
+    text_ = opening;
+    text_ += "<HPCToolkitStructure i=\"0\" version=\"4.9\" n=\"\">\n";
     open("LM", "n=\"{}\" has-calls=\"0\" v=\"{{}}\">\n", escaped(module_.path));
     std::ranges::stable_sort(functions_, {},
                              [&](const Scope* scope) -> const std::string& { return file(scope->source); });
@@ -134,5 +136,7 @@ class Writer {
 }  // namespace
 
 std::string to_hpcstruct(const ModuleStructure& structure) { return Writer(structure).write(); }
+
+bool is_own_hpcstruct(std::string_view text) { return text.starts_with(opening); }
 
 }  // namespace sonde::structure

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <map>
-#include <numeric>
 #include <optional>
 
 #include "common/error.hpp"
 #include "common/id.hpp"
 #include "common/parallel.hpp"
+#include "common/progress.hpp"
 #include "structure/cache.hpp"
 #include "structure/debug_info.hpp"
 #include "structure/file_names.hpp"
@@ -102,6 +102,7 @@ class ModuleRecovery {
  public:
   ModuleRecovery(const Binary& binary, const RecoveryOptions& options)
       : binary_(binary),
+        show_progress_(options.show_progress),
         threads_(std::max(1U, options.threads)),
         file_(open_binary(binary)),
         debug_files_(find_debug_files(file_, homes_of(binary))),
@@ -180,6 +181,7 @@ class ModuleRecovery {
     std::vector<std::string> problems(batches.size());
     const std::size_t first = functions_.size();
     functions_.resize(first + functions.size());
+    Progress progress("recovering structure", functions.size(), show_progress_);
     parallel_for(batches.size(), threads_, [&](std::size_t batch, unsigned worker) {
       if (!readers[worker]) readers[worker].emplace(debug);
       for (const std::size_t index : batches[batch]) {
@@ -187,6 +189,7 @@ class ModuleRecovery {
         const FlowGraph graph = build_flow_graph(code, functions[index], source.dead_ends);
         functions_[first + index] = nest(functions[index], graph, std::move(source));
       }
+      progress.advance(batches[batch].size());
     });
     for (const std::string& problem : problems) note(problem);
     // What a problem has spoilt must not outlive its repair.
@@ -199,6 +202,7 @@ class ModuleRecovery {
   }
 
   const Binary& binary_;
+  bool show_progress_;
   unsigned threads_;
   ElfFile file_;
   DebugFiles debug_files_;

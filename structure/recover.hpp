@@ -22,6 +22,7 @@ struct Binary {
 struct RecoveryOptions {
   unsigned threads = 1;
   std::filesystem::path cache;  // a directory; empty for no cache
+  bool show_progress = false;
 };
 
 struct Recovery {

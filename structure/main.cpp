@@ -1,0 +1,120 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+
+#include "common/error.hpp"
+#include "common/files.hpp"
+#include "common/installation.hpp"
+#include "common/mapped_file.hpp"
+#include "common/parallel.hpp"
+#include "common/process.hpp"
+#include "structure/cursor.hpp"
+#include "structure/hpcstruct.hpp"
+#include "structure/options.hpp"
+#include "structure/recover.hpp"
+
+namespace sonde::structure {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Only the database builder can read measurements.
+[[noreturn]] void hand_over(const Options& options) {
+  if (!options.output.empty())
+    throw Error("-o is for one binary; the structure of measurements goes to " +
+                (options.input / "structs").string());
+  Command command{options.builder.empty() ? tool_path("sonde-prof") : options.builder, "--structures-only",
+                  options.input.native().starts_with('-') ? "." / options.input : options.input};
+  if (options.jobs != 0) command.insert(command.end(), {"-j", std::to_string(options.jobs)});
+  for (const auto& [from, to] : options.replacements) command.insert(command.end(), {"-R", from + "=" + to});
+  if (options.cache && options.cache->empty()) command.emplace_back("--nocache");
+  if (options.cache && !options.cache->empty()) command.insert(command.end(), {"--cache", *options.cache});
+  if (options.verbose) command.emplace_back("-v");
+  exec_command(command);
+}
+
+bool is_stream(const fs::path& output) {
+  std::error_code ignored;
+  return output == "-" || output == "/dev/stdout" || fs::is_character_file(output, ignored) ||
+         fs::is_fifo(output, ignored);
+}
+
+// Before the work, which can be long.
+void check_output(const fs::path& output) {
+  if (is_stream(output)) return;
+  std::error_code ignored;
+  if (fs::is_directory(output, ignored))
+    throw Error(output.string() + " is a directory; -o needs the name of a file");
+  if (access(fs::absolute(output).parent_path().c_str(), W_OK | X_OK) != 0)
+    throw system_error("cannot write " + output.string(), errno);
+  if (!fs::exists(output, ignored)) return;
+  const MappedFile old(output);
+  if (!old.bytes().empty() && !is_own_hpcstruct(as_text(old.bytes())))
+    throw Error(output.string() +
+                " exists and Sonde did not write it; remove it, or name another file with -o");
+}
+
+void write_output(const fs::path& output, const std::string& text) {
+  if (!is_stream(output)) return write_file(output, text);
+  const bool is_standard = output == "-" || output == "/dev/stdout";
+  std::FILE* stream = is_standard ? stdout : std::fopen(output.c_str(), "w");
+  if (stream == nullptr || std::fwrite(text.data(), 1, text.size(), stream) != text.size() ||
+      (!is_standard && std::fclose(stream) != 0))
+    throw system_error("cannot write " + output.string(), errno);
+}
+
+// The longest OLD that is a whole leading part of the path applies.
+void replace_prefix(std::string& path, const std::vector<Replacement>& replacements) {
+  const Replacement* best = nullptr;
+  for (const Replacement& replacement : replacements) {
+    const std::string& from = replacement.from;
+    const bool applies = path == from || path.starts_with(from.ends_with('/') ? from : from + "/");
+    if (applies && (best == nullptr || from.size() > best->from.size())) best = &replacement;
+  }
+  if (best == nullptr) return;
+  const fs::path rest = fs::path(path.substr(best->from.size())).relative_path();
+  path = rest.empty() ? fs::path(best->to) : best->to / rest;
+}
+
+void describe(const ModuleStructure& structure, const fs::path& output) {
+  const auto count = [&](ScopeKind kind) { return std::ranges::count(structure.scopes, kind, &Scope::kind); };
+  inform(fmt::format("{}: {} functions, {} loops, {} inlined calls", output.string(),
+                     count(ScopeKind::function), count(ScopeKind::loop), count(ScopeKind::inlined_call)));
+}
+
+int run(const Options& options) {
+  std::error_code error;
+  if (fs::is_directory(options.input, error)) hand_over(options);
+
+  // A measurement names a module by its real path.
+  const fs::path binary = fs::canonical(options.input, error);
+  if (error) throw system_error("cannot read " + options.input.string(), error.value());
+  const fs::path output = options.output.empty() ? options.input.filename() += ".hpcstruct" : options.output;
+  check_output(output);
+
+  Recovery recovery = recover_all({.path = binary, .candidates = {binary, options.input}},
+                                  {.threads = options.jobs != 0 ? options.jobs : allowed_cores(),
+                                   .cache = options.cache ? *options.cache : cache_directory("structure"),
+                                   .show_progress = true});
+  if (recovery.structure.scopes.empty())
+    throw Error(recovery.warning.empty() ? binary.string() + " holds no functions" : recovery.warning);
+  if (!recovery.warning.empty()) warn(recovery.warning);
+
+  for (std::string& file : recovery.structure.files) replace_prefix(file, options.replacements);
+  write_output(output, to_hpcstruct(recovery.structure));
+  if (options.verbose) describe(recovery.structure, output);
+  return 0;
+}
+
+}  // namespace
+}  // namespace sonde::structure
+
+int main(int count, char** arguments) {
+  return sonde::run_main([&] {
+    const auto options = sonde::structure::parse_options(count, arguments);
+    return options ? sonde::structure::run(*options) : 0;
+  });
+}
