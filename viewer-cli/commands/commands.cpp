@@ -1,0 +1,129 @@
+#include "viewer-cli/commands/commands.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "common/error.hpp"
+#include "viewer-cli/commands/input.hpp"
+#include "viewer-cli/commands/options.hpp"
+#include "viewer-cli/export/exports.hpp"
+#include "viewer-cli/text/choice.hpp"
+#include "viewer-cli/views/views.hpp"
+// INCLUDES
+
+namespace sonde::viewer {
+namespace {
+
+enum class Format { text, csv, json };
+
+Format format_of(const Options& options) {
+  constexpr std::array<Named<Format>, 3> formats{
+      {{"text", Format::text}, {"csv", Format::csv}, {"json", Format::json}}};
+  if (!options.format.empty()) return choose(formats, options.format, "format").value;
+  if (!options.table.empty() || options.output.ends_with(".csv")) return Format::csv;
+  return options.output.ends_with(".json") ? Format::json : Format::text;
+}
+
+Terminal terminal_for(const Options& options) {
+  constexpr std::array<Named<int>, 3> colours{{{"auto", -1}, {"always", 256}, {"never", 0}}};
+  Terminal terminal = detect_terminal();
+  if (options.output != "-") terminal = {.ascii = terminal.ascii};
+  if (const int forced = choose(colours, options.colour, "choice of colour").value; forced >= 0)
+    terminal.colours = forced;
+  if (options.width) terminal.width = std::clamp(*options.width, 40, 1000);
+  terminal.wraps = terminal.wraps || options.width;
+  terminal.ascii = terminal.ascii || options.ascii;
+  return terminal;
+}
+
+const View& view_of(const Options& options) {
+  return choose(all_views(), options.view.empty() ? "summary" : options.view, "view");
+}
+
+const std::string& free_output(const Options& options) {
+  std::error_code ignored;
+  if (!options.force && options.output != "-" &&
+      std::filesystem::is_regular_file(std::filesystem::symlink_status(options.output, ignored))) {
+    throw Error(options.output + " exists; --force replaces it");
+  }
+  return options.output;
+}
+
+void report_on(const View& view, const Analysis& analysis, const Options& options, Output& output) {
+  const Format format = format_of(options);
+  if (format == Format::text) {
+    Page page(output, terminal_for(options));
+    print_view(view, analysis, options.shown, page);
+  } else {
+    const std::string table = options.table.empty() ? std::string(view.main_table) : options.table;
+    write_view(view, analysis, options.shown,
+               *(format == Format::json ? json_writer(output) : csv_writer(output, table)));
+  }
+  output.finish();
+}
+
+int report(const Options& options) {
+  const View& view = view_of(options);
+  Output output(free_output(options));
+  report_on(view, Analysis(Input(options.paths[0], options.converter).open(), options.settings), options,
+            output);
+  return 0;
+}
+
+const Exporter& exporter_of(const Options& options) {
+  if (!options.format.empty()) return choose(all_exporters(), options.format, "format");
+  std::vector<std::string> names;
+  for (const Exporter& exporter : all_exporters()) {
+    if (options.output.ends_with(exporter.extension)) return exporter;
+    names.emplace_back(exporter.name);
+  }
+  throw Error("choose a --format: " + joined(names, ", "));
+}
+
+int export_profile(const Options& options) {
+  const Exporter& exporter = exporter_of(options);
+  if (exporter.is_binary && options.output == "-" && isatty(STDOUT_FILENO) != 0) {
+    throw Error(std::string(exporter.name) + " is a binary format; name a file with -o");
+  }
+  Output output(free_output(options));
+  exporter.write(Analysis(Input(options.paths[0], options.converter).open(), options.settings), output);
+  output.finish();
+  return 0;
+}
+
+// FUNCTIONS
+
+struct Subcommand : Syntax {
+  int (*run)(const Options&);
+};
+
+constexpr std::array subcommands{
+    Subcommand{{"report", "DATABASE", report_options,
+                "Prints a view of a database, or of measurements, which may be those of a running job.",
+                "  sonde report db\n"
+                "  sonde report db --view bottom-up --ranks 0-3\n"
+                "  sonde report db --view flat --by function --format csv -o functions.csv\n"},
+               report},
+    // COMMANDS
+    Subcommand{{"export", "DATABASE", export_options, "Writes a database in another tool's format.",
+                "  sonde export db -o flame.svg\n"
+                "  sonde export db --format folded --ranks 0\n"},
+               export_profile},
+};
+
+}  // namespace
+
+int dispatch(const std::vector<std::string>& arguments) {
+  const Subcommand& command = choose(subcommands, arguments.empty() ? "" : arguments.front(), "command");
+  const std::optional<Options> options = parse_options(command, {arguments.begin() + 1, arguments.end()});
+  try {
+    return options ? command.run(*options) : 0;
+  } catch (const AlreadyReported&) {
+    return 1;
+  }
+}
+
+}  // namespace sonde::viewer

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace sonde::viewer {
+
+// The first argument is the command: report, view, diff or export. Returns the exit status.
+int dispatch(const std::vector<std::string>& arguments);
+
+}  // namespace sonde::viewer

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "viewer-cli/model/experiment.hpp"
+
+namespace sonde::viewer {
+
+// The command has failed, and another program has printed the cause.
+struct AlreadyReported : std::exception {};
+
+// A path that the user gave. The viewer reads version 4 databases only, and has the converter make a cached
+// one of anything else, such as measurements.
+class Input {
+ public:
+  Input(std::filesystem::path path, std::string converter);
+
+  bool is_converted() const { return is_converted_; }
+  std::shared_ptr<const Experiment> open();
+  // Converts again, saying nothing. Null if nothing has changed since the last time.
+  std::shared_ptr<const Experiment> reopen();
+
+ private:
+  std::shared_ptr<const Experiment> open_if_changed(const std::string& converter_output);
+
+  std::filesystem::path path_;
+  std::string converter_;
+  bool is_converted_;
+  std::filesystem::path opened_;
+  std::filesystem::file_time_type written_;
+};
+
+}  // namespace sonde::viewer

@@ -1,0 +1,38 @@
+#pragma once
+
+// Other tools' formats. A new one is a row of the table in exports.cpp.
+
+#include <functional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "viewer-cli/model/analysis.hpp"
+#include "viewer-cli/text/output.hpp"
+
+namespace sonde::viewer {
+
+struct Exporter {
+  std::string_view name;
+  std::string_view help;
+  std::string_view extension;  // by which an output's name implies the format
+  void (*write)(const Analysis&, Output&);
+  bool is_binary = false;
+};
+
+std::span<const Exporter> all_exporters();
+
+// Visits each path of frames that has a cost of its own, starting with the entry.
+void for_each_stack(const Analysis& analysis,
+                    const std::function<void(std::span<const SiteId>, double)>& visit);
+
+// Formats that count in integers get seconds as this many units.
+constexpr double microseconds_per_second = 1e6;
+
+void write_folded(const Analysis& analysis, Output& output);
+void write_flame_svg(const Analysis& analysis, Output& output);
+void write_speedscope(const Analysis& analysis, Output& output);
+void write_pprof(const Analysis& analysis, Output& output);
+void write_chrome_trace(const Analysis& analysis, Output& output);
+
+}  // namespace sonde::viewer

@@ -1,0 +1,165 @@
+#include "viewer-cli/findings/findings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "viewer-cli/findings/evidence.hpp"
+#include "viewer-cli/views/hotspots.hpp"
+
+namespace sonde::viewer {
+namespace {
+
+constexpr std::array finders{find_hot_code, find_imbalance, find_idle_threads};
+
+// A rank that was killed early has less of everything, which is no imbalance.
+std::set<std::uint32_t> ranks_to_ignore(const RunFacts& run) {
+  std::set<std::uint32_t> early;
+  bool some_finished = false;
+  for (const Process& process : run.processes) {
+    if (process.ended_early()) early.insert(process.rank);
+    some_finished = some_finished || (!process.is_child && process.ending == "exit");
+  }
+  return some_finished ? early : std::set<std::uint32_t>();
+}
+
+// A clock that counts cycles is scaled by the CPU time that the kernel counted.
+double seconds_per_unit(const Analysis& analysis) {
+  if (analysis.metric().unit == Unit::seconds) return 1;
+  double kernel = 0;
+  for (const Process& process : analysis.run().processes) {
+    if (!process.skipped)
+      kernel += process.user_seconds + process.system_seconds - process.paused_cpu_seconds;
+  }
+  return kernel / analysis.metric().total;
+}
+
+Evidence gather_evidence(const Analysis& analysis) {
+  Evidence evidence{.analysis = analysis, .seconds_per_unit = seconds_per_unit(analysis)};
+  const Extent whole = analysis.tree().whole();
+  const auto spent = [&](Activity activity) {
+    return evidence.seconds_by_thread(analysis.activities().part(whole.added, activity));
+  };
+  const std::vector<double> total = evidence.seconds_by_thread(whole), computing = spent(Activity::computing),
+                            in_mpi = spent(Activity::in_mpi), in_openmp = spent(Activity::in_openmp);
+  const std::set<std::uint32_t> ignored = ranks_to_ignore(analysis.run());
+  for (std::size_t index = 0; index < total.size(); ++index) {
+    const Thread* thread = analysis.threads()[index];
+    if (thread->is_stream || ignored.contains(thread->rank)) continue;
+    if (evidence.ranks.empty() || evidence.ranks.back().rank != thread->rank)
+      evidence.ranks.push_back({thread->rank});
+    evidence.ranks.back().threads.push_back(
+        {thread, index, total[index], computing[index], in_mpi[index], in_openmp[index]});
+  }
+  for (RankTimes& rank : evidence.ranks) {
+    double sum = 0, samples = 0;
+    for (const ThreadTimes& times : rank.threads) {
+      rank.elapsed = std::max(rank.elapsed, times.total);
+      rank.busiest = std::max(rank.busiest, times.computing);
+      sum += times.total;
+      samples += static_cast<double>(times.thread->counts.samples);
+    }
+    // A rank that waited for its core took fewer and heavier samples.
+    rank.sample =
+        std::max(analysis.metric().sample_weight * evidence.seconds_per_unit, share_of(sum, samples));
+    evidence.elapsed = std::max(evidence.elapsed, rank.elapsed);
+  }
+  return evidence;
+}
+
+// The time of a rank's slowest thread, averaged over the ranks.
+double elapsed_in(const Evidence& evidence, const Hotspot& spot) {
+  const auto ranks = static_cast<double>(evidence.ranks.size());
+  if (evidence.ranks.size() == evidence.analysis.threads().size())
+    return spot.cost * evidence.seconds_per_unit / ranks;
+  const std::vector<double> times = evidence.seconds_by_thread(spot.extent);
+  double sum = 0;
+  for (const RankTimes& rank : evidence.ranks) {
+    double longest = 0;
+    for (const ThreadTimes& thread : rank.threads) longest = std::max(longest, times[thread.index]);
+    sum += longest;
+  }
+  return sum / ranks;
+}
+
+bool has_loop_around_or_inside(const CallTree& tree, Node frame) {
+  for (Node node = frame; node != root_node; node = tree[node].parent) {
+    if (tree[node].kind == Kind::loop) return true;
+  }
+  for (Node node = frame + 1; node < tree[frame].end; ++node) {
+    if (tree[node].kind == Kind::loop) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::vector<double> Evidence::seconds_by_thread(const Extent& extent) const {
+  std::vector<double> times = analysis.by_thread(extent, analysis.primary());
+  for (double& time : times) time *= seconds_per_unit;
+  return times;
+}
+
+std::string named_with_place(const Site& site) {
+  const std::string name = site.short_name(), place = site.location();
+  return place.empty() || name.find(place) != name.npos ? name : fmt::format("{} ({})", name, place);
+}
+
+void find_hot_code(const Evidence& evidence, std::vector<Finding>& findings) {
+  const Analysis& analysis = evidence.analysis;
+  const CallTree& tree = analysis.tree();
+  const auto add = [&](std::string_view kind, const Hotspot& spot, Node function,
+                       const std::string& headline) {
+    const double share = share_of(spot.cost, analysis.total());
+    if (share < 0.05 || spot.cost < 10 * analysis.metric().sample_weight) return;
+    const double elapsed = elapsed_in(evidence, spot);
+    findings.push_back(
+        {.kind = kind,
+         .seconds = elapsed / 2,
+         .headline = headline,
+         .detail = fmt::format("It takes {} of the time, {}{}. The saving is for twice its speed.",
+                               percent(share), seconds(elapsed), evidence.ranks.size() > 1 ? " a rank" : ""),
+         .site = spot.site,
+         .function = tree[function].site});
+  };
+  for (const Hotspot& loop : hot_loops(analysis, 5)) {
+    const Node function = function_around(tree, loop.example);
+    add("hot_loop", loop, function,
+        fmt::format("Hot {} in {}", tree.site(loop.site).short_name(), tree.site_at(function).short_name()));
+  }
+  for (const Hotspot& function : hot_functions(analysis, 3)) {
+    const Site& site = tree.site(function.site);
+    const bool is_code = site.kind == Kind::function && !site.module.empty();
+    if (is_code && analysis.activities()[function.example] == Activity::computing &&
+        !has_loop_around_or_inside(tree, function.example)) {
+      add("hot_function", function, function.example, "Hot function " + named_with_place(site));
+    }
+  }
+}
+
+std::vector<Finding> find_problems(const Analysis& analysis) {
+  const std::optional<std::size_t> clock =
+      analysis.metric().is_clock() ? analysis.primary() : analysis.experiment().clock_metric();
+  if (!clock || analysis.experiment().metrics[*clock].total <= 0) return {};
+  const Settings& settings = analysis.settings();
+  std::optional<Analysis> whole;
+  if (settings.prunes() || analysis.primary() != *clock) {
+    whole.emplace(analysis.shared_experiment(),
+                  Settings{.metrics = {analysis.experiment().metrics[*clock].name},
+                           .ranks = settings.ranks,
+                           .threads = settings.threads,
+                           .processes = settings.processes});
+  }
+  const Evidence evidence = gather_evidence(whole ? *whole : analysis);
+  std::vector<Finding> findings;
+  if (evidence.elapsed <= 0) return findings;
+  for (const auto find : finders) find(evidence, findings);
+  std::erase_if(findings,
+                [&](const Finding& finding) { return !(finding.seconds >= evidence.least_saving()); });
+  std::ranges::stable_sort(findings, std::greater(), &Finding::seconds);
+  return findings;
+}
+
+}  // namespace sonde::viewer

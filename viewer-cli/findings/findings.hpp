@@ -1,0 +1,26 @@
+#pragma once
+
+// What to fix, ranked by the seconds that fixing it could take off the run.
+
+#include <string>
+#include <vector>
+
+#include "viewer-cli/model/analysis.hpp"
+#include "viewer-cli/text/data.hpp"
+
+namespace sonde::viewer {
+
+struct Finding {
+  std::string_view kind;
+  double seconds = 0;
+  std::string headline;
+  std::string detail;
+  SiteId site = SiteId::root;  // the function or the loop to look at
+  SiteId function = SiteId::root;
+  Numbers ranks;  // that cause it
+};
+
+// They follow the choice of ranks and threads, but always use the clock and the whole tree.
+std::vector<Finding> find_problems(const Analysis& analysis);
+
+}  // namespace sonde::viewer

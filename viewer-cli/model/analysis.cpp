@@ -1,0 +1,187 @@
+#include "viewer-cli/model/analysis.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "common/error.hpp"
+#include "prof-db/format/database.hpp"
+#include "viewer-cli/text/names.hpp"
+
+namespace sonde::viewer {
+namespace {
+
+Column derived_column(const Experiment& experiment, std::string_view text) {
+  const std::size_t equals = text.find('=');
+  const std::string_view definition = trimmed(text.substr(equals + 1));
+  Column column{.name = std::string(trimmed(text.substr(0, equals))), .definition = std::string(definition)};
+  column.formula.emplace(definition, [&](const std::string& name) { return experiment.find_metric(name); });
+  if (column.name.empty()) column.name = definition;
+  const Unit named = unit_of(column.name);
+  column.unit = named == Unit::count ? Unit::ratio : named;
+  if (experiment.is_comparison() && (column.name == "change" || column.name == "error")) {
+    column.unit = experiment.metrics.front().unit;
+  }
+  return column;
+}
+
+}  // namespace
+
+std::string Settings::limits() const {
+  std::vector<std::string> parts;
+  if (!ranks.is_everything()) parts.push_back("ranks " + ranks.text());
+  if (!threads.is_everything()) parts.push_back("threads " + threads.text());
+  if (!processes.is_everything()) parts.push_back("processes " + processes.text());
+  if (zoom) parts.push_back("inside " + zoom->text());
+  for (const Pattern& pattern : hidden) parts.push_back("hiding " + pattern.text());
+  for (const Pattern& pattern : folded) parts.push_back("folding " + pattern.text());
+  return joined(parts, ", ");
+}
+
+Analysis::Analysis(std::shared_ptr<const Experiment> experiment, Settings settings)
+    : experiment_(std::move(experiment)), settings_(std::move(settings)) {
+  choose_threads();
+  choose_columns();
+  if (settings_.prunes()) prune();
+}
+
+void Analysis::choose_threads() {
+  for (const Thread& thread : run().threads) {
+    if (settings_.ranks.contains(thread.rank) && settings_.processes.contains(thread.process.value_or(0)) &&
+        (settings_.threads.is_everything() ||
+         (!thread.is_stream && settings_.threads.contains(thread.number)))) {
+      threads_.push_back(&thread);
+    }
+  }
+  if (!threads_.empty() || !settings_.limits_threads()) return;
+  if (run().threads.empty()) throw Error("there are no ranks or threads to choose from here");
+  std::set<std::uint32_t> ranks, numbers;
+  for (const Thread& thread : run().threads) {
+    ranks.insert(thread.rank);
+    if (!thread.is_stream) numbers.insert(thread.number);
+  }
+  throw Error("nothing was measured on " + settings_.limits() + "; this database has " +
+              named_ranges("rank", std::vector(ranks.begin(), ranks.end())) + " and " +
+              named_ranges("thread", std::vector(numbers.begin(), numbers.end())));
+}
+
+void Analysis::choose_columns() {
+  const std::vector<Metric>& metrics = experiment_->metrics;
+  const auto show = [&](std::size_t metric) {
+    if (std::ranges::find(columns_, metric, &Column::metric) != columns_.end()) return;
+    columns_.push_back({.name = metrics[metric].name, .unit = metrics[metric].unit, .metric = metric});
+  };
+  for (const std::string& name : settings_.metrics) {
+    show(name == "all" ? experiment_->default_metric() : experiment_->find_metric(name));
+    for (std::size_t metric = 0; name == "all" && metric < metrics.size(); ++metric) {
+      if (metrics[metric].total != 0) show(metric);
+    }
+  }
+  if (columns_.empty()) show(experiment_->default_metric());
+  for (const std::string& text : settings_.formulas) {
+    Column column = derived_column(*experiment_, text);
+    if (std::ranges::find(columns_, column.name, &Column::name) != columns_.end()) {
+      throw Error("there is already a column named '" + column.name + "'");
+    }
+    columns_.push_back(std::move(column));
+  }
+}
+
+std::vector<bool> Analysis::matching_sites(const Pattern& pattern, Match match) const {
+  const std::vector<Site>& sites = experiment_->tree.sites;
+  std::vector<bool> matches(sites.size());
+  std::map<const char*, bool> paths;  // many sites share each
+  const auto path_matches = [&](std::string_view path) {
+    const auto [known, is_new] = paths.try_emplace(path.data());
+    if (is_new) known->second = pattern.matches(base_name(path));
+    return known->second;
+  };
+  for (std::size_t index = 1; index < sites.size(); ++index) {
+    const Site& site = sites[index];
+    if (!is_frame(site.kind)) continue;
+    const std::string name = site.short_name();
+    matches[index] =
+        pattern.matches(name) || (site.name != name && pattern.matches_literally(site.name)) ||
+        (match == Match::names_and_paths && (path_matches(site.module) || path_matches(site.file)));
+  }
+  return matches;
+}
+
+void Analysis::prune() {
+  const auto matching_any = [&](const std::vector<Pattern>& patterns) {
+    std::vector<bool> any(experiment_->tree.sites.size());
+    for (const Pattern& pattern : patterns) {
+      const std::vector<bool> matches = matching_sites(pattern, Match::names_and_paths);
+      for (std::size_t site = 0; site < any.size(); ++site) any[site] = any[site] || matches[site];
+    }
+    return any;
+  };
+  Pruning pruning{.hidden = matching_any(settings_.hidden), .folded = matching_any(settings_.folded)};
+  if (settings_.zoom) {
+    pruning.zoomed = matching_sites(*settings_.zoom, Match::names);
+    if (std::ranges::count(pruning.zoomed, true) == 0) {
+      throw Error("no function matches '" + settings_.zoom->text() + "'");
+    }
+  }
+  pruned_ = pruned(experiment_->tree, pruning);
+}
+
+// No node lies after its context, so this can be done in place.
+std::vector<double> Analysis::by_node(std::vector<double> by_context) const {
+  const CallTree& nodes = tree();
+  if (nodes.size() == by_context.size()) return by_context;
+  for (Node node = 0; node < nodes.size(); ++node)
+    by_context[node] = by_context[index_of(nodes[node].context)];
+  by_context.resize(nodes.size());
+  return by_context;
+}
+
+std::vector<double> Analysis::inclusive(std::size_t metric, std::span<const Thread* const> threads) const {
+  const bool all = threads.size() == run().threads.size();
+  return by_node(all ? experiment_->values(metric) : experiment_->values(metric, threads));
+}
+
+const Costs& Analysis::costs(std::size_t metric) const {
+  if (const auto known = costs_.find(metric); known != costs_.end()) return known->second;
+  return costs_.emplace(metric, costs_from(tree(), inclusive(metric, threads_))).first->second;
+}
+
+std::vector<double> Analysis::by_thread(const Extent& extent, std::size_t metric) const {
+  std::vector<double> added(experiment_->database->profile_count()), removed(added.size());
+  const std::vector<double>& sums = costs(metric).inclusive;
+  const auto gather = [&](const std::vector<Node>& nodes, std::vector<double>& into) {
+    for (const Node node : nodes) {
+      if (sums[node] != 0) experiment_->add_by_profile(metric, tree()[node].context, into);
+    }
+  };
+  gather(extent.added, added);
+  gather(extent.removed, removed);
+  std::vector<double> values;
+  values.reserve(threads_.size());
+  for (const Thread* thread : threads_) {
+    const std::size_t profile = index_of(thread->profile);
+    values.push_back(without_residue(added[profile] - removed[profile], added[profile]));
+  }
+  return values;
+}
+
+const Activities& Analysis::activities() const {
+  if (!activities_) activities_.emplace(tree());
+  return *activities_;
+}
+
+Node Analysis::node_of(database::ContextId context) const {
+  if (nodes_by_context_.empty()) {
+    const std::span<const database::Context> contexts = experiment_->database->contexts();
+    nodes_by_context_.resize(contexts.size());
+    for (Node node = 1; node < tree().size(); ++node)
+      nodes_by_context_[index_of(tree()[node].context)] = node;
+    for (std::size_t position = 1; position < contexts.size(); ++position) {
+      Node& node = nodes_by_context_[position];
+      if (node == root_node) node = nodes_by_context_[index_of(contexts[position].parent)];
+    }
+  }
+  return nodes_by_context_[index_of(context)];
+}
+
+}  // namespace sonde::viewer

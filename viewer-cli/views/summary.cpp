@@ -1,0 +1,368 @@
+#include "viewer-cli/views/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "viewer-cli/model/spread.hpp"
+#include "viewer-cli/text/names.hpp"
+#include "viewer-cli/views/hotspots.hpp"
+#include "viewer-cli/views/outline.hpp"
+#include "viewer-cli/views/processes.hpp"
+#include "viewer-cli/views/trust.hpp"
+
+namespace sonde::viewer {
+namespace {
+
+struct Census {
+  std::size_t ranks = 0, threads = 0, streams = 0, nodes = 0, children = 0;
+};
+
+Census take_census(const Analysis& analysis) {
+  const RunFacts& run = analysis.run();
+  Census census;
+  std::vector<bool> hosts(run.hosts.size());
+  const Thread* previous = nullptr;
+  for (const Thread* thread : analysis.threads()) {
+    census.ranks += previous == nullptr || previous->rank != thread->rank ? 1 : 0;
+    census.children +=
+        run.is_child(*thread) && (previous == nullptr || previous->process != thread->process) ? 1 : 0;
+    (thread->is_stream ? census.streams : census.threads) += thread->merged;
+    hosts[thread->host] = true;
+    previous = thread;
+  }
+  census.nodes = std::ranges::count(hosts, true);
+  return census;
+}
+
+double spent(const Analysis& analysis, Activity activity) {
+  return analysis.costs().of(analysis.activities().part(analysis.tree().whole().added, activity));
+}
+
+std::size_t rows_wanted(const ViewOptions& options, std::size_t usual) {
+  return options.limit.value_or(options.all ? SIZE_MAX : usual);
+}
+
+class SummaryPage {
+ public:
+  SummaryPage(const Analysis& analysis, const ViewOptions& options, int width)
+      : analysis_(analysis),
+        tree_(analysis.tree()),
+        options_(options),
+        width_(width),
+        unit_(analysis.metric().unit) {}
+
+  LinkedLines lines;
+
+  void heading(std::string_view text) {
+    if (!lines.empty()) lines.emplace_back();
+    lines.push_back({Line(text, Style::heading)});
+  }
+
+  void run(const Trust& trust) {
+    const Census census = take_census(analysis_);
+    const std::string_view command = analysis_.run().command;
+    lines.push_back(
+        {Line(command.empty() ? analysis_.experiment().title : command, Style::strong).cut_to(width_)});
+    std::vector<std::string> parts{counted(census.ranks, "rank") +
+                                   (census.nodes > 1 ? " on " + counted(census.nodes, "node") : "")};
+    if (census.threads != census.ranks) parts.push_back(counted(census.threads, "thread"));
+    if (census.children > 0) parts.push_back(counted(census.children, "child process", "child processes"));
+    if (census.streams > 0) parts.push_back(counted(census.streams, "GPU stream"));
+    if (trust.wall_seconds > 0) parts.push_back(seconds(trust.wall_seconds) + " wall");
+    parts.push_back(analysis_.metric().name + " " + quantity(analysis_.total(), unit_));
+    for (const auto& [activity, name] :
+         {std::pair(Activity::in_mpi, "in MPI"), std::pair(Activity::in_openmp, "in OpenMP's runtime"),
+          std::pair(Activity::blocked, "blocked")}) {
+      const double share = share_of(spent(analysis_, activity), analysis_.total());
+      if (analysis_.metric().is_clock() && share >= 0.001) parts.push_back(percent(share) + " " + name);
+    }
+    append(lines, wrap({}, joined(parts, " · "), width_));
+    other_metrics();
+    if (const std::string limits = analysis_.settings().limits(); !limits.empty())
+      append(lines, wrap({}, "Limited to: " + limits, width_, Style::loop));
+    for (const std::string& warning : trust.warnings)
+      append(lines, wrap(Line("! ", Style::warning), warning, width_, Style::warning));
+  }
+
+  void findings(std::size_t most) {
+    std::vector<Finding> found = find_problems(analysis_);
+    if (found.empty() && !analysis_.experiment().clock_metric()) return;
+    heading("Findings, by the time that fixing each could save");
+    if (found.empty()) lines.push_back({Line("  Nothing stands out.")});
+    // One of each kind comes before a second of any, so that hot loops do not crowd out the rest.
+    std::size_t left_out = 0;
+    for (std::size_t index = found.size(); index-- > 0 && found.size() > most;) {
+      if (std::ranges::count(found, found[index].kind, &Finding::kind) == 1) continue;
+      found.erase(found.begin() + static_cast<std::ptrdiff_t>(index));
+      ++left_out;
+    }
+    for (const Finding& finding : found) {
+      const Line saving =
+          Line().add_cell(Line(seconds(finding.seconds), Style::good), 9, Align::right).add("  ");
+      const Lines headline = wrap(saving, finding.headline, width_, Style::strong);
+      lines.push_back({headline.front(), finding.site});
+      append(lines, {headline.begin() + 1, headline.end()});
+      append(lines, wrap(Line().pad_to(saving.width()), finding.detail, width_, Style::faint));
+    }
+    if (left_out > 0)
+      lines.push_back(
+          {Line().pad_to(11).add(fmt::format("… {} more in --view findings", left_out), Style::faint)});
+  }
+
+  void hotspots(std::string_view title, const std::vector<Hotspot>& spots, bool with_spread) {
+    if (spots.empty()) return;
+    const Grouping grouping = natural_grouping(analysis_);
+    const bool has_spread = analysis_.threads().size() > 1;
+    const int bar_width = width_ >= 100 ? 8 : has_spread ? 0 : 6;
+    const int numbers = 16 + (bar_width > 0 ? bar_width + 1 : 0) + (has_spread ? 27 : 0);
+    const int name_width = std::clamp(width_ - numbers, 12, 72);
+    heading(title);
+    Line& top = lines.back()
+                    .line.pad_to(name_width)
+                    .add_cell(Line("total", Style::faint), 10, Align::right)
+                    .pad_to(name_width + numbers - 27);
+    if (has_spread) top.add("      min     mean      max", Style::faint);
+    for (const Hotspot& spot : spots) {
+      const double share = share_of(spot.cost, analysis_.total());
+      if (share < 0.005 && !options_.all && !options_.limit && &spot != spots.data()) break;
+      Line line = Line("  ").add_cell(label(spot, name_width - 2), name_width - 2);
+      line.add_cell(Line(quantity(spot.cost, unit_)), 10, Align::right)
+          .add_cell(Line(percent(share)), 6, Align::right);
+      if (bar_width > 0) line.add(" ").add_cell(Line(bar(share, bar_width), Style::bar), bar_width);
+      if (has_spread && with_spread) {
+        const Spread spread = spread_of(analysis_, spot.extent, grouping);
+        for (const double value : {spread.min(), spread.mean, spread.max()})
+          line.add_cell(Line(quantity(value, unit_)), 9, Align::right);
+      }
+      lines.push_back({line, spot.site});
+    }
+  }
+
+  void hot_path() {
+    Outline outline(analysis_, Shape::top_down);
+    const std::vector<Row*> path = outline.hot_path(outline.root());
+    if (path.empty()) return;
+    // The frames that start a thread are always the same, and of a nest of loops the innermost says enough.
+    const auto is_main = [&](const Row* row) { return outline.name(*row) == "main"; };
+    const auto main = std::ranges::find_if(path, is_main);
+    std::vector<std::string> steps;
+    for (auto step = main == path.end() ? path.begin() : main; step != path.end(); ++step) {
+      const bool leads_on =
+          std::any_of(step + 1, path.end(), [](const Row* row) { return row->kind != Kind::line; });
+      if ((*step)->kind == Kind::line || ((*step)->kind == Kind::loop && leads_on)) continue;
+      steps.push_back(fitted_name(outline.name(**step), 40));
+      if ((*step)->kind == Kind::function && is_mpi(tree_.site((*step)->site))) break;
+    }
+    if (steps.size() > 10) {
+      steps.erase(steps.begin() + 3, steps.end() - 7);
+      steps[2] = "…";
+    }
+    heading("Hot path");
+    const Row& last = *path.back();
+    append(lines,
+           wrap(Line("  "),
+                fmt::format("{} ({})", joined(steps, " › "),
+                            percent(share_of(last.costs[0].inclusive, analysis_.total()))),
+                width_),
+           last.site);
+  }
+
+  void spread() {
+    if (analysis_.threads().size() < 2) return;
+    const Grouping grouping = natural_grouping(analysis_);
+    const Extent whole = tree_.whole();
+    const auto describe = [&](std::string_view name, const Extent& extent) {
+      const Spread spread = spread_of(analysis_, extent, grouping);
+      if (spread.sum == 0) return;
+      lines.push_back(
+          {Line(fmt::format("  {:10} min {}  mean {}  max {} ({})", name, quantity(spread.min(), unit_),
+                            quantity(spread.mean, unit_), quantity(spread.max(), unit_),
+                            spread.label(analysis_.run(), spread.most)))
+               .cut_to(width_)});
+    };
+    heading(fmt::format("By {}", grouping_name(grouping)));
+    const Extent in_mpi = analysis_.activities().part(whole.added, Activity::in_mpi);
+    if (!analysis_.metric().is_clock()) return describe("total", whole);
+    describe("computing", analysis_.activities().part(whole.added, Activity::computing));
+    describe("in MPI", in_mpi);
+  }
+
+  void measurement(const Trust& trust) {
+    std::vector<std::string> notes = collected_notes(analysis_.run());
+    if (trust.remarks.empty() && notes.empty()) return;
+    heading("Measurement");
+    for (const std::string& remark : trust.remarks) append(lines, wrap(Line("  "), remark, width_));
+    const std::size_t shown = std::min(notes.size(), rows_wanted(options_, 5));
+    for (const std::string& note : std::span(notes).first(shown))
+      append(lines, wrap(Line("  Note: ", Style::loop), note, width_));
+    if (shown < notes.size())
+      lines.push_back(
+          {Line(fmt::format("  … {} more notes; --all shows them", notes.size() - shown), Style::faint)});
+  }
+
+ private:
+  void other_metrics() {
+    std::vector<std::string> others;
+    for (const Metric& metric : analysis_.experiment().metrics) {
+      if (&metric != &analysis_.metric() && metric.total != 0)
+        others.push_back(metric.name + " " + quantity(metric.total, metric.unit));
+    }
+    if (others.empty() || !analysis_.settings().limits().empty()) return;
+    if (const std::size_t count = others.size(); count > 4 && !options_.all) {
+      others.resize(3);
+      others.push_back(fmt::format("{} more with --all", count - 3));
+    }
+    append(lines, wrap(Line("Also: ", Style::faint), joined(others, " · "), width_, Style::faint));
+  }
+
+  Line label(const Hotspot& spot, int room) const {
+    const Site& site = tree_.site(spot.site);
+    const bool is_loop = site.kind == Kind::loop;
+    const Site& function = is_loop ? tree_.site_at(function_around(tree_, spot.example)) : site;
+    std::string place = is_loop && site.line == 0 ? fmt::format("+{:#x}", site.offset) : site.location();
+    const std::string name = options_.full_names ? function.full_name() : function.short_name();
+    // A loop needs its place, and a function can do without.
+    if (name.starts_with(place) || (!is_loop && static_cast<int>(name.size() + place.size()) + 2 > room))
+      place.clear();
+    const int name_room = std::max(room - static_cast<int>(place.empty() ? 0 : place.size() + 2), room / 2);
+    return Line(fitted_name(name, name_room), is_mpi(function) ? Style::mpi : Style::plain)
+        .cut_to(name_room)
+        .add(place.empty() ? "" : "  " + place, is_loop ? Style::loop : Style::faint);
+  }
+
+  const Analysis& analysis_;
+  const CallTree& tree_;
+  const ViewOptions& options_;
+  int width_;
+  Unit unit_;
+};
+
+void write_hotspots(const Analysis& analysis, std::string_view key, const std::vector<Hotspot>& spots,
+                    DataWriter& data) {
+  const CallTree& tree = analysis.tree();
+  data.table(key, {"name", "function", "module", "file", "line", "value", "share", "min", "mean", "max"});
+  for (const Hotspot& spot : spots) {
+    const Site& site = tree.site(spot.site);
+    const Spread spread = spread_of(analysis, spot.extent, natural_grouping(analysis));
+    data.row({site.full_name(), tree.site_at(function_around(tree, spot.example)).full_name(),
+              text_or_nothing(site.module), text_or_nothing(site.file), number_or_nothing(site.line),
+              spot.cost, share_of(spot.cost, analysis.total()), spread.min(), spread.mean, spread.max()});
+  }
+}
+
+void write_run(const Analysis& analysis, const Trust& trust, DataWriter& data) {
+  const RunFacts& run = analysis.run();
+  const Census census = take_census(analysis);
+  data.group("run");
+  data.fact("id", text_or_nothing(run.id));
+  data.fact("command", text_or_nothing(run.command));
+  data.fact("program", text_or_nothing(run.program));
+  data.fact("ranks", census.ranks);
+  data.fact("launched_ranks", number_or_nothing(run.launched_ranks));
+  data.fact("nodes", census.nodes);
+  data.fact("threads", census.threads);
+  data.fact("gpu_streams", census.streams);
+  data.fact("child_processes", census.children);
+  data.fact("wall_seconds", run.is_recorded ? trust.wall_seconds : NAN);
+  data.fact("runs_found", number_or_nothing(run.runs_found));
+  data.fact("runs_merged", number_or_nothing(run.runs_merged));
+  data.fact("unwinder", text_or_nothing(run.unwinder));
+  data.fact("sonde_version", text_or_nothing(run.version));
+  data.fact("spread_over", grouping_name(natural_grouping(analysis)));
+
+  data.table("metrics", {"name", "unit", "total", "event", "samples", "multiplexed"});
+  for (const Metric& metric : analysis.experiment().metrics) {
+    data.row({metric.name, unit_name(metric.unit), metric.total, text_or_nothing(metric.event),
+              number_or_nothing(metric.samples), metric.multiplexed});
+  }
+}
+
+void write_activities(const Analysis& analysis, DataWriter& data) {
+  const Extent whole = analysis.tree().whole();
+  data.table("activities", {"name", "value", "min", "mean", "max"});
+  const auto write = [&](const char* name, const Extent& extent) {
+    const Spread spread = spread_of(analysis, extent, natural_grouping(analysis));
+    data.row({name, analysis.costs().of(extent), spread.min(), spread.mean, spread.max()});
+  };
+  write("all", whole);
+  for (const auto& [activity, name] :
+       {std::pair(Activity::computing, "computing"), std::pair(Activity::in_mpi, "mpi"),
+        std::pair(Activity::in_openmp, "openmp"), std::pair(Activity::blocked, "blocked")}) {
+    write(name, analysis.activities().part(whole.added, activity));
+  }
+}
+
+void print(const LinkedLines& lines, Page& page) {
+  for (const LinkedLine& linked : lines) page.add(linked.line);
+}
+
+}  // namespace
+
+void append(LinkedLines& lines, const Lines& more, SiteId target) {
+  for (const Line& line : more) lines.push_back({line, &line == more.data() ? target : SiteId::root});
+}
+
+LinkedLines summary_lines(const Analysis& analysis, const ViewOptions& options, int width, bool complete) {
+  SummaryPage page(analysis, options, width);
+  const Trust trust = assess(analysis);
+  page.run(trust);
+  if (analysis.total() != 0) {
+    if (complete) {
+      page.findings(rows_wanted(options, 3));
+    } else {
+      page.heading("Findings are being worked out …");
+    }
+    page.hotspots("Hottest functions", hot_functions(analysis, rows_wanted(options, 6)), complete);
+    page.hotspots("Hottest loops", hot_loops(analysis, rows_wanted(options, 4)), complete);
+    page.hot_path();
+    if (complete) page.spread();
+  }
+  page.measurement(trust);
+  return std::move(page.lines);
+}
+
+void print_summary(const Analysis& analysis, const ViewOptions& options, Page& page) {
+  print(summary_lines(analysis, options, page.width()), page);
+}
+
+void write_summary(const Analysis& analysis, const ViewOptions& options, DataWriter& data) {
+  const Trust trust = assess(analysis);
+  write_run(analysis, trust, data);
+  write_findings(analysis, options, data);
+  write_hotspots(analysis, "functions", hot_functions(analysis, rows_wanted(options, 20)), data);
+  write_hotspots(analysis, "loops", hot_loops(analysis, rows_wanted(options, 20)), data);
+  data.table("hot_path", {"kind", "name", "file", "line", "inclusive"});
+  Outline outline(analysis, Shape::top_down);
+  for (const Row* row : outline.hot_path(outline.root())) {
+    const Site& site = analysis.tree().site(row->site);
+    data.row({kind_name(row->kind), site.full_name(), text_or_nothing(site.file),
+              number_or_nothing(site.line), row->costs[0].inclusive});
+  }
+  write_activities(analysis, data);
+  write_trust(analysis, trust, data);
+  write_processes(analysis, options, data);
+}
+
+void print_findings(const Analysis& analysis, const ViewOptions& options, Page& page) {
+  SummaryPage summary(analysis, options, page.width());
+  summary.findings(options.limit.value_or(SIZE_MAX));
+  if (summary.lines.empty())
+    page.add(Line("Findings need a clock, such as CPUTIME, and this database has none."));
+  print(summary.lines, page);
+}
+
+void write_findings(const Analysis& analysis, const ViewOptions& /*options*/, DataWriter& data) {
+  data.table("findings",
+             {"kind", "seconds", "headline", "detail", "function", "module", "file", "line", "ranks"});
+  for (const Finding& finding : find_problems(analysis)) {
+    const Site& site = analysis.tree().site(finding.site);
+    data.row({finding.kind, finding.seconds, finding.headline, finding.detail,
+              finding.function == SiteId::root ? Value() : analysis.tree().site(finding.function).full_name(),
+              text_or_nothing(site.module), text_or_nothing(site.file), number_or_nothing(site.line),
+              finding.ranks});
+  }
+}
+
+}  // namespace sonde::viewer

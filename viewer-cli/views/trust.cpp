@@ -1,0 +1,255 @@
+#include "viewer-cli/views/trust.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <map>
+
+#include "prof-db/format/database.hpp"
+
+namespace sonde::viewer {
+namespace {
+
+// A damaged count must not fill the memory with absent ranks.
+constexpr std::uint64_t most_ranks = 1 << 24;
+
+std::string capitalised(std::string text) {
+  text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
+}
+
+void tidy(Numbers& numbers) {
+  std::ranges::sort(numbers);
+  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+}
+
+void count_processes(const Analysis& analysis, Trust& trust) {
+  const RunFacts& run = analysis.run();
+  const Settings& settings = analysis.settings();
+  std::vector<bool> present(std::min(run.launched_ranks, most_ranks));
+  double kernel = 0;
+  // A rank's time may be split among the programs that it ran one after another.
+  std::map<std::pair<std::uint32_t, std::int64_t>, double> wall;
+  for (std::size_t index = 0; index < run.processes.size(); ++index) {
+    const Process& process = run.processes[index];
+    if (process.rank < present.size()) present[process.rank] = true;
+    if (!settings.ranks.contains(process.rank) || !settings.processes.contains(index)) continue;
+    if (process.ended_early()) trust.ended_early.push_back(process.rank);
+    if (process.skipped && !process.is_child) trust.skipped.push_back(process.rank);
+    if (process.skipped) continue;
+    kernel += process.user_seconds + process.system_seconds - process.paused_cpu_seconds;
+    trust.wall_seconds =
+        std::max(trust.wall_seconds, wall[{process.rank, process.pid}] += process.wall_seconds);
+  }
+  for (std::uint32_t rank = 0; rank < present.size(); ++rank) {
+    if (!present[rank] && settings.ranks.contains(rank)) trust.absent.push_back(rank);
+  }
+  tidy(trust.ended_early);
+  tidy(trust.skipped);
+  if (run.is_recorded && settings.threads.is_everything()) trust.kernel_seconds = std::max(kernel, 0.0);
+}
+
+double chosen_total(const Analysis& analysis, std::size_t metric, database::ContextId context) {
+  std::vector<double> by_profile(analysis.experiment().database->profile_count());
+  analysis.experiment().add_by_profile(metric, context, by_profile);
+  double total = 0;
+  for (const Thread* thread : analysis.threads()) total += by_profile[index_of(thread->profile)];
+  return total;
+}
+
+std::optional<double> share_with_known_entry(const Analysis& analysis) {
+  const Experiment& experiment = analysis.experiment();
+  double all = 0, unknown = 0;
+  experiment.tree.for_each_child(root_node, [&](Node entry) {
+    const double cost = chosen_total(analysis, analysis.primary(), experiment.tree[entry].context);
+    all += cost;
+    if (experiment.tree.site_at(entry).name == "unknown entry") unknown += cost;
+  });
+  return all > 0 ? std::optional(1 - unknown / all) : std::nullopt;
+}
+
+std::string why_no_samples(const Analysis& analysis, const Trust& trust) {
+  const std::vector<Process>& processes = analysis.run().processes;
+  if (processes.empty()) return "nothing was recorded for " + analysis.metric().name;
+  if (std::ranges::all_of(processes, &Process::skipped)) return "--process-fraction left out every process";
+  double paused = 0;
+  for (const Process& process : processes) paused += process.paused_cpu_seconds;
+  const double used = trust.kernel_seconds.value_or(0);
+  if (paused > used) {
+    return fmt::format(
+        "sampling was switched off for {} of CPU time. With -ds the program has to call sonde_start()",
+        seconds(paused));
+  }
+  if (trust.counts.lost > 0) return "all of them were lost";
+  if (!trust.ended_early.empty())
+    return "the program was killed, or is still running, and has not yet written any";
+  if (trust.wall_seconds > 0.05 && used < trust.wall_seconds / 4) {
+    return fmt::format("the program used {} of CPU time in {}. To see where it waits, use -e REALTIME",
+                       seconds(used), seconds(trust.wall_seconds));
+  }
+  const std::string_view event = analysis.metric().event;
+  return fmt::format(
+      "the program used {} of CPU time, less than one period of {}. Run it for longer, or sample more often, "
+      "as with -e REALTIME@100",
+      seconds(used), event.empty() ? "the event" : event);
+}
+
+void warn_of_ranks(const RunFacts& run, Trust& trust) {
+  if (!trust.ended_early.empty()) {
+    const bool one = trust.ended_early.size() == 1;
+    trust.warnings.push_back(capitalised(named_ranges("rank", trust.ended_early)) +
+                             (run.seems_to_run()
+                                  ? fmt::format(" ended early or {} still running", one ? "is" : "are")
+                                  : " ended early") +
+                             ", so the last second or so may be missing.");
+  }
+  if (!trust.absent.empty()) {
+    trust.warnings.push_back(fmt::format("{} of {} {} absent: no measurement was found.",
+                                         capitalised(named_ranges("rank", trust.absent)), run.launched_ranks,
+                                         trust.absent.size() == 1 ? "is" : "are"));
+  }
+  if (!trust.skipped.empty()) {
+    trust.remarks.push_back(
+        fmt::format("--process-fraction left out {}.", named_ranges("rank", trust.skipped)));
+  }
+  if (run.runs_merged > 1) {
+    trust.remarks.push_back(fmt::format("This is the sum of {} runs.", run.runs_merged));
+  } else if (run.runs_found > 1) {
+    trust.remarks.push_back(
+        fmt::format("This is the newest of {} runs; `sonde prof --all-runs` merges them.", run.runs_found));
+  }
+}
+
+void describe_stacks(Trust& trust) {
+  const SampleCounts& counts = trust.counts;
+  const auto share = [&](std::uint64_t part) {
+    return share_of(static_cast<double>(part), static_cast<double>(counts.samples));
+  };
+  if (counts.samples > 0) {
+    std::string text = fmt::format("{}, {} with whole stacks", counted(counts.samples, "sample"),
+                                   percent(share(counts.whole)));
+    if (counts.guessed > 0) text += fmt::format(", {} guessed in part", percent(share(counts.guessed)));
+    if (counts.truncated > 0) text += fmt::format(", {} truncated", percent(share(counts.truncated)));
+    trust.remarks.push_back(text +
+                            (counts.lost > 0 ? fmt::format("; {} lost.", counts.lost) : "; none lost."));
+  } else if (trust.whole_share) {
+    trust.remarks.push_back(percent(*trust.whole_share) + " of the cost has whole stacks.");
+  }
+  if (trust.whole_share.value_or(1) < 0.95) {
+    trust.warnings.push_back(percent(1 - *trust.whole_share) +
+                             " of the stacks do not reach their root, so callers are charged too little.");
+  }
+  if (counts.lost * 100 > counts.samples)
+    trust.warnings.push_back(capitalised(counted(counts.lost, "sample was", "samples were") + " lost."));
+  if (counts.verified > 0) {
+    (counts.disagreements > 0 ? trust.warnings : trust.remarks)
+        .push_back(fmt::format("libunwind verified {}: {}.", counted(counts.verified, "stack"),
+                               counted(counts.disagreements, "disagreement")));
+  }
+}
+
+void compare_with_kernel(const Metric& clock, Trust& trust) {
+  if (!trust.kernel_seconds || !trust.sampled_seconds) return;
+  const double sampled = *trust.sampled_seconds, kernel = *trust.kernel_seconds;
+  const std::string overhead =
+      trust.counts.overhead_seconds > 0
+          ? fmt::format(" Sonde took {} ({}).", seconds(trust.counts.overhead_seconds),
+                        percent(share_of(trust.counts.overhead_seconds, kernel)))
+          : "";
+  if (clock.name.starts_with("REALTIME")) {
+    trust.remarks.push_back(fmt::format("Sampled {} of real time; the kernel counted {} of CPU time.{}",
+                                        seconds(sampled), seconds(kernel), overhead));
+    return;
+  }
+  trust.remarks.push_back(fmt::format("Sampled {} of the kernel's {} of CPU time ({}).{}", seconds(sampled),
+                                      seconds(kernel), percent(share_of(sampled, kernel)), overhead));
+  if (kernel - sampled > 0.1 * kernel + 0.1) {
+    trust.warnings.push_back(fmt::format("The samples cover only {} of the CPU time that the kernel counted.",
+                                         percent(share_of(sampled, kernel))));
+  }
+}
+
+}  // namespace
+
+Trust assess(const Analysis& analysis) {
+  const Experiment& experiment = analysis.experiment();
+  Trust trust;
+  for (const Thread* thread : analysis.threads()) trust.counts += thread->counts;
+  count_processes(analysis, trust);
+  trust.whole_share = trust.counts.samples > 0 ? static_cast<double>(trust.counts.whole) /
+                                                     static_cast<double>(trust.counts.samples)
+                                               : share_with_known_entry(analysis);
+  const bool has_cost =
+      std::ranges::any_of(experiment.metrics, [](const Metric& metric) { return metric.total != 0; });
+  const bool only_sampled = std::ranges::all_of(
+      experiment.metrics, [](const Metric& metric) { return metric.is_clock() || metric.total == 0; });
+  if (experiment.run.is_recorded ? trust.counts.samples == 0 && only_sampled : !has_cost) {
+    trust.warnings.push_back("There are no samples: " + why_no_samples(analysis, trust) + ".");
+  } else if (trust.counts.samples > 0 && trust.counts.samples < 100) {
+    trust.warnings.push_back(
+        fmt::format("With only {}, shares are rough. Run for longer or sample more often.",
+                    counted(trust.counts.samples, "sample")));
+  }
+  describe_stacks(trust);
+  if (const auto clock = experiment.clock_metric();
+      clock && experiment.metrics[*clock].unit == Unit::seconds) {
+    trust.sampled_seconds = chosen_total(analysis, *clock, database::ContextId::root);
+    compare_with_kernel(experiment.metrics[*clock], trust);
+  }
+  warn_of_ranks(experiment.run, trust);
+  for (const Metric& metric : experiment.metrics) {
+    if (metric.multiplexed)
+      trust.remarks.push_back(metric.name + " was multiplexed, so its counts are scaled estimates.");
+  }
+  return trust;
+}
+
+std::vector<std::string> collected_notes(const RunFacts& run) {
+  std::vector<std::string_view> order;
+  std::map<std::string_view, Numbers> ranks;
+  for (const Note& note : run.notes) {
+    const auto [known, is_new] = ranks.try_emplace(note.text);
+    if (is_new) order.push_back(note.text);
+    if (note.process) known->second.push_back(run.processes[*note.process].rank);
+  }
+  std::vector<std::string> notes;
+  for (const std::string_view text : order) {
+    Numbers& from = ranks[text];
+    tidy(from);
+    notes.push_back(from.empty() ? std::string(text)
+                                 : fmt::format("{} ({})", text, named_ranges("rank", from)));
+  }
+  return notes;
+}
+
+void write_trust(const Analysis& analysis, const Trust& trust, DataWriter& data) {
+  const RunFacts& run = analysis.run();
+  const auto recorded = [&](Value value) { return run.is_recorded ? std::move(value) : Value(); };
+  data.group("trust");
+  data.fact("samples", recorded(trust.counts.samples));
+  data.fact("whole", recorded(trust.counts.whole));
+  data.fact("guessed", recorded(trust.counts.guessed));
+  data.fact("truncated", recorded(trust.counts.truncated));
+  data.fact("lost", recorded(trust.counts.lost));
+  data.fact("verified", recorded(trust.counts.verified));
+  data.fact("disagreements", recorded(trust.counts.disagreements));
+  data.fact("whole_share", trust.whole_share.value_or(NAN));
+  data.fact("sampled_seconds", trust.sampled_seconds.value_or(NAN));
+  data.fact("kernel_seconds", trust.kernel_seconds.value_or(NAN));
+  data.fact("overhead_seconds", recorded(trust.counts.overhead_seconds));
+  data.fact("ranks_ended_early", trust.ended_early);
+  data.fact("ranks_absent", trust.absent);
+  data.fact("ranks_skipped", trust.skipped);
+
+  data.table("warnings", {"text"});
+  for (const std::string& warning : trust.warnings) data.row({warning});
+  data.table("notes", {"process", "rank", "text"});
+  for (const Note& note : run.notes) {
+    data.row({note.process ? Value(*note.process) : Value(),
+              note.process ? Value(run.processes[*note.process].rank) : Value(), note.text});
+  }
+}
+
+}  // namespace sonde::viewer

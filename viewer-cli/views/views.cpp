@@ -1,0 +1,82 @@
+#include "viewer-cli/views/views.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "viewer-cli/text/choice.hpp"
+#include "viewer-cli/views/outline_table.hpp"
+#include "viewer-cli/views/processes.hpp"
+#include "viewer-cli/views/summary.hpp"
+// INCLUDES
+
+namespace sonde::viewer {
+namespace {
+
+constexpr int schema_version = 1;
+
+Shape top_down(const ViewOptions& options) { return options.frames_only ? Shape::calls : Shape::top_down; }
+
+Shape bottom_up(const ViewOptions& /*options*/) { return Shape::bottom_up; }
+
+Shape flat(const ViewOptions& options) {
+  return options.by.empty() ? Shape::modules
+                            : choose(flat_levels, options.by, "level of the flat view").value;
+}
+
+template <Shape (*shape)(const ViewOptions&)>
+constexpr View outline_view(std::string_view name, std::string_view help) {
+  return {name,
+          help,
+          "rows",
+          [](const Analysis& analysis, const ViewOptions& options, Page& page) {
+            print_outline(analysis, shape(options), options, page);
+          },
+          [](const Analysis& analysis, const ViewOptions& options, DataWriter& data) {
+            write_outline(analysis, shape(options), options, data);
+          },
+          true};
+}
+
+constexpr std::array views{
+    View{"summary", "findings, the hottest code, and how far to trust them", "functions", print_summary,
+         write_summary, true},
+    View{"findings", "every finding", "findings", print_findings, write_findings},
+    outline_view<top_down>("top-down", "the tree of calls, loops and lines"),
+    outline_view<bottom_up>("bottom-up", "each function, with its callers below it"),
+    outline_view<flat>("flat", "by module, file, function, loop and line"),
+    // VIEWS
+    View{"processes", "each process, what it used and how it ended", "processes", print_processes,
+         write_processes},
+};
+
+}  // namespace
+
+std::span<const View> all_views() { return views; }
+
+void print_view(const View& view, const Analysis& analysis, const ViewOptions& options, Page& page) {
+  if (view.name != "summary") {
+    const std::string limits = analysis.settings().limits();
+    Line title(analysis.experiment().title, Style::strong);
+    if (!analysis.experiment().is_comparison()) {
+      title.add(fmt::format(" · {} {}", analysis.metric().name,
+                            quantity(analysis.total(), analysis.metric().unit)));
+    }
+    page.add({title.add(limits.empty() ? "" : " · " + limits, Style::loop), Line()});
+  }
+  view.print(analysis, options, page);
+}
+
+void write_view(const View& view, const Analysis& analysis, const ViewOptions& options, DataWriter& data) {
+  data.fact("schema", schema_version);
+  data.fact("view", view.name);
+  data.fact("title", analysis.experiment().title);
+  data.fact("metric", analysis.metric().name);
+  data.fact("unit", unit_name(analysis.metric().unit));
+  data.fact("total", analysis.total());
+  data.fact("limits", text_or_nothing(analysis.settings().limits()));
+  view.write(analysis, options, data);
+  data.finish();
+}
+
+}  // namespace sonde::viewer
