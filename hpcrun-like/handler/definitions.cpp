@@ -1,0 +1,107 @@
+#include "hpcrun-like/handler/definitions.hpp"
+
+#include "hpcrun-like/handler/storage.hpp"
+#include "hpcrun-like/handler/text.hpp"
+
+namespace sonde::runtime {
+namespace {
+
+using namespace measurement;
+
+constexpr std::size_t arena_size = 16 << 20;
+constexpr std::size_t longest_name = 4000;
+
+char* arena = nullptr;
+std::atomic<std::size_t> arena_used = 0;
+std::uint32_t file_number = 1;
+
+// The fixed part of each kind of definition starts with its id.
+std::uint32_t& id_in(Definition& definition) { return *reinterpret_cast<std::uint32_t*>(&definition.record + 1); }
+
+// A lock-free set. A definition's id is its slot.
+template <std::uint32_t Size>
+class Table {
+ public:
+  Definition* at(std::uint32_t id) const { return id < Size ? slots_[id].load() : nullptr; }
+
+  std::uint32_t find(std::uint64_t key) const {
+    for (std::uint32_t probe = 0; probe < max_probes; ++probe) {
+      const Definition* occupant = slots_[slot_of(key, probe)];
+      if (occupant == nullptr) break;
+      if (occupant->key == key) return slot_of(key, probe);
+    }
+    return no_id;
+  }
+
+  std::uint32_t add(std::uint64_t key, const RecordParts& record) {
+    if (const std::uint32_t id = find(key); id != no_id) return id;
+    const std::size_t size = offsetof(Definition, record) + record.size();
+    const std::size_t offset = arena_used.fetch_add(size);
+    if (arena == nullptr || offset + size > arena_size) return no_id;
+    auto& definition = *reinterpret_cast<Definition*>(arena + offset);
+    definition.key = key;
+    record.write(arena + offset + offsetof(Definition, record));
+    for (std::uint32_t probe = 0; probe < max_probes; ++probe) {
+      const std::uint32_t slot = id_in(definition) = slot_of(key, probe);
+      Definition* occupant = nullptr;
+      if (slots_[slot].compare_exchange_strong(occupant, &definition) || occupant->key == key) return slot;
+    }
+    return no_id;
+  }
+
+ private:
+  static constexpr std::uint32_t max_probes = 256;
+
+  static std::uint32_t slot_of(std::uint64_t key, std::uint32_t probe) { return ((key >> 32) + probe) % Size; }
+
+  std::atomic<Definition*> slots_[Size] = {};
+};
+
+constinit Table<4096> modules;
+constinit Table<65536> names;
+constinit Table<max_metrics> metrics;
+
+}  // namespace
+
+bool prepare_definitions() {
+  arena = static_cast<char*>(map_memory(arena_size));
+  return arena != nullptr;
+}
+
+void forget_written_definitions() { ++file_number; }
+
+std::uint32_t find_module_id(std::uint64_t key) { return modules.find(key); }
+
+std::uint32_t define_module(std::uint64_t key, const RecordParts& record) { return modules.add(key, record); }
+
+std::uint32_t define_name(std::string_view text, std::string_view file, std::uint32_t line) {
+  text.remove_suffix(text.size() - std::min(text.size(), longest_name));
+  file.remove_suffix(file.size() - std::min(file.size(), longest_name));
+  const std::uint64_t key = hash_text(text, hash_text(file) + line);
+  return names.add(key, {RecordTag::name, NameRecord{0, line}, {text, file}});
+}
+
+std::uint32_t define_metric(std::string_view name, std::string_view event, std::uint64_t per_unit, std::uint32_t flags) {
+  return metrics.add(hash_text(name), {RecordTag::metric, MetricRecord{0, flags, per_unit}, {name, event}});
+}
+
+void mark_multiplexed(std::uint32_t metric) {
+  Definition* definition = metrics.at(metric);
+  if (definition == nullptr) return;
+  std::uint32_t& flags = reinterpret_cast<MetricRecord*>(&id_in(*definition))->flags;
+  if ((flags & multiplexed) != 0) return;
+  flags |= multiplexed;
+  definition->written_to = 0;
+}
+
+Definition* unwritten_definition(std::uint32_t tag) {
+  Definition* definition = nullptr;
+  if (kind_of(tag) == NodeKind::code) definition = modules.at(reference_of(tag));
+  if (kind_of(tag) == NodeKind::named) definition = names.at(reference_of(tag));
+  if (kind_of(tag) == NodeKind::value) definition = metrics.at(reference_of(tag));
+  return definition != nullptr && definition->written_to != file_number ? definition : nullptr;
+}
+
+void mark_written(Definition& definition) { definition.written_to = file_number; }
+
+}  // namespace sonde::runtime

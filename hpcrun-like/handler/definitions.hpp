@@ -1,0 +1,38 @@
+// The modules, names and metrics that call trees refer to by id.
+//
+// Ids are the process's, and outlive a fork. A definition waits in memory, and goes into the file when a tree
+// first uses it, so each file holds just the ones that it needs. All of this is safe in the handler.
+#pragma once
+
+#include <atomic>
+
+#include "hpcrun-like/handler/record.hpp"
+
+namespace sonde::runtime {
+
+inline constexpr std::uint32_t no_id = measurement::max_reference;
+
+struct Definition {
+  std::uint64_t key;
+  std::atomic<std::uint32_t> written_to;  // the number of the last file that got it
+  alignas(8) measurement::RecordHeader record;  // with its body following
+};
+
+bool prepare_definitions();
+
+// In the child of a fork: the new file has none yet.
+void forget_written_definitions();
+
+// These return no_id when there is no more room.
+std::uint32_t find_module_id(std::uint64_t key);
+std::uint32_t define_module(std::uint64_t key, const RecordParts& record);
+std::uint32_t define_name(std::string_view text, std::string_view file, std::uint32_t line);
+std::uint32_t define_metric(std::string_view name, std::string_view event, std::uint64_t per_unit, std::uint32_t flags);
+
+void mark_multiplexed(std::uint32_t metric);
+
+// What a tree item with this tag refers to, if the file does not have it yet.
+Definition* unwritten_definition(std::uint32_t tag);
+void mark_written(Definition& definition);
+
+}  // namespace sonde::runtime

@@ -1,0 +1,74 @@
+// What all threads of the measured process share.
+#pragma once
+
+#include <sys/resource.h>
+
+#include <atomic>
+#include <string_view>
+
+#include "hpcrun-like/format/layout.hpp"
+#include "hpcrun-like/handler/system.hpp"
+#include "hpcrun-like/handler/text.hpp"
+#include "hpcrun-like/unwind/unwinder.hpp"
+
+namespace sonde::runtime {
+
+enum class UnwinderChoice : std::uint8_t { fast, libunwind, verify };
+
+// Fixed before the first sample.
+struct Configuration {
+  const char* directory = nullptr;  // of the measurement, absolute
+  const char* rank_directory = nullptr;
+  const char* host = nullptr;
+  const char* program = nullptr;
+  std::uint32_t rank = 0;
+  std::uint32_t rank_count = 0;
+  bool has_rank = false;
+  bool traced = false;
+  bool buffered = false;   // a background thread writes the file, which is not mapped
+  bool heartbeat = false;  // a background thread notes that the process is alive
+  bool profile_children = false;
+  int signal = 0;
+  std::uint64_t period_ns = 0;  // about how far apart samples are
+  UnwinderChoice unwinder = UnwinderChoice::fast;
+  unwind::Options unwinding;
+};
+
+// Starts afresh in the child of a fork.
+struct Process {
+  int pid = 0;
+  bool is_child = false;
+  std::uint64_t start_ns = 0;        // monotonic, like every time in the runtime
+  std::uint64_t epoch_ns = 0;        // added to such a time, gives the time since 1970
+  rusage usage_at_start{};           // the kernel's figures survive exec
+  std::uint64_t stderr_device = 0;   // with the inode, tells whether descriptor 2 has been reused
+  std::uint64_t stderr_inode = 0;
+  std::atomic<bool> has_data = false;
+  std::atomic<std::uint64_t> next_status_ns = 0;
+  std::atomic<std::uint64_t> paused_cpu_ns = 0;
+  std::atomic<std::uint64_t> paused_since_cpu_ns = 0;
+};
+
+inline constinit Configuration configuration;
+inline constinit Process process;
+inline constinit std::atomic<bool> paused = false;
+
+// Points into a page that the kernel zeroes in a child, however that was made.
+inline constinit const volatile bool* measuring_flag = nullptr;
+
+inline bool is_measuring() { return measuring_flag != nullptr && *measuring_flag; }
+
+// False also in the child of a vfork, which shares the parent's memory.
+inline bool is_measuring_this_process() { return is_measuring() && system_call(SYS_getpid) == process.pid; }
+
+void begin_process(bool is_child);
+
+inline std::uint64_t now_ns() { return clock_ns(CLOCK_MONOTONIC); }
+
+// Brings the file's header up to date.
+void update_status();
+
+// One line on standard error, if that is still what it was, and a note in the measurement.
+void warn(std::string_view message);
+
+}  // namespace sonde::runtime

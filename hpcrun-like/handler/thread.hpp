@@ -1,0 +1,71 @@
+#pragma once
+
+#include <atomic>
+#include <csignal>
+
+#include "hpcrun-like/handler/modules.hpp"
+#include "hpcrun-like/handler/profile.hpp"
+#include "hpcrun-like/handler/regions.hpp"
+#include "hpcrun-like/sources/source.hpp"
+#include "hpcrun-like/unwind/unwinder.hpp"
+
+namespace sonde::runtime {
+
+inline constexpr std::size_t max_sources = max_events;
+
+enum class WaitPhase : std::uint8_t { none, waiting, ending };
+
+// A call that may block, during which the sampling signals are held back.
+struct Wait {
+  WaitPhase phase;
+  bool was_signalled;
+  Item item;
+  std::uint64_t since_ns;
+};
+
+// Keeps the handler from taking more than a fifth of a thread's time.
+struct Pace {
+  std::uint64_t not_before_ns;
+  std::uint64_t last_cost_ns;
+  std::uint64_t skipped;
+};
+
+// All that the handler needs for one thread, so that it needs little of the stack. It lies in zeroed pages
+// and is never constructed whole, which would touch them all. A finished thread's state serves a later one.
+struct Thread {
+  Thread* next;  // of all states, in order of creation
+  std::atomic<bool> in_use;
+  measurement::Entry entry;
+  void* (*routine)(void*);
+  void* argument;
+  std::size_t stack_size;
+
+  // The program's view of what Sonde has taken over.
+  SignalMask blocked_by_program;
+  SignalMask pending_for_program;
+  stack_t program_signal_stack;
+  stack_t signal_stack;
+
+  bool is_sampled;       // its sources are started
+  volatile bool busy;    // Sonde's own code is using this state
+  volatile bool deferred;  // a signal came meanwhile
+  Trigger deferred_trigger;
+  Wait wait;
+  Pace pace;
+  std::uint64_t traced_until_ns;  // 0 if the trace says that the thread is not running
+  Charges charges;
+  Slot slots[max_sources];
+  unwind::Registers registers;
+
+  Profile profile;
+  unwind::Path path;
+  unwind::Unwinder unwinder;
+  ModuleFinder finder;
+  Regions regions;
+  unwind::Path reference_path;
+};
+
+// Initial-exec: any other model may allocate on first use.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local Thread* this_thread = nullptr;
+
+}  // namespace sonde::runtime

@@ -1,0 +1,88 @@
+// An event source that is sampled: a clock or a counter.
+#pragma once
+
+#include <ucontext.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace sonde::runtime {
+
+// Why the thread was interrupted.
+struct Trigger {
+  enum class Cause : std::uint8_t { timer, counter };
+
+  Cause cause = Cause::timer;
+  bool in_system_call = false;  // the signal was delivered on the way back from one
+};
+
+struct Charge {
+  std::uint32_t metric;
+  bool is_sample;  // false for a counter that is only read when another event is sampled
+  std::uint64_t amount;
+};
+
+inline constexpr std::size_t max_events = 24;
+
+class Charges {
+ public:
+  void clear() { size_ = 0; }
+  void add(std::uint32_t metric, std::uint64_t amount, bool is_sample = true) {
+    if (amount > 0 && size_ < max_events) charges_[size_++] = {metric, is_sample, amount};
+  }
+  std::span<const Charge> all() const { return {charges_, size_}; }
+
+ private:
+  std::size_t size_ = 0;
+  Charge charges_[max_events] = {};
+};
+
+// A source's state for one thread. It starts zeroed, and passes from a finished thread to the next one.
+class Slot {
+ public:
+  template <class T>
+  T& as() {
+    static_assert(sizeof(T) <= sizeof bytes_);
+    return *reinterpret_cast<T*>(bytes_);
+  }
+
+ private:
+  alignas(8) std::byte bytes_[96] = {};
+};
+
+// Each function is called on the thread in question, and those marked (*) in the signal handler.
+class Source {
+ public:
+  virtual void start(Slot& slot) = 0;
+  virtual void stop(Slot& slot) = 0;
+
+  // (*) Adds what has accrued, if this source asked for the interruption.
+  virtual void collect(Slot& slot, const Trigger& trigger, Charges& charges) = 0;
+
+  // (*) Adds what has accrued, when another source is taking a sample.
+  virtual void read(Slot& /*slot*/, Charges& /*charges*/) {}
+
+  // Adds what a stopped slot has that no sample has taken. Any thread may call it.
+  virtual void take_remainder(Slot& /*slot*/, Charges& /*charges*/) {}
+
+  // Drops what has accrued, because sampling was off.
+  virtual void discard(Slot& /*slot*/) {}
+
+  // In the child of a fork, before the slot is zeroed and started again.
+  virtual void after_fork() {}
+
+ protected:
+  ~Source() = default;
+};
+
+// What a counter would have shown, had it been running all the time that it was enabled. Integers only: the
+// program may trap floating-point errors.
+constexpr std::uint64_t scale_multiplexed(std::uint64_t count, std::uint64_t enabled, std::uint64_t running) {
+  for (; enabled >> 40 != 0; enabled >>= 1) running >>= 1;
+  if (running == 0 || running >= enabled) return count;
+  __extension__ using Wide = unsigned __int128;
+  return static_cast<std::uint64_t>(Wide{count} * ((enabled << 20) / running) >> 20);
+}
+
+}  // namespace sonde::runtime

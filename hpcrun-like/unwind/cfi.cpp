@@ -1,0 +1,261 @@
+#include "hpcrun-like/unwind/cfi.hpp"
+
+#include <dwarf.h>
+
+#include "hpcrun-like/unwind/cursor.hpp"
+#include "hpcrun-like/unwind/expression.hpp"
+
+namespace sonde::unwind {
+namespace {
+
+using Kind = Location::Kind;
+
+// What a common information entry (CIE) says about the functions that share it.
+struct Common {
+  std::uint64_t code_unit = 1;
+  std::int64_t data_unit = 1;
+  std::uint8_t pointer_encoding = DW_EH_PE_absptr;
+  bool has_augmentation = false;
+  bool is_signal_frame = false;
+  Range instructions;
+};
+
+// The body of the CIE or FDE at `address`.
+Cursor open_entry(Range data, Address address) {
+  Cursor cursor(data, address);
+  std::uint64_t length = cursor.fixed<std::uint32_t>();
+  if (length == 0xffffffff) length = cursor.fixed<std::uint64_t>();
+  return Cursor(cursor.take(length));
+}
+
+bool read_common(Range data, Address address, Common& common) {
+  Cursor cursor = open_entry(data, address);
+  if (cursor.fixed<std::uint32_t>() != 0) return false;
+  const auto version = cursor.fixed<std::uint8_t>();
+  Cursor letters = cursor;
+  while (cursor.fixed<char>() != 0) continue;
+  if (version >= 4) cursor.take(2);  // address and segment sizes
+  common.code_unit = cursor.unsigned_leb();
+  common.data_unit = cursor.signed_leb();
+  const std::uint64_t return_column = version == 1 ? cursor.fixed<std::uint8_t>() : cursor.unsigned_leb();
+  const char first = letters.fixed<char>();
+  common.has_augmentation = first == 'z';
+  if (common.has_augmentation) {
+    Cursor arguments(cursor.take(cursor.unsigned_leb()));
+    for (char letter = 0; (letter = letters.fixed<char>()) != 0;) {
+      if (letter == 'R') common.pointer_encoding = arguments.fixed<std::uint8_t>();
+      if (letter == 'L') arguments.take(1);
+      if (letter == 'P') arguments.number(arguments.fixed<std::uint8_t>());
+      if (letter == 'S') common.is_signal_frame = true;
+    }
+  }
+  common.instructions = cursor.rest();
+  return !cursor.failed() && return_column == Registers::program_counter && (first == 0 || first == 'z');
+}
+
+// The address of the last function's entry that starts at or before `pc`, or 0.
+Address find_entry(const Module& module, Address pc) {
+  const FrameTable table = frame_table(module);
+  const auto field = [&](std::uint64_t index) {
+    return module.frame_index + Cursor(module.frame_data, table.entries + 4 * index).fixed<std::int32_t>();
+  };
+  std::uint64_t low = 0;
+  for (std::uint64_t high = table.count; low < high;) {
+    const std::uint64_t middle = (low + high) / 2;
+    if (field(2 * middle) <= pc) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low == 0 ? 0 : field(2 * low - 1);
+}
+
+class Interpreter {
+ public:
+  Interpreter(const Common& common, CfiScratch& scratch, Row& row, Address function)
+      : common_(common), scratch_(scratch), row_(row), location_(function) {}
+
+  bool run(Range instructions, Address pc) {
+    Cursor cursor(instructions);
+    while (!cursor.at_end() && location_ <= pc) {
+      if (!execute(cursor)) return false;
+    }
+    return !cursor.failed();
+  }
+
+ private:
+  std::int64_t scaled(std::uint64_t factor) const { return static_cast<std::int64_t>(factor * common_.data_unit); }
+
+  // Vector registers have rules too, and no unwinding depends on them.
+  void set(std::uint64_t number, Location location) {
+    if (number < Registers::count) row_.registers[number] = location;
+  }
+
+  void restore(std::uint64_t number) {
+    if (number < Registers::count) row_.registers[number] = scratch_.initial.registers[number];
+  }
+
+  static std::int64_t skip_expression(Cursor& cursor) {
+    const Address start = cursor.position();
+    cursor.take(cursor.unsigned_leb());
+    return static_cast<std::int64_t>(start);
+  }
+
+  bool execute(Cursor& cursor) {
+    const auto opcode = cursor.fixed<std::uint8_t>();
+    const unsigned operand = opcode & 0x3f;
+    switch (opcode & 0xc0) {
+      case DW_CFA_advance_loc: location_ += operand * common_.code_unit; return true;
+      case DW_CFA_offset: set(operand, {Kind::saved_at_offset, 0, scaled(cursor.unsigned_leb())}); return true;
+      case DW_CFA_restore: restore(operand); return true;
+      default: break;
+    }
+    switch (opcode) {
+      case DW_CFA_nop: break;
+      case DW_CFA_GNU_args_size: cursor.unsigned_leb(); break;
+      case DW_CFA_set_loc: location_ = cursor.pointer(common_.pointer_encoding); break;
+      case DW_CFA_advance_loc1: location_ += cursor.fixed<std::uint8_t>() * common_.code_unit; break;
+      case DW_CFA_advance_loc2: location_ += cursor.fixed<std::uint16_t>() * common_.code_unit; break;
+      case DW_CFA_advance_loc4: location_ += cursor.fixed<std::uint32_t>() * common_.code_unit; break;
+      case DW_CFA_remember_state:
+        if (remembered_ == CfiScratch::max_remembered) return false;
+        scratch_.remembered[remembered_++] = row_;
+        break;
+      case DW_CFA_restore_state:
+        if (remembered_ == 0) return false;
+        row_ = scratch_.remembered[--remembered_];
+        break;
+      case DW_CFA_def_cfa_offset: row_.cfa.value = static_cast<std::int64_t>(cursor.unsigned_leb()); break;
+      case DW_CFA_def_cfa_offset_sf: row_.cfa.value = scaled(cursor.signed_leb()); break;
+      case DW_CFA_def_cfa_expression: row_.cfa = {Kind::is_expression, 0, skip_expression(cursor)}; break;
+      default: return execute_on_register(opcode, static_cast<std::uint32_t>(cursor.unsigned_leb()), cursor);
+    }
+    return true;
+  }
+
+  bool execute_on_register(std::uint8_t opcode, std::uint32_t number, Cursor& cursor) {
+    switch (opcode) {
+      case DW_CFA_def_cfa:
+        row_.cfa = {Kind::is_offset, number, static_cast<std::int64_t>(cursor.unsigned_leb())};
+        break;
+      case DW_CFA_def_cfa_sf: row_.cfa = {Kind::is_offset, number, scaled(cursor.signed_leb())}; break;
+      case DW_CFA_def_cfa_register: row_.cfa = {Kind::is_offset, number, row_.cfa.value}; break;
+      case DW_CFA_restore_extended: restore(number); break;
+      case DW_CFA_undefined: set(number, {Kind::undefined}); break;
+      case DW_CFA_same_value: set(number, {Kind::unchanged}); break;
+      case DW_CFA_register: set(number, {Kind::in_register, static_cast<std::uint32_t>(cursor.unsigned_leb())}); break;
+      case DW_CFA_offset_extended: set(number, {Kind::saved_at_offset, 0, scaled(cursor.unsigned_leb())}); break;
+      case DW_CFA_offset_extended_sf: set(number, {Kind::saved_at_offset, 0, scaled(cursor.signed_leb())}); break;
+      case DW_CFA_GNU_negative_offset_extended:
+        set(number, {Kind::saved_at_offset, 0, scaled(-cursor.unsigned_leb())});
+        break;
+      case DW_CFA_val_offset: set(number, {Kind::is_offset, 0, scaled(cursor.unsigned_leb())}); break;
+      case DW_CFA_val_offset_sf: set(number, {Kind::is_offset, 0, scaled(cursor.signed_leb())}); break;
+      case DW_CFA_expression: set(number, {Kind::saved_at_expression, 0, skip_expression(cursor)}); break;
+      case DW_CFA_val_expression: set(number, {Kind::is_expression, 0, skip_expression(cursor)}); break;
+      default: return false;
+    }
+    return true;
+  }
+
+  const Common& common_;
+  CfiScratch& scratch_;
+  Row& row_;
+  Address location_;
+  unsigned remembered_ = 0;
+};
+
+Step run_expression(const FrameDescription& description, const Location& location, const Registers& registers,
+                    Memory& memory, Address& value) {
+  Cursor cursor(description.data, static_cast<Address>(location.value));
+  return evaluate(cursor.take(cursor.unsigned_leb()), registers, memory, value);
+}
+
+Step register_plus(const Registers& registers, std::uint32_t number, std::int64_t offset, Address& value) {
+  if (!registers.has(number)) return Step::needs_register;
+  value = registers.get(number) + offset;
+  return Step::done;
+}
+
+Step recover(const FrameDescription& description, unsigned number, Address cfa, const Registers& registers,
+             Memory& memory, Address& value) {
+  const Location& location = description.row.registers[number];
+  const auto load = [&](Address address) { return memory.read(address, value) ? Step::done : Step::failed; };
+  value = cfa;
+  switch (location.kind) {
+    case Kind::unchanged:
+      return number == Registers::stack_pointer ? Step::done : register_plus(registers, number, 0, value);
+    case Kind::undefined: return Step::outermost;
+    case Kind::saved_at_offset: return load(cfa + location.value);
+    case Kind::is_offset: value = cfa + location.value; return Step::done;
+    case Kind::in_register: return register_plus(registers, location.number, 0, value);
+    case Kind::is_expression: return run_expression(description, location, registers, memory, value);
+    case Kind::saved_at_expression: {
+      const Step step = run_expression(description, location, registers, memory, value);
+      return step == Step::done ? load(value) : step;
+    }
+  }
+  return Step::failed;
+}
+
+}  // namespace
+
+FrameTable frame_table(const Module& module) {
+  if (module.frame_index == 0) return {};
+  Cursor cursor(module.frame_data, module.frame_index);
+  const auto version = cursor.fixed<std::uint8_t>();
+  const auto start_encoding = cursor.fixed<std::uint8_t>();
+  const auto count_encoding = cursor.fixed<std::uint8_t>();
+  const auto table_encoding = cursor.fixed<std::uint8_t>();
+  cursor.number(start_encoding);
+  const std::uint64_t count = cursor.number(count_encoding);
+  const Range rest = cursor.rest();
+  // Every linker writes this one encoding.
+  const bool usable = version == 1 && table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4);
+  return usable && count <= (rest.end - rest.begin) / 8 ? FrameTable{rest.begin, count} : FrameTable{};
+}
+
+bool describe_frame(const Module& module, Address pc, CfiScratch& scratch, FrameDescription& description) {
+  const Address entry = find_entry(module, pc);
+  if (entry == 0) return false;
+  Cursor cursor = open_entry(module.frame_data, entry);
+  const Address here = cursor.position();
+  Common common;
+  if (!read_common(module.frame_data, here - cursor.fixed<std::uint32_t>(), common)) return false;
+  description.function = cursor.pointer(common.pointer_encoding);
+  const std::uint64_t length = cursor.number(common.pointer_encoding);
+  if (common.has_augmentation) cursor.take(cursor.unsigned_leb());
+  if (cursor.failed() || pc - description.function >= length) return false;
+
+  description.data = module.frame_data;
+  description.is_signal_frame = common.is_signal_frame;
+  description.row = scratch.initial = {};
+  Interpreter interpreter(common, scratch, description.row, description.function);
+  if (!interpreter.run(common.instructions, pc)) return false;
+  scratch.initial = description.row;
+  return interpreter.run(cursor.rest(), pc) && description.row.cfa.kind != Kind::unchanged;
+}
+
+Step step_frame(const FrameDescription& description, Memory& memory, CfiScratch& scratch, Registers& registers) {
+  const Location& rule = description.row.cfa;
+  Address cfa = 0;
+  const Step found = rule.kind == Kind::is_expression ? run_expression(description, rule, registers, memory, cfa)
+                                                      : register_plus(registers, rule.number, rule.value, cfa);
+  if (found != Step::done) return found;
+  for (unsigned number = 0; number < Registers::count; ++number) {
+    Address value = 0;
+    const Step step = recover(description, number, cfa, registers, memory, value);
+    if (step == Step::done) {
+      scratch.caller.set(number, value);
+    } else if (number == Registers::program_counter || number == Registers::stack_pointer) {
+      return step;
+    } else {
+      scratch.caller.forget(number);
+    }
+  }
+  registers = scratch.caller;
+  return Step::done;
+}
+
+}  // namespace sonde::unwind

@@ -1,0 +1,163 @@
+#include "hpcrun-like/unwind/unwinder.hpp"
+
+#include <algorithm>
+
+namespace sonde::unwind {
+namespace {
+
+constexpr Address red_zone = 128;
+constexpr unsigned max_stack_switches = 64;
+
+template <class Narrow>
+bool fits(std::int64_t value) {
+  return value == static_cast<Narrow>(value);
+}
+
+}  // namespace
+
+void Unwinder::attach(Host& host, const Options& options, Range stack) {
+  host_ = &host;
+  options_ = options;
+  stack_ = stack;
+}
+
+void Unwinder::forget() {
+  if (site_count_ > 0) {
+    for (Site& site : cache_) site.key = 0;
+  }
+  site_count_ = 0;
+  modules_found_ = 0;
+}
+
+const Module* Unwinder::module_at(Address pc) {
+  for (std::uint32_t i = 0; i < std::min(modules_found_, max_modules); ++i) {
+    if (modules_[i].code.holds(pc)) return &modules_[i];
+  }
+  Module module;
+  if (!host_->find_module(pc, module)) return nullptr;
+  return &(modules_[modules_found_++ % max_modules] = module);
+}
+
+void Unwinder::make_compact(Site& site) const {
+  using Kind = Location::Kind;
+  const Row& row = description_.row;
+  const Location& pc = row.registers[Registers::program_counter];
+  const Location& bp = row.registers[Registers::frame_pointer];
+  const bool bp_is_saved = bp.kind == Kind::saved_at_offset && bp.value != 0 && fits<std::int16_t>(bp.value);
+  const bool is_simple = row.cfa.kind == Kind::is_offset && fits<std::int32_t>(row.cfa.value) &&
+                         pc.kind == Kind::saved_at_offset && pc.value == -8 &&
+                         (bp_is_saved || bp.kind == Kind::unchanged) &&
+                         row.registers[Registers::stack_pointer].kind == Kind::unchanged &&
+                         !description_.is_signal_frame;
+  site.rule = pc.kind == Kind::undefined ? Rule::outermost : Rule::interpreted;
+  if (!is_simple) return;
+  if (row.cfa.number == Registers::stack_pointer) site.rule = Rule::from_stack_pointer;
+  if (row.cfa.number == Registers::frame_pointer) site.rule = Rule::from_frame_pointer;
+  site.cfa_offset = static_cast<std::int32_t>(row.cfa.value);
+  site.frame_pointer_offset = static_cast<std::int16_t>(bp_is_saved ? bp.value : 0);
+}
+
+const Unwinder::Site& Unwinder::learn(Address key) {
+  if (site_count_ >= cache_size / 2) forget();
+  Site site{.key = key, .address = key, .module = no_module, .rule = Rule::missing};
+  bool is_root = key + 1 == options_.roots.coroutine_exit;
+  if (const Module* module = module_at(key)) {
+    site.address = key - module->bias;
+    site.module = module->id;
+    site.hidden = module->hidden;
+    if (describe_frame(*module, key, scratch_, description_)) {
+      site.function = static_cast<std::uint32_t>(description_.function);
+      make_compact(site);
+      // The signal trampoline is returned to without having made a call.
+      if (description_.is_signal_frame && key == description_.function) ++site.address;
+      is_root |= std::ranges::count(options_.roots.functions, description_.function) > 0;
+    }
+  }
+  if (is_root) {
+    site.rule = Rule::outermost;
+    site.hidden = true;
+  }
+  std::uint32_t slot = slot_of(key);
+  while (cache_[slot].key != 0) slot = (slot + 1) % cache_size;
+  ++site_count_;
+  return cache_[slot] = site;
+}
+
+inline bool Unwinder::record(const Site& site, Address sp, Path& path) const {
+  const bool fitted =
+      site.hidden || path.append({site.address, sp, site.module, site.function}, options_.fold_recursion);
+  // The loader's first function has no CFI, and runs all constructors.
+  const bool is_root = site.rule == Rule::outermost ||
+                       (site.rule == Rule::missing && options_.roots.first_stack - sp < 2 * sizeof sp);
+  if (fitted && !is_root) return true;
+  path.stop = fitted ? Stop::root : Stop::too_deep;
+  return false;
+}
+
+bool Unwinder::append(Address pc, Address sp, Origin origin, Path& path) {
+  return record(site_at(Position{pc, sp, 0, origin}.key()), sp, path);
+}
+
+Step Unwinder::step_fully(Position& at) {
+  const Module* module = module_at(at.key());
+  if (module == nullptr || !describe_frame(*module, at.key(), scratch_, description_)) return Step::failed;
+  const Step step = step_frame(description_, memory_, scratch_, registers_);
+  if (step != Step::done) return step;
+  at = {registers_.get(Registers::program_counter), registers_.get(Registers::stack_pointer),
+        registers_.get(Registers::frame_pointer),
+        description_.is_signal_frame ? Origin::interrupted : Origin::return_address};
+  return Step::done;
+}
+
+// Returns false if the walk has to be made again, following all registers.
+bool Unwinder::walk(const Registers& start, Origin origin, bool follow_all, Path& path) {
+  Position at{start.get(Registers::program_counter), start.get(Registers::stack_pointer),
+              start.get(Registers::frame_pointer), origin};
+  // `registers_` is brought up to date only when it is needed.
+  const Registers* known = &start;
+  unsigned stack_switches = 0;
+  const auto stop = [&](Stop reason) {
+    path.stop = reason;
+    return true;
+  };
+  for (;;) {
+    const Site& site = site_at(at.key());
+    if (!record(site, at.sp, path)) return true;
+    if (site.rule <= Rule::from_frame_pointer && !follow_all) [[likely]] {
+      if (!step_compactly(site, at)) return stop(Stop::unreadable);
+      known = nullptr;
+    } else if (site.rule == Rule::missing) {
+      Position caller = at;
+      if (!guess(site.module != no_module, caller)) return stop(Stop::no_rule);
+      at = caller;
+      path.guessed = true;
+      known = nullptr;
+    } else {
+      if (known == nullptr) registers_.set_only(at.pc, at.sp, at.bp);
+      if (known == &start) registers_ = start;
+      known = &registers_;
+      Position caller = at;
+      const Step step = step_fully(caller);
+      if (step == Step::needs_register && !follow_all) return false;
+      if (step != Step::done) return stop(step == Step::outermost ? Stop::root : Stop::unreadable);
+      if (caller.sp <= at.sp && ++stack_switches > max_stack_switches) return stop(Stop::no_progress);
+      at = caller;
+    }
+    // Coroutine libraries end their stacks with a zero.
+    if (at.pc == 0) return stop(path.guessed ? Stop::no_rule : Stop::root);
+  }
+}
+
+void Unwinder::unwind(const Registers& start, Origin origin, Path& path) {
+  const Address sp = start.get(Registers::stack_pointer);
+  // Below the stack pointer, the main thread's stack is not mapped yet.
+  memory_.reset(*host_, {stack_.holds(sp) ? std::max(stack_.begin, sp - red_zone) : stack_.end, stack_.end});
+  const std::uint32_t given = path.size;
+  for (const bool follow_all : {false, true}) {
+    path.size = given;
+    path.guessed = false;
+    if (walk(start, origin, follow_all, path)) return;
+  }
+}
+
+}  // namespace sonde::unwind
