@@ -129,6 +129,8 @@ enum class RecordTag : std::uint32_t {
   metric,           // MetricRecord; name, event
   profile,          // ProfileRecord
   sample_count,     // SampleCountRecord
+  table,            // TableRecord; name, columns
+  row,              // RowRecord, then a 64-bit number for each column that is no text; the texts
 };
 
 struct RecordHeader {
@@ -195,6 +197,18 @@ struct ProfileRecord {
 struct SampleCountRecord {
   std::uint64_t metric;
   std::uint64_t samples;
+};
+
+// What a source knows that is no additive metric. The columns are separated by spaces, and each is `NAME` for
+// a number, `NAME:text`, or `NAME:context` for an item of the profile that holds the row.
+struct TableRecord {
+  std::uint32_t id;
+};
+
+inline constexpr std::size_t max_columns = 32;
+
+struct RowRecord {
+  std::uint64_t table;
 };
 
 }  // namespace sonde::measurement

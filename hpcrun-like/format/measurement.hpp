@@ -59,6 +59,26 @@ struct TracePoint {
   std::uint32_t node = 0;
 };
 
+enum class ColumnType : std::uint8_t { number, text, context };
+
+struct Column {
+  std::string name;
+  ColumnType type = ColumnType::number;
+};
+
+// Facts of one source, such as a traffic matrix. They pass into sonde.db under the same names.
+struct Table {
+  std::string name;
+  std::vector<Column> columns;
+};
+
+// Both vectors are in the order of the table's columns. A context is a node, or 0 if it was lost.
+struct Row {
+  std::uint32_t table = 0;             // index into Process::tables
+  std::vector<std::uint64_t> numbers;  // the numbers and contexts
+  std::vector<std::string> texts;
+};
+
 // One thread (or several that ran one after another), or one GPU stream.
 // Two nodes may stand for the same path, and two values for the same node and metric: they add up.
 struct Profile {
@@ -69,6 +89,7 @@ struct Profile {
       nodes;  // node 0 is the root, its children are entries, and a parent precedes its children
   std::vector<Value> values;
   std::vector<TracePoint> trace;  // in order of time
+  std::vector<Row> rows;
 };
 
 // One program image: after an exec, the same pid goes on as another Process with the next `image`.
@@ -93,6 +114,7 @@ struct Process {
   std::vector<Module> modules;
   std::vector<Name> names;
   std::vector<Metric> metrics;
+  std::vector<Table> tables;
   std::vector<Profile> profiles;  // in order of identity
   std::string damage;             // empty, or what was wrong with the file; the rest is its valid part
 };

@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "common/error.hpp"
+#include "common/text.hpp"
 
 namespace sonde::measurement {
 namespace {
@@ -61,6 +62,7 @@ struct Piece {
 struct StoredProfile {
   std::optional<ProfileRecord> record;
   std::vector<SampleCountRecord> sample_counts;
+  std::vector<RecordBody> rows;
   std::vector<Piece> tree_pieces;
   std::vector<Piece> trace_pieces;
   std::vector<TreeItem> items;  // item n is at n - 1
@@ -171,6 +173,8 @@ class Parser {
       case RecordTag::metric: read_metric(body); break;
       case RecordTag::profile: owner.record = body.fixed<ProfileRecord>(); break;
       case RecordTag::sample_count: owner.sample_counts.push_back(body.fixed<SampleCountRecord>()); break;
+      case RecordTag::table: read_table(body); break;
+      case RecordTag::row: owner.rows.push_back(body); break;
     }
   }
 
@@ -203,6 +207,35 @@ class Parser {
                                   .on_function = (record.flags & on_function) != 0});
     }
     process_.metrics[place->second].multiplexed |= (record.flags & multiplexed) != 0;
+  }
+
+  void read_table(RecordBody body) {
+    const auto record = body.fixed<TableRecord>();
+    Table table{.name = body.text()};
+    for (const std::string& word : split(body.text(), ' ')) {
+      const ColumnType type = word.ends_with(":text")      ? ColumnType::text
+                              : word.ends_with(":context") ? ColumnType::context
+                                                           : ColumnType::number;
+      table.columns.push_back({word.substr(0, word.find(':')), type});
+    }
+    if (table.columns.size() > max_columns) return damaged("a table is damaged");
+    if (tables_.emplace(record.id, process_.tables.size()).second)
+      process_.tables.push_back(std::move(table));
+  }
+
+  void add_row(Profile& profile, RecordBody body, const std::vector<std::uint32_t>& node_of) {
+    const auto table = tables_.find(body.fixed<RowRecord>().table);
+    if (table == tables_.end()) return missing("a table is missing");
+    const std::vector<Column>& columns = process_.tables[table->second].columns;
+    Row row{.table = table->second};
+    for (const Column& column : columns) {
+      if (column.type == ColumnType::text) continue;
+      const auto number = body.fixed<std::uint64_t>();
+      const bool has_node = number < node_of.size() && node_of[number] != dropped;
+      row.numbers.push_back(column.type == ColumnType::number ? number : has_node ? node_of[number] : 0);
+    }
+    while (row.numbers.size() + row.texts.size() < columns.size()) row.texts.push_back(body.text());
+    profile.rows.push_back(std::move(row));
   }
 
   // A stream, up to its first gap.
@@ -329,6 +362,7 @@ class Parser {
     const std::uint64_t last_ns = process_.status.updated_ns;
     const bool is_waiting = wait.since_ns != 0 && wait.since_ns < last_ns && node_at(wait.item) != dropped;
     if (is_waiting) add_value(profile, node_at(wait.item), wait.metric, last_ns - wait.since_ns);
+    for (const RecordBody& row : stored.rows) add_row(profile, row, node_of);
     if (detail == Detail::trees) return profile;
 
     for (const TraceItem& item : join<TraceItem>(stored.trace_pieces)) {
@@ -351,6 +385,7 @@ class Parser {
   IdMap modules_;
   IdMap names_;
   IdMap metrics_;
+  IdMap tables_;
 };
 
 void add_process_files(const fs::path& directory, bool descend, std::vector<fs::path>& files) {

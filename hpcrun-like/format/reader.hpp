@@ -10,7 +10,7 @@ namespace sonde::measurement {
 
 // How much of a file to read. Each level includes those before it.
 enum class Detail {
-  records,  // everything but the profiles' nodes, values and traces
+  records,  // everything but the profiles' nodes, values, rows and traces
   trees,
   traces,
 };

@@ -35,6 +35,15 @@ void append_block(std::string& file, Stream stream, std::uint32_t profile, const
   file.replace(start, sizeof header, bytes_of(header));
 }
 
+std::string columns_text(const Table& table) {
+  std::string text;
+  for (const Column& column : table.columns) {
+    text.append(text.empty() ? "" : " ").append(column.name);
+    if (column.type != ColumnType::number) text += column.type == ColumnType::text ? ":text" : ":context";
+  }
+  return text;
+}
+
 std::string process_records(const Process& process) {
   std::string records =
       record(RecordTag::description, "",
@@ -54,7 +63,17 @@ std::string process_records(const Process& process) {
     const MetricRecord fixed{id++, flags, static_cast<std::uint64_t>(std::llround(1 / metric.scale))};
     records += record(RecordTag::metric, bytes_of(fixed), {metric.name, metric.event});
   }
+  for (std::uint32_t id = 0; const Table& table : process.tables) {
+    records += record(RecordTag::table, bytes_of(TableRecord{id++}), {table.name, columns_text(table)});
+  }
   return records;
+}
+
+std::string row_record(const Row& row) {
+  std::string body = bytes_of(RowRecord{row.table});
+  for (const std::uint64_t number : row.numbers) body += bytes_of(number);
+  for (const std::string& text : row.texts) body.append(text).push_back('\0');
+  return record(RecordTag::row, body);
 }
 
 void append_profile(std::string& file, std::uint32_t id, const Profile& profile) {
@@ -63,6 +82,7 @@ void append_profile(std::string& file, std::uint32_t id, const Profile& profile)
   for (std::uint64_t metric = 0; const std::uint64_t samples : profile.samples_by_metric) {
     records += record(RecordTag::sample_count, bytes_of(SampleCountRecord{metric++, samples}));
   }
+  for (const Row& row : profile.rows) records += row_record(row);
   append_block(file, Stream::records, id, records);
 
   std::string tree;

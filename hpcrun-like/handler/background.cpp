@@ -34,7 +34,8 @@ void serve(void* /*unused*/) {
   for (;;) {
     // A long job writes seldom, to spare the file server: what a kill can cost stays under 1% of the run.
     const std::uint64_t age_ns = now_ns() - process.start_ns;
-    const timespec interval = to_timespec(std::clamp(age_ns / 200, shortest_interval_ns, longest_interval_ns));
+    const timespec interval =
+        to_timespec(std::clamp(age_ns / 200, shortest_interval_ns, longest_interval_ns));
     system_call(SYS_futex, &stopping, FUTEX_WAIT_PRIVATE, 0, &interval);
     if (stopping != 0) return;
     update_status();

@@ -67,12 +67,15 @@ void BufferedBlocks::retire(void* block) { label_of(block).retired = true; }
 int BufferedBlocks::write_changes(Label& label, int descriptor) {
   const char* start = reinterpret_cast<const char*>(&label) + page_size;
   const std::size_t header_at = label.offset == 0 ? sizeof(measurement::FileHeader) : 0;
-  const std::uint32_t used = __atomic_load_n(&reinterpret_cast<const BlockHeader*>(start + header_at)->used, __ATOMIC_ACQUIRE);
-  for (std::size_t page = round_up(header_at + sizeof(BlockHeader) + used, page_size) / page_size; page-- > 0;) {
+  const std::uint32_t used =
+      __atomic_load_n(&reinterpret_cast<const BlockHeader*>(start + header_at)->used, __ATOMIC_ACQUIRE);
+  for (std::size_t page = round_up(header_at + sizeof(BlockHeader) + used, page_size) / page_size;
+       page-- > 0;) {
     const std::uint64_t hash = copy_page(start + page * page_size) + (page == 0 ? used : 0);
     if (hash == label.written_hashes[page]) continue;
     if (page == 0) {
-      __builtin_memcpy(reinterpret_cast<char*>(page_copy) + header_at + offsetof(BlockHeader, used), &used, sizeof used);
+      __builtin_memcpy(reinterpret_cast<char*>(page_copy) + header_at + offsetof(BlockHeader, used), &used,
+                       sizeof used);
     }
     const std::uint64_t offset = label.offset + page * page_size;
     if (!may_grow_file_to(offset + page_size)) return EFBIG;

@@ -25,7 +25,8 @@ void* memset(void* to, int byte, std::size_t size) {
 
 int memcmp(const void* left, const void* right, std::size_t size) {
   for (std::size_t i = 0; i < size; ++i) {
-    const int difference = static_cast<const unsigned char*>(left)[i] - static_cast<const unsigned char*>(right)[i];
+    const int difference =
+        static_cast<const unsigned char*>(left)[i] - static_cast<const unsigned char*>(right)[i];
     if (difference != 0) return difference;
   }
   return 0;

@@ -16,7 +16,9 @@ std::atomic<std::size_t> arena_used = 0;
 std::uint32_t file_number = 1;
 
 // The fixed part of each kind of definition starts with its id.
-std::uint32_t& id_in(Definition& definition) { return *reinterpret_cast<std::uint32_t*>(&definition.record + 1); }
+std::uint32_t& id_in(Definition& definition) {
+  return *reinterpret_cast<std::uint32_t*>(&definition.record + 1);
+}
 
 // A lock-free set. A definition's id is its slot.
 template <std::uint32_t Size>
@@ -52,7 +54,9 @@ class Table {
  private:
   static constexpr std::uint32_t max_probes = 256;
 
-  static std::uint32_t slot_of(std::uint64_t key, std::uint32_t probe) { return ((key >> 32) + probe) % Size; }
+  static std::uint32_t slot_of(std::uint64_t key, std::uint32_t probe) {
+    return ((key >> 32) + probe) % Size;
+  }
 
   std::atomic<Definition*> slots_[Size] = {};
 };
@@ -81,7 +85,8 @@ std::uint32_t define_name(std::string_view text, std::string_view file, std::uin
   return names.add(key, {RecordTag::name, NameRecord{0, line}, {text, file}});
 }
 
-std::uint32_t define_metric(std::string_view name, std::string_view event, std::uint64_t per_unit, std::uint32_t flags) {
+std::uint32_t define_metric(std::string_view name, std::string_view event, std::uint64_t per_unit,
+                            std::uint32_t flags) {
   return metrics.add(hash_text(name), {RecordTag::metric, MetricRecord{0, flags, per_unit}, {name, event}});
 }
 

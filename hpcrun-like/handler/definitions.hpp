@@ -14,7 +14,7 @@ inline constexpr std::uint32_t no_id = measurement::max_reference;
 
 struct Definition {
   std::uint64_t key;
-  std::atomic<std::uint32_t> written_to;  // the number of the last file that got it
+  std::atomic<std::uint32_t> written_to;        // the number of the last file that got it
   alignas(8) measurement::RecordHeader record;  // with its body following
 };
 
@@ -27,7 +27,8 @@ void forget_written_definitions();
 std::uint32_t find_module_id(std::uint64_t key);
 std::uint32_t define_module(std::uint64_t key, const RecordParts& record);
 std::uint32_t define_name(std::string_view text, std::string_view file, std::uint32_t line);
-std::uint32_t define_metric(std::string_view name, std::string_view event, std::uint64_t per_unit, std::uint32_t flags);
+std::uint32_t define_metric(std::string_view name, std::string_view event, std::uint64_t per_unit,
+                            std::uint32_t flags);
 
 void mark_multiplexed(std::uint32_t metric);
 

@@ -67,7 +67,8 @@ void read_build_id(Range notes, std::size_t alignment, BuildId& build_id) {
     const auto name_size = cursor.fixed<std::uint32_t>();
     const auto size = cursor.fixed<std::uint32_t>();
     const auto type = cursor.fixed<std::uint32_t>();
-    unwind::Cursor name(cursor.take(round_up(sizeof(Elf64_Nhdr) + name_size, alignment) - sizeof(Elf64_Nhdr)));
+    unwind::Cursor name(
+        cursor.take(round_up(sizeof(Elf64_Nhdr) + name_size, alignment) - sizeof(Elf64_Nhdr)));
     unwind::Cursor bytes(cursor.take(round_up(size, alignment)));
     constexpr std::uint32_t gnu = 'G' | 'N' << 8 | 'U' << 16;
     if (type != NT_GNU_BUILD_ID || name.fixed<std::uint32_t>() != gnu || cursor.failed()) continue;
@@ -92,10 +93,12 @@ bool read_headers(Address header, Address pc, unwind::Module& module, BuildId& b
       const auto encoding = static_cast<std::uint8_t>(index.fixed<std::uint32_t>() >> 8);
       const Range frames = segment_around(header, module.bias, index.pointer(encoding, start), PF_R);
       if (frames.end != 0) {
-        module.frame_data = {std::min(frames.begin, module.frame_data.begin), std::max(frames.end, module.frame_data.end)};
+        module.frame_data = {std::min(frames.begin, module.frame_data.begin),
+                             std::max(frames.end, module.frame_data.end)};
       }
     }
-    if (segment.p_type == PT_NOTE && segment_around(header, module.bias, start, PF_R).end >= start + segment.p_filesz) {
+    if (segment.p_type == PT_NOTE &&
+        segment_around(header, module.bias, start, PF_R).end >= start + segment.p_filesz) {
       read_build_id({start, start + segment.p_filesz}, segment.p_align == 8 ? 8 : 4, build_id);
     }
   }
@@ -199,13 +202,15 @@ Address ModuleFinder::search_maps(Address pc) {
       take_field(line, ' ');  // the device
       const std::uint64_t inode = to_number(take_field(line, ' '));
       // A small file's first page is mapped once for each segment in it.
-      if (is_first_page && inode != 0 && access.starts_with('r') && !(follows_header && inode == header_inode)) {
+      if (is_first_page && inode != 0 && access.starts_with('r') &&
+          !(follows_header && inode == header_inode)) {
         header = range.begin;
         header_inode = inode;
       }
       follows_header = is_first_page && inode == header_inode;
       if (pc >= range.end) return true;
-      if (range.holds(pc) && inode != 0 && inode == header_inode && access.find('x') != std::string_view::npos) {
+      if (range.holds(pc) && inode != 0 && inode == header_inode &&
+          access.find('x') != std::string_view::npos) {
         constexpr std::string_view deleted = " (deleted)";
         if (line.ends_with(deleted)) line.remove_suffix(deleted.size());
         line.remove_prefix(std::min(line.find('/'), line.size()));
@@ -237,10 +242,12 @@ std::uint32_t ModuleFinder::identify(Address header, std::string_view build_id) 
     save_vdso(other_path_, kept_path_);
     kept_path_.assign();
   } else if (!is_system_file(path_.view())) {
-    make_directories(kept_path_.assign("binaries/", Hex{key, 16}, "-", base_name(path_.view())).view(), other_path_);
+    make_directories(kept_path_.assign("binaries/", Hex{key, 16}, "-", base_name(path_.view())).view(),
+                     other_path_);
     system_call(SYS_linkat, AT_FDCWD, path_.c_str(), AT_FDCWD, other_path_.c_str(), AT_SYMLINK_FOLLOW);
   }
-  return define_module(key, {measurement::RecordTag::module, record, {path_.view(), build_id, kept_path_.view()}});
+  return define_module(key,
+                       {measurement::RecordTag::module, record, {path_.view(), build_id, kept_path_.view()}});
 }
 
 bool ModuleFinder::find_module(Address pc, unwind::Module& module) {

@@ -5,7 +5,8 @@
 namespace sonde::runtime {
 namespace {
 
-constexpr long thread_flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM;
+constexpr long thread_flags =
+    CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM;
 constexpr long close_range_call = 436;  // older headers have no name for these two
 constexpr long close_range_unshare = 2;
 
@@ -44,7 +45,8 @@ long clone_task(long flags, char* stack_top, std::atomic<int>* id, void (*work)(
       "syscall\n"
       "1:"
       : "+a"(result)
-      : "D"(flags), "S"(stack_top), "d"(id), "r"(id_to_clear), "r"(entry), "r"(first), "r"(second), [exit] "i"(SYS_exit)
+      : "D"(flags), "S"(stack_top), "d"(id), "r"(id_to_clear), "r"(entry), "r"(first),
+        "r"(second), [exit] "i"(SYS_exit)
       : "rcx", "r11", "memory", "cc");
   return result;
 }
@@ -60,7 +62,8 @@ void run_privately(void (*work)(void*), void* argument) {
 
 bool start_private_thread(void (*work)(void*), char* stack_top, std::atomic<int>& id) {
   const AllSignalsBlocked blocked;
-  return clone_task(thread_flags | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID, stack_top, &id, work, nullptr) > 0;
+  return clone_task(thread_flags | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID, stack_top, &id, work,
+                    nullptr) > 0;
 }
 
 std::uint64_t read_status_number(std::string_view key) {

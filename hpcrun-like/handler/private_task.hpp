@@ -32,7 +32,8 @@ bool start_private_thread(void (*work)(void*), char* stack_top, std::atomic<int>
 class PrivateFile {
  public:
   explicit PrivateFile(long number) : number_(static_cast<int>(number)) {}
-  PrivateFile(const char* path, int flags) : PrivateFile(system_call(SYS_open, path, flags | O_CLOEXEC, 0666)) {}
+  PrivateFile(const char* path, int flags)
+      : PrivateFile(system_call(SYS_open, path, flags | O_CLOEXEC, 0666)) {}
   PrivateFile(const PrivateFile&) = delete;
   ~PrivateFile() {
     if (number_ >= 0) system_call(SYS_close, number_);

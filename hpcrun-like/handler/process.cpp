@@ -54,7 +54,8 @@ void update_status() {
   status.system_ns = elapsed_ns(process.usage_at_start.ru_stime, usage.ru_stime);
   // Until it has grown, this figure may be that of the process that started this one.
   if (usage.ru_maxrss > process.usage_at_start.ru_maxrss) status.peak_memory_bytes = usage.ru_maxrss * 1024;
-  const std::uint64_t current_pause = paused ? clock_ns(CLOCK_PROCESS_CPUTIME_ID) - process.paused_since_cpu_ns : 0;
+  const std::uint64_t current_pause =
+      paused ? clock_ns(CLOCK_PROCESS_CPUTIME_ID) - process.paused_since_cpu_ns : 0;
   status.paused_cpu_ns = process.paused_cpu_ns + current_pause;
   status.updated_ns = process.epoch_ns + now_ns();
 }

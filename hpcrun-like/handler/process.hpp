@@ -38,10 +38,10 @@ struct Configuration {
 struct Process {
   int pid = 0;
   bool is_child = false;
-  std::uint64_t start_ns = 0;        // monotonic, like every time in the runtime
-  std::uint64_t epoch_ns = 0;        // added to such a time, gives the time since 1970
-  rusage usage_at_start{};           // the kernel's figures survive exec
-  std::uint64_t stderr_device = 0;   // with the inode, tells whether descriptor 2 has been reused
+  std::uint64_t start_ns = 0;       // monotonic, like every time in the runtime
+  std::uint64_t epoch_ns = 0;       // added to such a time, gives the time since 1970
+  rusage usage_at_start{};          // the kernel's figures survive exec
+  std::uint64_t stderr_device = 0;  // with the inode, tells whether descriptor 2 has been reused
   std::uint64_t stderr_inode = 0;
   std::atomic<bool> has_data = false;
   std::atomic<std::uint64_t> next_status_ns = 0;

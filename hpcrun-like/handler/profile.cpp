@@ -129,7 +129,8 @@ void Profile::count_samples(std::uint32_t metric, std::uint64_t count) {
   if (!open() || !write_definition(make_tag(NodeKind::value, metric))) return;
   for (SampleCountRecord*& record : sample_counts_) {
     if (record == nullptr) {
-      record = static_cast<SampleCountRecord*>(add_record({RecordTag::sample_count, SampleCountRecord{metric, count}}));
+      record = static_cast<SampleCountRecord*>(
+          add_record({RecordTag::sample_count, SampleCountRecord{metric, count}}));
       return;
     }
     if (record->metric == metric) {
@@ -140,7 +141,8 @@ void Profile::count_samples(std::uint32_t metric, std::uint64_t count) {
 }
 
 void Profile::trace(std::uint64_t time_ns, Item item) {
-  auto* place = static_cast<TraceItem*>(item != Item::lost ? trace_.reserve(id_, sizeof(TraceItem)) : nullptr);
+  auto* place =
+      static_cast<TraceItem*>(item != Item::lost ? trace_.reserve(id_, sizeof(TraceItem)) : nullptr);
   if (place == nullptr) return;
   *place = {process.epoch_ns + time_ns, static_cast<std::uint32_t>(item)};
   trace_.commit(sizeof *place);

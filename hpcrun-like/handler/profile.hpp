@@ -27,7 +27,8 @@ class Profile {
   Item child(Item parent, measurement::NodeKind kind, std::uint32_t reference, std::uint64_t address = 0);
   Item placeholder(Item parent, measurement::Placeholder code);
 
-  // `frames` are innermost first. Most of a path is the same as the last one's, and that part is not looked up.
+  // `frames` are innermost first. Most of a path is the same as the last one's, and that part is not looked
+  // up.
   Item descend(Item parent, std::span<const unwind::Frame> frames);
 
   bool charge(Item item, std::uint32_t metric, std::uint64_t amount);

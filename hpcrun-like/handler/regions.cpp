@@ -5,7 +5,8 @@
 namespace sonde::runtime {
 
 void Regions::push(std::uint32_t name, const unwind::Path& opened_at) {
-  const std::uint32_t first = depth_ > 0 ? regions_[depth_ - 1].first_frame + regions_[depth_ - 1].frame_count : 0;
+  const std::uint32_t first =
+      depth_ > 0 ? regions_[depth_ - 1].first_frame + regions_[depth_ - 1].frame_count : 0;
   const std::uint32_t count = opened_at.stop == unwind::Stop::root ? opened_at.size : 0;
   if (too_deep_ > 0 || name == no_id || depth_ == max_depth || first + count > max_frames) {
     ++too_deep_;

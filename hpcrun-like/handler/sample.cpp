@@ -33,9 +33,9 @@ void note_disagreement(const Thread& thread, std::uint32_t depth) {
     return Hex{index < path.size ? path.frames[index].address : 0};
   };
   Text<200> note;
-  add_note(note.assign("The unwinders disagree at frame ", depth, ", above 0x", address_in(thread.path, depth - 1),
-                       ": Sonde finds 0x", address_in(thread.path, depth), " and libunwind 0x",
-                       address_in(thread.reference_path, depth), ".")
+  add_note(note.assign("The unwinders disagree at frame ", depth, ", above 0x",
+                       address_in(thread.path, depth - 1), ": Sonde finds 0x", address_in(thread.path, depth),
+                       " and libunwind 0x", address_in(thread.reference_path, depth), ".")
                .view());
 }
 
@@ -47,7 +47,8 @@ void verify_path(Thread& thread) {
   if (own.guessed || own.stop == Stop::no_rule || !reference_unwinder(thread, reference)) return;
   ++thread.profile.counters().verified;
   std::uint32_t depth = 0;
-  while (depth < std::min(own.size, reference.size) && own.frames[depth].address == reference.frames[depth].address &&
+  while (depth < std::min(own.size, reference.size) &&
+         own.frames[depth].address == reference.frames[depth].address &&
          own.frames[depth].module == reference.frames[depth].module) {
     ++depth;
   }
@@ -69,7 +70,8 @@ void unwind_path(Thread& thread, unwind::Address callee) {
 // Leaves the charges in `thread.charges`, and says whether there is a sample to take.
 bool collect(Thread& thread, const Trigger& trigger) {
   thread.charges.clear();
-  for (std::size_t i = 0; i < source_count; ++i) all_sources[i]->collect(thread.slots[i], trigger, thread.charges);
+  for (std::size_t i = 0; i < source_count; ++i)
+    all_sources[i]->collect(thread.slots[i], trigger, thread.charges);
   if (thread.charges.all().empty()) return false;
   for (std::size_t i = 0; i < source_count; ++i) all_sources[i]->read(thread.slots[i], thread.charges);
   return !paused.load(std::memory_order_relaxed);
@@ -81,7 +83,8 @@ bool is_too_soon(Thread& thread, std::uint64_t now) {
   static std::atomic<bool> noted = false;
   const std::uint64_t skipped = ++thread.pace.skipped;
   if (skipped >= 100 && skipped > thread.profile.counters().samples / 4 && !noted.exchange(true)) {
-    add_note("Samples took a large share of the period, so the period was lengthened. Totals are not affected.");
+    add_note(
+        "Samples took a large share of the period, so the period was lengthened. Totals are not affected.");
   }
   return true;
 }
@@ -141,7 +144,8 @@ std::span<Source* const> sources() { return {all_sources, source_count}; }
 void handle_interruption(const ucontext_t& context, Trigger::Cause cause) {
   Thread* thread = this_thread;
   if (thread == nullptr || !is_measuring() || !thread->is_sampled) return;
-  // The `syscall` instruction leaves its return address in rcx. A call that is to be restarted is rewound by 2.
+  // The `syscall` instruction leaves its return address in rcx. A call that is to be restarted is rewound
+  // by 2.
   const greg_t* registers = context.uc_mcontext.gregs;
   const Trigger trigger{cause, ((registers[REG_RCX] - registers[REG_RIP]) & ~2) == 0};
   if (thread->busy) {
@@ -172,7 +176,8 @@ void leave_runtime(Thread& thread) {
 
 void unwind_here(Thread& thread, unwind::Address callee) {
   // Those that a function must preserve are the only ones that its callers' rules can name.
-  constexpr unsigned numbers[] = {Registers::program_counter, Registers::stack_pointer, Registers::frame_pointer, 3, 12, 13, 14, 15};
+  constexpr unsigned numbers[] = {
+      Registers::program_counter, Registers::stack_pointer, Registers::frame_pointer, 3, 12, 13, 14, 15};
   unwind::Address values[std::size(numbers)];
   asm volatile(
       "lea 0(%%rip), %%rax\n"
@@ -202,9 +207,11 @@ Item place_path(Thread& thread) {
   switch (thread.path.stop) {
     case Stop::root: return thread.regions.place(profile, entry_item(thread), frames);
     case Stop::too_deep:
-      return profile.descend(profile.placeholder(entry_item(thread), measurement::Placeholder::deep_stack), frames);
+      return profile.descend(profile.placeholder(entry_item(thread), measurement::Placeholder::deep_stack),
+                             frames);
     default:
-      return profile.descend(profile.child(Item::root, NodeKind::entry, static_cast<std::uint32_t>(Entry::unknown)), frames);
+      return profile.descend(
+          profile.child(Item::root, NodeKind::entry, static_cast<std::uint32_t>(Entry::unknown)), frames);
   }
 }
 

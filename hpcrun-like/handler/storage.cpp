@@ -58,9 +58,11 @@ int reserve_on_disk(int descriptor, std::uint64_t offset, std::size_t size) {
 // The disk blocks are reserved first: a mapped page that has none raises SIGBUS when the disk is full.
 void* map_extent(const PrivateFile& opened, std::uint64_t offset, std::size_t size) {
   int error = opened.error();
-  if (error == 0) error = may_grow_file_to(offset + size) ? reserve_on_disk(opened.get(), offset, size) : EFBIG;
+  if (error == 0)
+    error = may_grow_file_to(offset + size) ? reserve_on_disk(opened.get(), offset, size) : EFBIG;
   const long start =
-      error != 0 ? -error : system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, opened.get(), offset);
+      error != 0 ? -error
+                 : system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, opened.get(), offset);
   if (start < 0) {
     fail(static_cast<int>(-start));
     return nullptr;
@@ -81,15 +83,20 @@ void fill_first_block(FileHeader& header, std::uint32_t image, std::size_t size)
   std::copy_n(file_magic, sizeof file_magic, header.magic);
   auto* block = reinterpret_cast<BlockHeader*>(&header + 1);
   std::copy_n(first_records, first_records_size, reinterpret_cast<char*>(block + 1));
-  *block = {block_magic, static_cast<std::uint32_t>(size - sizeof header),
-            static_cast<std::uint32_t>(first_records_size), Stream::records, 0, 0};
+  *block = {block_magic,
+            static_cast<std::uint32_t>(size - sizeof header),
+            static_cast<std::uint32_t>(first_records_size),
+            Stream::records,
+            0,
+            0};
 }
 
 void create_file() {
   const std::size_t size = round_up(first_block_overhead + first_records_size + room_for_notes, page_size);
   // An earlier program image of this process has taken a lower number.
   for (std::uint32_t image = 0;; ++image) {
-    file_path.assign(configuration.rank_directory, "/", configuration.host, "-", process.pid, "-", image, file_suffix);
+    file_path.assign(configuration.rank_directory, "/", configuration.host, "-", process.pid, "-", image,
+                     file_suffix);
     const PrivateFile created(file_path.c_str(), O_RDWR | O_CREAT | O_EXCL);
     if (created.error() == EEXIST) continue;
     if (created.error() != 0) return fail(created.error());
@@ -225,7 +232,8 @@ void finish_file(Ending ending, int exit_status) {
   header->status.ending = ending;
   if (header->status.peak_memory_bytes == 0 || configuration.buffered) {
     privately([&] {
-      header->status.peak_memory_bytes = std::max(header->status.peak_memory_bytes, read_status_number("VmHWM") * 1024);
+      header->status.peak_memory_bytes =
+          std::max(header->status.peak_memory_bytes, read_status_number("VmHWM") * 1024);
       flush_blocks();
     });
   }

@@ -23,8 +23,8 @@ FileState open_file();
 measurement::FileHeader* file_header();
 
 // Null if the disk has no room, or the file is gone.
-measurement::BlockHeader* allocate_block(measurement::Stream stream, std::uint32_t profile, std::uint64_t first,
-                                         std::uint32_t size);
+measurement::BlockHeader* allocate_block(measurement::Stream stream, std::uint32_t profile,
+                                         std::uint64_t first, std::uint32_t size);
 
 // Gives up the memory of a block that will not be touched again.
 void retire_block(measurement::BlockHeader* block);

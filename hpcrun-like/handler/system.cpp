@@ -15,8 +15,8 @@ int (*vdso_clock)(clockid_t, timespec*) = nullptr;
 }  // namespace
 
 void* map_memory(std::size_t size) {
-  const long start =
-      system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  const long start = system_call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start < 0) return nullptr;
   // One touch of a transparent huge page would cost two megabytes.
   constexpr std::size_t sparse_size = 256 << 10;
@@ -30,7 +30,8 @@ void unmap_memory(void* start, std::size_t size) {
 
 int write_at(int file, const void* data, std::size_t size, std::uint64_t offset) {
   for (std::size_t done = 0; done < size;) {
-    const long count = system_call(SYS_pwrite64, file, static_cast<const char*>(data) + done, size - done, offset + done);
+    const long count =
+        system_call(SYS_pwrite64, file, static_cast<const char*>(data) + done, size - done, offset + done);
     if (count <= 0) return count < 0 ? static_cast<int>(-count) : ENOSPC;
     done += count;
   }

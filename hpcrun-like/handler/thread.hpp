@@ -46,8 +46,8 @@ struct Thread {
   stack_t program_signal_stack;
   stack_t signal_stack;
 
-  bool is_sampled;       // its sources are started
-  volatile bool busy;    // Sonde's own code is using this state
+  bool is_sampled;         // its sources are started
+  volatile bool busy;      // Sonde's own code is using this state
   volatile bool deferred;  // a signal came meanwhile
   Trigger deferred_trigger;
   Wait wait;

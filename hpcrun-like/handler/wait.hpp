@@ -2,7 +2,8 @@
 //
 // A signal would cut many of them short, so the sampling signals are held back during the call. The wall
 // clock then charges the call's exact duration to its call path, and leaves that time out of its samples.
-// The path and the start are put in the file beforehand, so a process that is killed while waiting keeps them.
+// The path and the start are put in the file beforehand, so a process that is killed while waiting keeps
+// them.
 #pragma once
 
 #include "hpcrun-like/handler/thread.hpp"

@@ -1,5 +1,5 @@
-// CPUTIME and REALTIME: a POSIX timer for each thread. A sample weighs the clock's advance since the last one,
-// so totals are right however late or seldom the signals come.
+// CPUTIME and REALTIME: a POSIX timer for each thread. A sample weighs the clock's advance since the last
+// one, so totals are right however late or seldom the signals come.
 #include "hpcrun-like/sources/clock.hpp"
 
 #include <utility>
@@ -29,7 +29,8 @@ class ClockSource final : public Source {
     clock_ = kind == "wall" ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
     is_fine_ = kind == "fine-cpu";
     period_ns_ = to_number(take_field(setting, ','));
-    metric_ = define_metric(is_wall() ? "REALTIME (sec)" : "CPUTIME (sec)", setting, ns_per_second, measurement::sampled);
+    metric_ = define_metric(is_wall() ? "REALTIME (sec)" : "CPUTIME (sec)", setting, ns_per_second,
+                            measurement::sampled);
   }
 
   bool is_wall() const { return clock_ == CLOCK_MONOTONIC; }
@@ -44,7 +45,8 @@ class ClockSource final : public Source {
     event.sigev_notify = SIGEV_THREAD_ID;
     event._sigev_un._tid = static_cast<int>(system_call(SYS_gettid));
     state.has_timer = system_call(SYS_timer_create, clock_, &event, &state.timer) == 0;
-    if (!state.has_timer) return warn_once("some threads are not sampled: no timer can be made (see ulimit -i)");
+    if (!state.has_timer)
+      return warn_once("some threads are not sampled: no timer can be made (see ulimit -i)");
     if (is_fine_) start_fine_timer(state);
     const std::uint64_t first_ns = period_ns_ - std::min(state.owed_ns, period_ns_ - period_ns_ / 128);
     const itimerspec schedule{to_timespec(period_ns_), to_timespec(first_ns)};
@@ -64,7 +66,8 @@ class ClockSource final : public Source {
     const std::uint64_t overflows = state.fine_timer.take_overflows().overflows;
     if (overflows == 0 && trigger.cause != Trigger::Cause::timer) return;
     advance(state);
-    const std::uint64_t weight = state.fine_timer.is_open() ? fine_weight(state, trigger, overflows) : state.owed_ns;
+    const std::uint64_t weight =
+        state.fine_timer.is_open() ? fine_weight(state, trigger, overflows) : state.owed_ns;
     state.owed_ns -= weight;
     charges.add(metric_, weight);
   }

@@ -31,7 +31,8 @@ class PerfSource final : public Source {
     const int error = slot.as<PerfCounter>().open(attributes_, configuration.signal);
     if (error == 0 || warned_.exchange(true)) return;
     Text<300> message;
-    warn(message.assign("some threads go without ", name_, ": the kernel refused it with error ", error).view());
+    warn(message.assign("some threads go without ", name_, ": the kernel refused it with error ", error)
+             .view());
   }
 
   void stop(Slot& slot) override { slot.as<PerfCounter>().close(); }

@@ -32,10 +32,13 @@ int PerfCounter::open(perf_event_attr attributes, int signal) {
   const auto thread_id = static_cast<int>(system_call(SYS_gettid));
   long result = 0;
   privately([&] {
-    const PrivateFile event(system_call(SYS_perf_event_open, &attributes, thread_id, -1, -1, PERF_FLAG_FD_CLOEXEC));
+    const PrivateFile event(
+        system_call(SYS_perf_event_open, &attributes, thread_id, -1, -1, PERF_FLAG_FD_CLOEXEC));
     result = -event.error();
-    if (result == 0 && attributes.sample_period != 0) result = route_overflows(event.get(), thread_id, signal);
-    if (result == 0) result = system_call(SYS_mmap, 0, mapped_size, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
+    if (result == 0 && attributes.sample_period != 0)
+      result = route_overflows(event.get(), thread_id, signal);
+    if (result == 0)
+      result = system_call(SYS_mmap, 0, mapped_size, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
     if (result > 0) system_call(SYS_ioctl, event.get(), PERF_EVENT_IOC_ENABLE, 0);
   });
   last_ = {};

@@ -85,7 +85,9 @@ class Interpreter {
   }
 
  private:
-  std::int64_t scaled(std::uint64_t factor) const { return static_cast<std::int64_t>(factor * common_.data_unit); }
+  std::int64_t scaled(std::uint64_t factor) const {
+    return static_cast<std::int64_t>(factor * common_.data_unit);
+  }
 
   // Vector registers have rules too, and no unwinding depends on them.
   void set(std::uint64_t number, Location location) {
@@ -107,7 +109,9 @@ class Interpreter {
     const unsigned operand = opcode & 0x3f;
     switch (opcode & 0xc0) {
       case DW_CFA_advance_loc: location_ += operand * common_.code_unit; return true;
-      case DW_CFA_offset: set(operand, {Kind::saved_at_offset, 0, scaled(cursor.unsigned_leb())}); return true;
+      case DW_CFA_offset:
+        set(operand, {Kind::saved_at_offset, 0, scaled(cursor.unsigned_leb())});
+        return true;
       case DW_CFA_restore: restore(operand); return true;
       default: break;
     }
@@ -144,9 +148,15 @@ class Interpreter {
       case DW_CFA_restore_extended: restore(number); break;
       case DW_CFA_undefined: set(number, {Kind::undefined}); break;
       case DW_CFA_same_value: set(number, {Kind::unchanged}); break;
-      case DW_CFA_register: set(number, {Kind::in_register, static_cast<std::uint32_t>(cursor.unsigned_leb())}); break;
-      case DW_CFA_offset_extended: set(number, {Kind::saved_at_offset, 0, scaled(cursor.unsigned_leb())}); break;
-      case DW_CFA_offset_extended_sf: set(number, {Kind::saved_at_offset, 0, scaled(cursor.signed_leb())}); break;
+      case DW_CFA_register:
+        set(number, {Kind::in_register, static_cast<std::uint32_t>(cursor.unsigned_leb())});
+        break;
+      case DW_CFA_offset_extended:
+        set(number, {Kind::saved_at_offset, 0, scaled(cursor.unsigned_leb())});
+        break;
+      case DW_CFA_offset_extended_sf:
+        set(number, {Kind::saved_at_offset, 0, scaled(cursor.signed_leb())});
+        break;
       case DW_CFA_GNU_negative_offset_extended:
         set(number, {Kind::saved_at_offset, 0, scaled(-cursor.unsigned_leb())});
         break;
@@ -237,11 +247,13 @@ bool describe_frame(const Module& module, Address pc, CfiScratch& scratch, Frame
   return interpreter.run(cursor.rest(), pc) && description.row.cfa.kind != Kind::unchanged;
 }
 
-Step step_frame(const FrameDescription& description, Memory& memory, CfiScratch& scratch, Registers& registers) {
+Step step_frame(const FrameDescription& description, Memory& memory, CfiScratch& scratch,
+                Registers& registers) {
   const Location& rule = description.row.cfa;
   Address cfa = 0;
-  const Step found = rule.kind == Kind::is_expression ? run_expression(description, rule, registers, memory, cfa)
-                                                      : register_plus(registers, rule.number, rule.value, cfa);
+  const Step found = rule.kind == Kind::is_expression
+                         ? run_expression(description, rule, registers, memory, cfa)
+                         : register_plus(registers, rule.number, rule.value, cfa);
   if (found != Step::done) return found;
   for (unsigned number = 0; number < Registers::count; ++number) {
     Address value = 0;

@@ -59,6 +59,7 @@ bool describe_frame(const Module& module, Address pc, CfiScratch& scratch, Frame
 enum class Step : std::uint8_t { done, outermost, needs_register, failed };
 
 // Turns a frame's registers into its caller's.
-Step step_frame(const FrameDescription& description, Memory& memory, CfiScratch& scratch, Registers& registers);
+Step step_frame(const FrameDescription& description, Memory& memory, CfiScratch& scratch,
+                Registers& registers);
 
 }  // namespace sonde::unwind

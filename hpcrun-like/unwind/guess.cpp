@@ -32,7 +32,8 @@ bool Unwinder::follows_call(Address pc) {
   if (before[longest - 5] == 0xe8) return true;
   for (unsigned length = 2; length <= longest; ++length) {
     const std::uint8_t* call = before + longest - length;
-    if (call[0] == 0xff && (call[1] >> 3 & 7) == 2 && indirect_call_length(call[1], call[2]) == length) return true;
+    if (call[0] == 0xff && (call[1] >> 3 & 7) == 2 && indirect_call_length(call[1], call[2]) == length)
+      return true;
   }
   return false;
 }
@@ -87,9 +88,9 @@ bool Unwinder::guess_by_frame_pointer(Position& at) {
 bool Unwinder::guess(bool in_module, Position& at) {
   if (!host_->begin_guess()) return false;
   // Generated code tends to keep a frame pointer. Assembly tends to leave its caller's, which skips a frame.
-  const bool found = in_module ? guess_by_scan(0, scan_words, at) || guess_by_frame_pointer(at)
-                               : guess_by_scan(0, 1, at) || guess_by_frame_pointer(at) ||
-                                     guess_by_scan(1, scan_words, at);
+  const bool found =
+      in_module ? guess_by_scan(0, scan_words, at) || guess_by_frame_pointer(at)
+                : guess_by_scan(0, 1, at) || guess_by_frame_pointer(at) || guess_by_scan(1, scan_words, at);
   host_->end_guess();
   return found;
 }

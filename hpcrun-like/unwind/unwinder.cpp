@@ -44,11 +44,10 @@ void Unwinder::make_compact(Site& site) const {
   const Location& pc = row.registers[Registers::program_counter];
   const Location& bp = row.registers[Registers::frame_pointer];
   const bool bp_is_saved = bp.kind == Kind::saved_at_offset && bp.value != 0 && fits<std::int16_t>(bp.value);
-  const bool is_simple = row.cfa.kind == Kind::is_offset && fits<std::int32_t>(row.cfa.value) &&
-                         pc.kind == Kind::saved_at_offset && pc.value == -8 &&
-                         (bp_is_saved || bp.kind == Kind::unchanged) &&
-                         row.registers[Registers::stack_pointer].kind == Kind::unchanged &&
-                         !description_.is_signal_frame;
+  const bool is_simple =
+      row.cfa.kind == Kind::is_offset && fits<std::int32_t>(row.cfa.value) &&
+      pc.kind == Kind::saved_at_offset && pc.value == -8 && (bp_is_saved || bp.kind == Kind::unchanged) &&
+      row.registers[Registers::stack_pointer].kind == Kind::unchanged && !description_.is_signal_frame;
   site.rule = pc.kind == Kind::undefined ? Rule::outermost : Rule::interpreted;
   if (!is_simple) return;
   if (row.cfa.number == Registers::stack_pointer) site.rule = Rule::from_stack_pointer;

@@ -21,11 +21,13 @@ Process example() {
   process.modules = {{.path = "/bin/app", .build_id = "abcd", .is_program = true}};
   process.names = {{"solve", "solver.py", 4}};
   process.metrics = {{"CPUTIME (sec)", "CPUTIME@5000", 1e-9}};
+  process.tables = {{"sends", {{"label", ColumnType::text}, {"site", ColumnType::context}, {"bytes"}}}};
   process.profiles.push_back(
       {.samples_by_metric = {2},
        .nodes = {{}, {0, NodeKind::entry, 1, 0}, {1, NodeKind::code, 0, 0x1234}, {2, NodeKind::named, 0, 9}},
        .values = {{2, 0, 5}, {3, 0, 7}},
-       .trace = {{100, 2}, {200, 3}}});
+       .trace = {{100, 2}, {200, 3}},
+       .rows = {{0, {2, 8000}, {"halo"}}}});
   return process;
 }
 
@@ -35,6 +37,8 @@ TEST(MeasurementFormat, ReadsWhatWasWritten) {
   EXPECT_EQ(process.damage, "");
   EXPECT_EQ(process.command[1], "two words");
   EXPECT_EQ(process.profiles.at(0).values.at(1).amount, 7U);
+  EXPECT_THAT(process.profiles.at(0).rows.at(0).numbers, ::testing::ElementsAre(2, 8000));
+  EXPECT_THAT(process.profiles.at(0).rows.at(0).texts, ::testing::ElementsAre("halo"));
   EXPECT_EQ(serialise(process), file);
 }
 
