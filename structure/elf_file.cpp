@@ -32,6 +32,10 @@ bool is_needed(std::string_view part) {
 
 }  // namespace
 
+std::uint64_t modification_time(const struct stat& status) {
+  return static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 + status.st_mtim.tv_nsec;
+}
+
 void ElfFile::Closer::operator()(Elf* elf) const { elf_end(elf); }
 
 ElfFile::ElfFile(const std::filesystem::path& path)
@@ -40,7 +44,7 @@ ElfFile::ElfFile(const std::filesystem::path& path)
   struct stat status{};
   if (!file_ || fstat(file_.get(), &status) != 0) throw system_error("cannot read " + path.string(), errno);
   if (!S_ISREG(status.st_mode)) throw Error(path.string() + " is not a regular file");
-  modified_ns_ = static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 + status.st_mtim.tv_nsec;
+  modified_ns_ = modification_time(status);
 
   // The mapping is private because unpacking edits section headers.
   elf_.reset(elf_begin(file_.get(), ELF_C_READ_MMAP_PRIVATE, nullptr));

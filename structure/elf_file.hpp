@@ -12,8 +12,12 @@
 #include "structure/range.hpp"
 
 struct Elf;
+struct stat;
 
 namespace sonde::structure {
+
+// In nanoseconds since 1970.
+std::uint64_t modification_time(const struct stat& status);
 
 struct Section {
   std::string_view name;

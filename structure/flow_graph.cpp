@@ -29,6 +29,7 @@ class GraphBuilder {
     find_jumps();
     form_blocks();
     graph_.entry = block_of_[entry];
+    graph_.binary = &code_.binary();
     adopt_unreached_blocks();
     return std::move(graph_);
   }
@@ -153,6 +154,13 @@ class GraphBuilder {
 };
 
 }  // namespace
+
+bool FlowGraph::are_alike(std::uint32_t instruction, std::uint32_t other) const {
+  const auto bytes = [&](const Range& range) {
+    return binary->at(range.begin).first(range.end - range.begin);
+  };
+  return std::ranges::equal(bytes(instructions[instruction]), bytes(instructions[other]));
+}
 
 FlowGraph build_flow_graph(const CodeMap& code, const Function& function,
                            std::span<const std::uint64_t> dead_ends) {

@@ -20,6 +20,9 @@ struct FlowGraph {
   std::vector<Block> blocks;  // sorted; the last is empty, and joins unresolved jumps to their targets
   Successors successors;      // of each block
   std::uint32_t entry = 0;
+  const ElfFile* binary = nullptr;
+
+  bool are_alike(std::uint32_t instruction, std::uint32_t other) const;  // byte for byte
 };
 
 // `dead_ends` are the sorted return addresses of calls that the debug information says never return.

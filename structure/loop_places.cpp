@@ -4,9 +4,14 @@
 //
 // So the search descends the tree of inlined calls until a level holds an exit test, and takes the smallest
 // line of the tests. It stops early where the tests lie in a callee (`it != end`) but the body does not.
+//
+// GCC gives no line to the tests of the loops that it makes for vectors and for `omp for`, so they seem to
+// belong to some statement of the body. There the loop's own line is found around it: on the branch that
+// skips the loop, and again on the code that finishes it.
 #include "structure/loop_places.hpp"
 
 #include <optional>
+#include <set>
 
 namespace sonde::structure {
 namespace {
@@ -17,6 +22,8 @@ class LoopPlacer {
       : graph_(graph),
         forest_(forest),
         source_(source),
+        predecessors_(reversed(graph.successors)),
+        tested_at_(forest.loops.size()),
         places_(forest.loops.size()),
         inner_(forest.loops.size()) {
     auto span = source.spans.begin();
@@ -24,6 +31,7 @@ class LoopPlacer {
       while (span->end <= instruction.begin) ++span;
       points_.push_back({span->level, span->source});
     }
+    for (std::uint32_t loop = 0; loop < forest.loops.size(); ++loop) find_exits(loop);
   }
 
   std::vector<LoopPlace> place() {
@@ -42,7 +50,6 @@ class LoopPlacer {
   };
 
   struct Test : Point {
-    std::uint32_t block = 0;
     std::uint32_t exit = 0;
   };
 
@@ -66,8 +73,9 @@ class LoopPlacer {
     return *step == level ? point.source : source_.levels[*step].call_site;
   }
 
-  std::vector<Test> exit_tests(std::uint32_t loop) const {
-    std::vector<Test> tests;
+  void find_exits(std::uint32_t loop) {
+    std::vector<std::uint32_t>& exits = exits_.emplace_back();
+    std::vector<Test>& tests = tests_.emplace_back();
     for (const std::uint32_t block : forest_.loops[loop].blocks) {
       const auto [first, end] = graph_.blocks[block];
       if (first == end || graph_.instructions[end - 1].flow == Flow::call) continue;
@@ -76,11 +84,11 @@ class LoopPlacer {
       while (instruction > first && points_[instruction].source.line == 0) --instruction;
       for (const std::uint32_t next : graph_.successors[block]) {
         if (holds(loop, next)) continue;
-        if (points_[instruction].source.line != 0) tests.push_back({points_[instruction], block, next});
+        exits.push_back(block);
+        if (points_[instruction].source.line != 0) tests.push_back({points_[instruction], next});
         break;
       }
     }
-    return tests;
   }
 
   template <class Visit>
@@ -115,7 +123,7 @@ class LoopPlacer {
   }
 
   // Lines inside the level's own function come before those of macros and included files.
-  SourceLine earliest(std::uint32_t level, const std::vector<Point>& marks) const {
+  SourceLine earliest(std::uint32_t level, std::span<const Point> marks) const {
     const SourceLine& start = source_.levels[level].source;
     const auto rank = [&](const SourceLine& line) {
       return std::tuple(line.line == 0, line.file != start.file, line.line < start.line, line.line);
@@ -126,29 +134,136 @@ class LoopPlacer {
     return best;
   }
 
+  // The blocks that are a few steps outside the loop, within one iteration of the loop around it.
+  std::vector<std::uint32_t> surroundings(std::uint32_t loop, const Successors& edges, bool forwards) const {
+    constexpr std::size_t most_blocks = 12;
+    const std::uint32_t parent = forest_.loops[loop].parent;
+    const std::uint32_t boundary = parent != no_loop ? forest_.loops[parent].header : graph_.entry;
+    std::vector<std::uint32_t> found;
+    const auto extend = [&](std::uint32_t block) {
+      if (!forwards && block == boundary) return;
+      for (const std::uint32_t next : edges[block]) {
+        const bool is_beyond = (forwards && next == boundary) || (parent != no_loop && !holds(parent, next));
+        if (!is_beyond && !holds(loop, next) && found.size() < most_blocks &&
+            std::ranges::count(found, next) == 0)
+          found.push_back(next);
+      }
+    };
+    for (const std::uint32_t block : forest_.loops[loop].blocks) extend(block);
+    for (std::size_t done = 0; done < found.size();) extend(found[done++]);
+    return found;
+  }
+
+  // Corrects the line of the exit tests, if they have none of their own or stand at the end of the body.
+  std::uint32_t opening_line(std::uint32_t loop, const LoopPlace& place) const {
+    const SourceLine& start = source_.levels[place.level].source;
+    std::uint32_t floor = start.file == place.source.file ? start.line : 0;
+    const auto line_of = [&](const Point& point) {
+      const SourceLine seen = seen_from(place.level, point);
+      return seen.file == place.source.file && seen.line >= floor ? seen.line : 0;
+    };
+    for (std::uint32_t outer = forest_.loops[loop].parent; outer != no_loop;
+         outer = forest_.loops[outer].parent)
+      for (const Test& test : tests_[outer])
+        if (const std::uint32_t line = line_of(test); line != 0 && line < place.source.line) floor = line + 1;
+
+    std::set<std::uint32_t> guards;
+    for (const std::uint32_t block : surroundings(loop, predecessors_, false)) {
+      const auto [first, end] = graph_.blocks[block];
+      if (first < end && graph_.instructions[end - 1].flow == Flow::branch)
+        guards.insert(line_of(points_[end - 1]));
+    }
+    std::vector<std::uint32_t> body;
+    for_each_instruction(loop, [&](std::uint32_t index) {
+      // Spills carry the function's own line, wherever they are.
+      if (const std::uint32_t line = line_of(points_[index]); line != 0 && line != start.line)
+        body.push_back(line);
+    });
+    if (body.empty()) return place.source.line;
+    std::ranges::sort(body);
+
+    std::uint32_t line = place.source.line;
+    if (guards.contains(line) && body.back() > line) return line;
+    if (!guards.contains(line) && body[body.size() / 4] < line) line = body.front();
+    std::uint32_t opening = 0;
+    for (const std::uint32_t block : surroundings(loop, graph_.successors, true))
+      for (std::uint32_t index = graph_.blocks[block].first; index < graph_.blocks[block].end; ++index)
+        if (const std::uint32_t after = line_of(points_[index]); after < line && guards.contains(after))
+          opening = std::max(opening, after);
+    return opening != 0 ? opening : line;
+  }
+
   void place_loop(std::uint32_t loop) {
-    const std::vector<Test> tests = exit_tests(loop);
-    std::vector<Point> marks(tests.begin(), tests.end());
-    if (tests.empty())
+    std::vector<Point> marks(tests_[loop].begin(), tests_[loop].end());
+    if (marks.empty())
       for_each_instruction(loop, [&](std::uint32_t index) { marks.push_back(points_[index]); });
+    const std::size_t own_marks = marks.size();
     for (const std::uint32_t inner : inner_[loop])
       marks.push_back({places_[inner].level, places_[inner].source});
     LoopPlace& place = places_[loop];
     place.level = choose_level(loop, marks);
+    tested_at_[loop] = earliest(place.level, std::span(marks).first(own_marks));
+    place.source = tested_at_[loop];
+    if (place.source.line != 0) place.source.line = opening_line(loop, place);
+    marks.erase(marks.begin(), marks.begin() + static_cast<std::ptrdiff_t>(own_marks));
+    marks.push_back({place.level, place.source});
     place.source = earliest(place.level, marks);
     for (const std::uint32_t inner : inner_[loop])
       places_[inner].is_part_of_parent = is_same_loop(inner, loop);
   }
 
-  // Copying the test at the end of a loop into each arm of its body can make one arm a cycle of its own. The
-  // test of a true inner loop, even one on the same line, leads back into the outer loop.
-  bool is_same_loop(std::uint32_t inner, std::uint32_t outer) const {
-    const LoopPlace& place = places_[inner];
-    if (place.source.line == 0 || place.level != places_[outer].level ||
-        place.source != places_[outer].source)
+  // Whether two blocks end in the same comparison and share a step before it, as in `++i < n`.
+  bool are_copies(const Block& one, const Block& other) const {
+    constexpr std::uint32_t reach = 8;
+    if (one.end - one.first < 3 || other.end - other.first < 3 ||
+        !graph_.are_alike(one.end - 2, other.end - 2))
       return false;
-    return std::ranges::any_of(exit_tests(inner), [&](const Test& test) {
-      return seen_from(place.level, test) == place.source && !holds(outer, test.exit);
+    for (std::uint32_t back = 3; back <= std::min(reach, one.end - one.first); ++back)
+      for (std::uint32_t other_back = 3; other_back <= std::min(reach, other.end - other.first); ++other_back)
+        if (graph_.are_alike(one.end - back, other.end - other_back)) return true;
+    return false;
+  }
+
+  bool is_on_every_cycle(std::uint32_t block, std::uint32_t loop) const {
+    const std::uint32_t header = forest_.loops[loop].header;
+    std::set<std::uint32_t> seen{block};
+    for (std::vector<std::uint32_t> pending{header}; !pending.empty() && block != header;) {
+      const std::uint32_t from = pending.back();
+      pending.pop_back();
+      for (const std::uint32_t next : graph_.successors[from]) {
+        if (next == header) return false;
+        if (holds(loop, next) && seen.insert(next).second) pending.push_back(next);
+      }
+    }
+    return true;
+  }
+
+  // This needs no lines, so it serves stripped code too.
+  bool repeats_test_of(std::uint32_t inner, std::uint32_t outer) const {
+    constexpr std::size_t most_exits = 32;
+    const std::vector<std::uint32_t>& exits = exits_[outer];
+    return exits.size() <= most_exits && std::ranges::any_of(exits, [&](std::uint32_t copy) {
+             const auto is_original = [&](std::uint32_t block) {
+               return !holds(inner, block) && are_copies(graph_.blocks[copy], graph_.blocks[block]);
+             };
+             return holds(inner, copy) && std::ranges::any_of(exits, is_original) &&
+                    is_on_every_cycle(copy, inner);
+           });
+  }
+
+  bool is_same_loop(std::uint32_t inner, std::uint32_t outer) const {
+    const std::uint32_t level = places_[outer].level;
+    const SourceLine& test_line = tested_at_[outer];
+    // With one header, only the source tells an inner loop from a `continue` before the outer loop's test.
+    if (forest_.loops[inner].header == forest_.loops[outer].header)
+      return seen_from(level, {places_[inner].level, tested_at_[inner]}).line <= test_line.line;
+
+    // Copying the test at the end of a loop into each arm of its body can make one arm a cycle of its own.
+    // The test of a true inner loop, even one on the same line, leads back into the outer loop.
+    if (repeats_test_of(inner, outer)) return true;
+    if (test_line.line == 0 || places_[inner].level != level || tested_at_[inner] != test_line) return false;
+    return std::ranges::any_of(tests_[inner], [&](const Test& test) {
+      return seen_from(level, test) == test_line && !holds(outer, test.exit);
     });
   }
 
@@ -156,8 +271,13 @@ class LoopPlacer {
   const LoopForest& forest_;
   const FunctionSource& source_;
   std::vector<Point> points_;  // of each instruction
+  Successors predecessors_;
+  // The rest have an element for each loop.
+  std::vector<std::vector<std::uint32_t>> exits_;  // the blocks that can leave it
+  std::vector<std::vector<Test>> tests_;           // those of them that have a line
+  std::vector<SourceLine> tested_at_;
   std::vector<LoopPlace> places_;
-  std::vector<std::vector<std::uint32_t>> inner_;  // of each loop
+  std::vector<std::vector<std::uint32_t>> inner_;
 };
 
 }  // namespace

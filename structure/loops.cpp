@@ -2,9 +2,11 @@
 // set of blocks that can all reach each other. One of the blocks at which it is entered is its header, and
 // the loops inside it are the cycles that remain without the header.
 //
-// That is Havlak's forest, built from the outside in. Where a loop has several entries, Havlak takes the one
-// that a depth-first search meets first. If that is the header of an inner loop, the inner loop vanishes, so
-// here the entry that leaves most inner loops standing is taken.
+// That is Havlak's forest, built from the outside in, with two changes for what optimisers do to plain nests:
+// - Copying the start of an iteration gives a loop several entries. Taking one as the header would leave
+//   a false inner loop through the others, so all are taken out, except those that head an inner loop.
+// - An inner loop can end up sharing the outer one's header. It shows as a cycle that passes none of the
+//   outer loop's exits.
 #include "structure/loops.hpp"
 
 #include <algorithm>
@@ -24,18 +26,16 @@ class LoopFinder {
   LoopFinder(const Successors& successors, std::uint32_t entry)
       : successors_(successors),
         entry_(entry),
-        predecessors_(successors.size()),
+        predecessors_(reversed(successors)),
         order_(successors.size(), finished),
         lowest_(successors.size()) {
-    for (std::uint32_t block = 0; block < successors.size(); ++block)
-      for (const std::uint32_t next : successors[block]) predecessors_[next].push_back(block);
     forest_.innermost.assign(successors.size(), no_loop);
   }
 
   LoopForest find() {
     Blocks all(successors_.size());
     for (std::uint32_t block = 0; block < all.size(); ++block) all[block] = block;
-    for (Blocks& cycle : cycles(all, finished)) add_loop(std::move(cycle), no_loop, 1);
+    for (Blocks& cycle : cycles(all, {})) add_loop(std::move(cycle), no_loop, 1);
     return std::move(forest_);
   }
 
@@ -46,33 +46,59 @@ class LoopFinder {
   void add_loop(Blocks blocks, std::uint32_t parent, unsigned depth) {
     const std::uint32_t loop = forest_.loops.size();
     for (const std::uint32_t block : blocks) forest_.innermost[block] = loop;
+    const auto is_outside = [&](std::uint32_t block) { return forest_.innermost[block] != loop; };
     Blocks entries;
+    Blocks exits;
     for (const std::uint32_t block : blocks) {
-      const auto is_outside = [&](std::uint32_t other) { return forest_.innermost[other] != loop; };
       if (block == entry_ || std::ranges::any_of(predecessors_[block], is_outside)) entries.push_back(block);
+      if (std::ranges::any_of(successors_[block], is_outside)) exits.push_back(block);
     }
-    if (entries.empty()) entries.push_back(blocks.front());
-    const bool is_irreducible = entries.size() > 1;
-    entries.resize(std::min(entries.size(), most_entries_tried));
-
-    std::uint32_t header = entries.front();
-    std::vector<Blocks> inner;
-    for (const std::uint32_t entry : entries) {
-      std::vector<Blocks> remaining = cycles(blocks, entry);
-      if (remaining.size() <= inner.size()) continue;
-      header = entry;
-      inner = std::move(remaining);
-    }
-    forest_.loops.push_back({parent, header, is_irreducible, std::move(blocks)});
+    const Blocks headers = choose_headers(blocks, entries, exits);
+    std::vector<Blocks> inner = cycles(blocks, headers);
+    if (entries.size() == 1 && !exits.empty()) separate_shared_header(blocks, headers.front(), exits, inner);
+    forest_.loops.push_back({parent, headers.front(), std::move(blocks)});
     if (depth == deepest_nest) return;
     for (Blocks& cycle : inner) add_loop(std::move(cycle), loop, depth + 1);
   }
 
+  Blocks choose_headers(const Blocks& blocks, const Blocks& entries, const Blocks& exits) {
+    if (entries.empty()) return {blocks.front()};
+    if (entries.size() == 1 || entries.size() > most_entries_tried) return entries;
+    Blocks headers;
+    for (const std::uint32_t entry : entries) {
+      Blocks others = entries;
+      std::erase(others, entry);
+      const Blocks cycle = cycle_through(entry, blocks, others);
+      if (cycle.empty() || count_within(exits, cycle) > 0) headers.push_back(entry);
+    }
+    return headers.empty() ? entries : headers;
+  }
+
+  void separate_shared_header(const Blocks& blocks, std::uint32_t header, const Blocks& exits,
+                              std::vector<Blocks>& inner) {
+    Blocks shared = cycle_through(header, blocks, exits);
+    const auto is_torn = [&](const Blocks& cycle) { return count_within(cycle, shared) % cycle.size() != 0; };
+    if (shared.empty() || std::ranges::any_of(inner, is_torn)) return;
+    std::erase_if(inner, [&](const Blocks& cycle) { return count_within(cycle, shared) > 0; });
+    inner.push_back(std::move(shared));
+  }
+
+  static std::size_t count_within(const Blocks& blocks, const Blocks& sorted) {
+    return std::ranges::count_if(
+        blocks, [&](std::uint32_t block) { return std::ranges::binary_search(sorted, block); });
+  }
+
+  Blocks cycle_through(std::uint32_t block, const Blocks& blocks, const Blocks& left_out) {
+    for (Blocks& cycle : cycles(blocks, left_out))
+      if (std::ranges::binary_search(cycle, block)) return std::move(cycle);
+    return {};
+  }
+
   // The strongly connected components that hold a cycle, by Tarjan's method. All other blocks count as
   // finished.
-  std::vector<Blocks> cycles(const Blocks& blocks, std::uint32_t left_out) {
-    for (const std::uint32_t block : blocks)
-      if (block != left_out) order_[block] = unvisited;
+  std::vector<Blocks> cycles(const Blocks& blocks, const Blocks& left_out) {
+    for (const std::uint32_t block : blocks) order_[block] = unvisited;
+    for (const std::uint32_t block : left_out) order_[block] = finished;
     std::vector<Blocks> found;
     Blocks open;
     std::vector<std::pair<std::uint32_t, std::size_t>> path;  // a block, and how many of its edges are done
@@ -121,6 +147,13 @@ class LoopFinder {
 };
 
 }  // namespace
+
+Successors reversed(const Successors& successors) {
+  Successors predecessors(successors.size());
+  for (std::uint32_t block = 0; block < successors.size(); ++block)
+    for (const std::uint32_t next : successors[block]) predecessors[next].push_back(block);
+  return predecessors;
+}
 
 LoopForest find_loops(const Successors& successors, std::uint32_t entry) {
   return LoopFinder(successors, entry).find();

@@ -7,12 +7,13 @@ namespace sonde::structure {
 
 using Successors = std::vector<std::vector<std::uint32_t>>;
 
+Successors reversed(const Successors& successors);
+
 constexpr std::uint32_t no_loop = UINT32_MAX;
 
 struct Loop {
   std::uint32_t parent = no_loop;
-  std::uint32_t header = 0;
-  bool is_irreducible = false;        // it can be entered at several blocks
+  std::uint32_t header = 0;           // may be the parent's too
   std::vector<std::uint32_t> blocks;  // sorted; those of inner loops too
 };
 

@@ -67,16 +67,16 @@ void write_output(const fs::path& output, const std::string& text) {
 }
 
 // The longest OLD that is a whole leading part of the path applies.
-void replace_prefix(std::string& path, const std::vector<Replacement>& replacements) {
+std::string replace_prefix(const std::string& path, const std::vector<Replacement>& replacements) {
   const Replacement* best = nullptr;
   for (const Replacement& replacement : replacements) {
     const std::string& from = replacement.from;
     const bool applies = path == from || path.starts_with(from.ends_with('/') ? from : from + "/");
     if (applies && (best == nullptr || from.size() > best->from.size())) best = &replacement;
   }
-  if (best == nullptr) return;
+  if (best == nullptr) return path;
   const fs::path rest = fs::path(path.substr(best->from.size())).relative_path();
-  path = rest.empty() ? fs::path(best->to) : best->to / rest;
+  return rest.empty() ? fs::path(best->to) : best->to / rest;
 }
 
 void describe(const ModuleStructure& structure, const fs::path& output) {
@@ -95,15 +95,17 @@ int run(const Options& options) {
   const fs::path output = options.output.empty() ? options.input.filename() += ".hpcstruct" : options.output;
   check_output(output);
 
+  const auto locate = [&](const std::string& file) { return replace_prefix(file, options.replacements); };
   Recovery recovery = recover_all({.path = binary, .candidates = {binary, options.input}},
                                   {.threads = options.jobs != 0 ? options.jobs : allowed_cores(),
                                    .cache = options.cache ? *options.cache : cache_directory("structure"),
-                                   .show_progress = true});
+                                   .show_progress = true,
+                                   .locate_source = locate});
   if (recovery.structure.scopes.empty())
     throw Error(recovery.warning.empty() ? binary.string() + " holds no functions" : recovery.warning);
   if (!recovery.warning.empty()) warn(recovery.warning);
 
-  for (std::string& file : recovery.structure.files) replace_prefix(file, options.replacements);
+  for (std::string& file : recovery.structure.files) file = locate(file);
   write_output(output, to_hpcstruct(recovery.structure));
   if (options.verbose) describe(recovery.structure, output);
   return 0;

@@ -1,6 +1,7 @@
 #include "structure/recover.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <map>
 #include <optional>
@@ -12,6 +13,7 @@
 #include "structure/cache.hpp"
 #include "structure/debug_info.hpp"
 #include "structure/file_names.hpp"
+#include "structure/loop_lines.hpp"
 
 namespace sonde::structure {
 namespace {
@@ -61,6 +63,20 @@ std::vector<fs::path> homes_of(const Binary& binary) {
   return homes;
 }
 
+// A file that was edited after the build has other lines.
+std::vector<SourceLoop> loops_in_source(const fs::path& file, const ElfFile& binary) {
+  constexpr off_t largest = 32 << 20;
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > largest ||
+      modification_time(status) > binary.modified_ns())
+    return {};
+  try {
+    return find_source_loops(file.native(), read_file(file));
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 // Joins functions into a module, and marks their names with it.
 ModuleStructure assemble(const std::string& path, bool is_library, std::vector<FunctionStructure> functions) {
   std::ranges::sort(functions, {},
@@ -102,7 +118,7 @@ class ModuleRecovery {
  public:
   ModuleRecovery(const Binary& binary, const RecoveryOptions& options)
       : binary_(binary),
-        show_progress_(options.show_progress),
+        options_(options),
         threads_(std::max(1U, options.threads)),
         file_(open_binary(binary)),
         debug_files_(find_debug_files(file_, homes_of(binary))),
@@ -181,7 +197,7 @@ class ModuleRecovery {
     std::vector<std::string> problems(batches.size());
     const std::size_t first = functions_.size();
     functions_.resize(first + functions.size());
-    Progress progress("recovering structure", functions.size(), show_progress_);
+    Progress progress("recovering structure", functions.size(), options_.show_progress);
     parallel_for(batches.size(), threads_, [&](std::size_t batch, unsigned worker) {
       if (!readers[worker]) readers[worker].emplace(debug);
       for (const std::size_t index : batches[batch]) {
@@ -197,12 +213,19 @@ class ModuleRecovery {
   }
 
   Recovery finish() {
-    return {assemble(binary_.path, file_.is_library(), std::move(functions_)),
+    ModuleStructure module = assemble(binary_.path, file_.is_library(), std::move(functions_));
+    correct_loop_lines(module, [&](const std::string& file) {
+      const std::string place = options_.locate_source ? options_.locate_source(file) : file;
+      // A relative path in the debug information may name any file.
+      return place == file && !file.starts_with('/') ? std::vector<SourceLoop>()
+                                                     : loops_in_source(place, file_);
+    });
+    return {std::move(module),
             problem_.empty() ? "" : binary_.path + " is shown in less detail: " + problem_};
   }
 
   const Binary& binary_;
-  bool show_progress_;
+  const RecoveryOptions& options_;
   unsigned threads_;
   ElfFile file_;
   DebugFiles debug_files_;

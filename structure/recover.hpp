@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +24,9 @@ struct RecoveryOptions {
   unsigned threads = 1;
   std::filesystem::path cache;  // a directory; empty for no cache
   bool show_progress = false;
+  // Where a source file is now, if it may have moved. Sources tell the lines of loops that the compiler gave
+  // none.
+  std::function<std::string(const std::string&)> locate_source;
 };
 
 struct Recovery {

@@ -1,0 +1,22 @@
+// Where the loops are in the text of a C, C++ or Fortran file.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace sonde::structure {
+
+struct SourceLoop {
+  std::uint32_t first_line = 0;  // that of its `for`, `while` or `do`
+  std::uint32_t last_line = 0;
+  std::uint32_t directive_line = 0;  // of the OpenMP or OpenACC directive that it obeys; 0 if none
+  bool has_chunks = false;           // the directive makes a second loop around it, which fetches work
+
+  bool operator==(const SourceLoop&) const = default;
+};
+
+// In the order in which they begin. The name tells the language. Macros are not expanded.
+std::vector<SourceLoop> find_source_loops(std::string_view file_name, std::string_view text);
+
+}  // namespace sonde::structure

@@ -1,0 +1,201 @@
+"""The recovered tree against the source, across compilers and flags."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from harness import need, run
+from structure_files import PROGRAMS, build, instructions, recover
+
+FLAGS = [
+    "-O0",
+    "-O1 -gdwarf-4",
+    "-O2 -gdwarf-5",
+    "-O3",
+    "-O0 -gdwarf-4 -fno-pie -no-pie",
+    "-O2 -fno-pie -no-pie",
+    "-O2 -flto",
+    "-O3 -gdwarf-4 -flto -fno-pie -no-pie",
+    "-O2 -fcf-protection -fno-plt -ffunction-sections",
+    "-O3 -march=skylake-avx512 -mprefer-vector-width=512 -funroll-loops",
+]
+
+
+class Program:
+    """A compiled program, whose lines go by the names that their comments give them."""
+
+    def __init__(self, compiler, source, flags):
+        # Clang's OpenMP library is installed for one version only, and the programs never run.
+        extra = " -fopenmp"
+        if compiler.startswith("clang"):
+            extra = " -Xclang -fopenmp -Wl,--unresolved-symbols=ignore-all -Qunused-arguments"
+        self.binary = build(compiler, source, flags + extra)
+        self.structure = recover(self.binary)
+        os.utime(self.binary, (1, 1))  # A source that is newer than the binary is not consulted.
+        self.without_source = recover(self.binary)
+        self.source = str(PROGRAMS / source)
+        lines = enumerate(Path(self.source).read_text().splitlines(), 1)
+        self.labels = {number: found[1] for number, line in lines if (found := re.search(r" @(\w+)$", line))}
+        self.code = [entry for listing in instructions(self.binary).values() for entry in listing]
+
+    def label(self, link):
+        return self.labels.get(link.line, str(link.line)) if link.file == self.source else link.file
+
+    def describe(self, chain):
+        words = {"function": "{name}", "loop": "for {label}", "call": "{name} at {label}"}
+        links = [words[link.kind].format(name=link.name, label=self.label(link)) for link in chain[:-1]]
+        return " > ".join(links)
+
+    def expect(self, label, *nest, pattern="call", needs_source=False):
+        """The line's instructions that match the pattern are in this nest, whose links are patterns too.
+
+        Peeling may copy them out of loops, but never into others.
+        """
+        addresses = [address for address, text in self.code if re.search(pattern, text)]
+        peeled = nest[0] + "".join(f"( > {link})" + "?" * link.startswith("for ") for link in nest[1:])
+        for structure in [self.structure] if needs_source else [self.structure, self.without_source]:
+            chains = filter(None, map(structure.at, addresses))
+            places = {self.describe(chain) for chain in chains if self.label(chain[-1]) == label}
+            assert any(re.fullmatch(" > ".join(nest), place) for place in places), places
+            assert all(re.fullmatch(peeled, place) for place in places), places
+
+
+@pytest.mark.parametrize("flags", FLAGS)
+@pytest.mark.parametrize("compiler", ["gcc", "clang", "clang-19"])
+def test_c(compiler, flags):
+    program = Program(compiler, "nests.c", flags)
+    expect = program.expect
+    expect("triple_before", "triple", "for triple_i")
+    expect("triple_body", "triple", "for triple_i", "for triple_j", "for triple_k")
+    expect("triple_after", "triple", "for triple_i", "for triple_sibling")
+    expect(
+        "leaf_body", "inlined_nest", "for inlined_i", "row at inlined_call", "for row_j", "leaf at row_call"
+    )
+    expect("vector_body", "vectorised", "for vector_r", "for vector_i", pattern="mul|fmadd")
+    if "avx512" in flags:
+        expect("vector_body", "vectorised", "for vector_r", "for vector_i", pattern="(mul|fmadd).*zmm")
+    expect("unrolled_body", "unrolled", "for unrolled_i")
+    expect("switch_first", "switched", "for switch_i")
+    expect("switch_inner", "switched", "for switch_i", "for switch_j")
+    expect("switch_last", "switched", "for switch_i")
+    expect("threaded_add", "threaded", r"for \w+")
+    expect("threaded_multiply", "threaded", r"for \w+")
+    expect("threaded_stop", "threaded", pattern="call|jmp")
+    expect("irreducible_first", "irreducible", r"for \w+")
+    expect("irreducible_second", "irreducible", r"for \w+")
+    expect("cold_body", "with_cold_part", "for cold_i")
+    expect("while_body", "do_while_and_break", r"for \w+", "for while_test")
+    expect("cloned_body", "cloned", "for cloned_i")
+    expect("parallel_body", r"parallel \{OpenMP region( \d+)?\}", "for parallel_i")
+    expect("do_body", "do_while_and_break", "for do_loop", needs_source=True)
+    region = r"shared_out \{OpenMP region( \d+)?\}"
+    expect("static_body", region, "for static_k", "for static_j", pattern="mul[sp]s", needs_source=True)
+    expect("dynamic_body", region, "for dynamic_chunks", "for dynamic_k", "for dynamic_j", needs_source=True)
+    assert len(program.structure.loops_in("irreducible")) == 1
+    for function in ["dispatch", "backward_jump", "never_returning", "main"]:
+        assert program.structure.loops_in(function) == set()
+
+
+@pytest.mark.parametrize("flags", FLAGS)
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_cpp(compiler, flags):
+    program = Program(compiler, "nests.cpp", flags)
+    expect = program.expect
+    expect("map_body", r"mesh::over_map\(std::map<int, int, [^{]*\)", "for map_loop", "for list_loop")
+    cursor = r"mesh::over_cursor\(mesh::Cursor\)"
+    expect("cursor_body", cursor, "for cursor_loop")
+    expect(
+        "lambda_body",
+        r"mesh::with_lambda\(int, int\)",
+        "(void )?mesh::for_all<.*> ?(.*) at lambda_call",
+        "for for_all_loop",
+        r"mesh::with_lambda\(int, int\)::.*operator\(\).* at for_all_call",
+        "for lambda_loop",
+    )
+    expect("try_body", r"mesh::with_handler\(int\)", "for try_loop")
+    expect("catch_body", r"mesh::with_handler\(int\)", "for try_loop")
+    expect(
+        "relax_body",
+        r"mesh::Solver<double>::relax\(int\) \{OpenMP region( \d+)?\}",
+        "for relax_loop",
+        needs_source=True,
+    )
+    assert (
+        program.structure.loops_in("mesh::without_loops(std::vector<int, std::allocator<int> > const&, int)")
+        == set()
+    )
+
+
+@pytest.mark.parametrize("flags", FLAGS)
+def test_fortran(flags):
+    program = Program("gfortran", "nests.f90", flags + " -fno-inline")
+    expect = program.expect
+    expect("sweep_body", "heat::sweep", "for sweep_j", "for sweep_i", pattern="mul|fmadd")
+    expect("solve_call", "heat::solve", "for solve_loop")
+    expect("smooth_body", "heat::solve::smooth", "for smooth_k")
+    expect("spread_body", r"heat::spread \{OpenMP region 0\}", "for spread_i")
+    region = r"heat::stencil \{OpenMP region 0\}"
+    expect("stencil_body", region, "for stencil_k", "for stencil_j", pattern="mul[sp]s", needs_source=True)
+    expect("array_body", region, "for array_k", "for array_body", pattern="div[sp]s", needs_source=True)
+    expect("legacy_body", "legacy", "for legacy_i")
+    expect("program_body", "simulation", "for program_loop")
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-O3 -gdwarf-4"])
+def test_inlined_fortran(flags):
+    program = Program("gfortran", "nests.f90", flags)
+    program.expect(
+        "smooth_body",
+        "(.* > )?heat::solve.*",
+        "for solve_loop",
+        "heat::solve::smooth at solve_call",
+        "for smooth_k",
+    )
+
+
+def test_the_programs_hold_the_hard_cases():
+    """The matrix proves little unless the compiler really makes clones, cold parts and jump tables."""
+    program = Program("gcc", "nests.c", "-O3")
+    code = instructions(program.binary)
+    assert {"cloned.constprop.0", "with_cold_part.cold", "parallel._omp_fn.0"} <= code.keys()
+    assert any(re.match(r"(notrack )?jmp +\*", text) for _, text in code["switched"])
+    assert program.structure.at(code["with_cold_part.cold"][0][0])[0].name == "with_cold_part"
+    assert program.structure.functions[code["cloned.constprop.0"][0][0]].get("ln") == "cloned.constprop.0"
+    for name in ["work@plt", "abort@plt"]:
+        assert program.structure.at(code[name][0][0])[0].name == name
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2", "-O3 -fno-pie -no-pie"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_stripping_keeps_bounds_and_loops(compiler, flags):
+    binary = build(compiler, "nests.c", flags)
+    run(need("strip"), binary, "-o", "stripped")
+    whole, stripped = recover(binary), recover("stripped")
+    checked = 0
+    for begin, _, chain in whole.statements:
+        # What the compiler expects never to run may not jump back, and then nothing ties it to its function.
+        if chain[0].file.startswith("[") or chain[0].name == "never_returning":
+            continue
+        found = stripped.at(begin)
+        assert found[0].name == f"<unknown procedure> {chain[0].address:#x} [stripped]"
+        assert (found[-1].file, found[-1].line) == ("[stripped]", 0)
+        loops = [[link.address for link in links if link.kind == "loop"] for links in (chain, found)]
+        assert loops[0] == loops[1], chain
+        checked += len(loops[0])
+    assert checked > 50
+
+
+def test_unnamed_code_does_not_take_its_neighbours_name():
+    for flags in ["-O1 -fPIC -shared", "-O1 -fPIC -shared -fno-asynchronous-unwind-tables"]:
+        library = build("gcc", "nests.c", flags, "libnests.so")
+        code = instructions(library)
+        run(need("strip"), library)
+        structure = recover(library)
+        for name, listing in code.items():
+            names = {structure.at(address)[0].name for address, text in listing[:5]}
+            if name in ("triple", "do_while_and_break"):
+                assert names == {f"{name} [libnests.so]"}
+            if name == "cloned":
+                assert names == {f"<unknown procedure> {listing[0][0]:#x} [libnests.so]"}
+        assert len(structure.loops_in(f"<unknown procedure> {code['cloned'][0][0]:#x} [libnests.so]")) == 1
