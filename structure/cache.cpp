@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include <chrono>
+#include <unordered_set>
 
 #include "common/id.hpp"
 #include "structure/cursor.hpp"
@@ -175,18 +176,20 @@ void Cache::add(std::span<const FunctionStructure> functions) {
   if (path_.empty() || functions.empty()) return;
   load();  // Others may have added to it meanwhile.
   std::string contents;
-  std::vector<bool> is_replaced(records_.size());
+  std::unordered_set<std::uint64_t> written;
+  // A function is known by its lowest address.
+  const auto is_new = [&](std::string_view body) {
+    Cursor cursor(std::as_bytes(std::span(body)), "the cache");
+    const std::vector<Range> parts = decode_parts(cursor);
+    return !parts.empty() && written.insert(parts.front().begin).second;
+  };
   for (const FunctionStructure& function : functions) {
     const std::string body = Encoder().encode(function);
-    append_record(contents, checksum_of(body), body);
-    if (const Part* part = find_range(parts_, function.scopes.front().address))
-      is_replaced[part->record] = true;
+    if (is_new(body)) append_record(contents, checksum_of(body), body);
   }
-  for (std::size_t index = 0; index < records_.size(); ++index) {
-    const auto& [checksum, body] = records_[index];
-    if (!is_replaced[index] && checksum_of(as_text(body)) == checksum)
+  for (const auto& [checksum, body] : records_)
+    if (checksum_of(as_text(body)) == checksum && is_new(as_text(body)))
       append_record(contents, checksum, as_text(body));
-  }
   try {
     std::error_code ignored;
     fs::create_directories(path_.parent_path(), ignored);

@@ -73,7 +73,8 @@ void CodeMap::add_symbols(const Symbols& symbols) {
   std::uint64_t covered = 0;
   for (std::size_t index = 0; index < functions.size(); ++index) {
     Region region{functions[index]};
-    if (region.begin < covered && region.end <= covered) continue;  // a second entry, or a label
+    // A second entry, or a label. But a kernel's symbol also covers the device functions that it calls.
+    if (region.begin < covered && region.end <= covered && !binary_.is_cubin()) continue;
     if (region.begin == region.end) {
       region.end = find_range(binary_.code(), region.begin)->end;
       if (index + 1 < functions.size()) region.end = std::min(region.end, functions[index + 1].begin);

@@ -96,9 +96,12 @@ class DebugReader::State {
     source.levels.push_back({.name = parse_symbol(function.symbol).shown()});
     if (function.is_stub) source.levels.front().name += "@plt";
     try {
-      select_unit(function.is_stub ? DebugInfo::no_unit : info_.unit_at(function.entry));
+      // nvcc's helpers lie behind a kernel, whose last line seems to go on through them.
+      const bool has_no_source = function.is_stub || function.symbol.starts_with("$__internal");
+      select_unit(has_no_source ? DebugInfo::no_unit : info_.unit_at(function.entry));
       if (!unit_.problem.empty()) problem = unit_.problem;
       if (unit_.die) read_entries(draft);
+      if (source.levels.size() == 1) read_calls_of_rows(draft);
     } catch (const Error& error) {
       problem = error.what();
     }
@@ -137,15 +140,22 @@ class DebugReader::State {
     tables_.clear();
     if (offset == DebugInfo::no_unit) return;
     try {
-      if (info_.file_.is_cubin()) {
-        unit_.lines = &tables_.try_emplace(nullptr, info_.file_, offset, "").first->second;
-      } else {
-        open_unit(offset);
-      }
+      info_.file_.is_cubin() ? open_line_table(offset) : open_unit(offset);
       if (unit_.lines != nullptr) unit_.sequences = unit_.lines->sequences(info_.binary_.code());
     } catch (const Error& error) {
       unit_.problem = error.what();
     }
+  }
+
+  // With `nvcc -G` a unit refers to the table.
+  void open_line_table(std::uint64_t offset) {
+    unit_.lines = &tables_.try_emplace(nullptr, info_.file_, offset, "").first->second;
+    if (info_.file_.section_bytes(".debug_info").empty()) return;
+    if (!handle_) handle_.emplace(info_);
+    Dwarf_Die die;
+    for (Dwarf_CU* unit = nullptr;
+         dwarf_get_units(handle_->main(), unit, &unit, nullptr, nullptr, &die, nullptr) == 0;)
+      if (number_of(die, DW_AT_stmt_list) == offset) unit_.die = die;
   }
 
   void open_unit(std::uint64_t offset) {
@@ -312,6 +322,32 @@ class DebugReader::State {
                       position(draft, call, DW_AT_call_file, DW_AT_call_line)});
     for (const Range& range : ranges) draft.levels.paint(range, levels.size() - 1);
     return levels.size() - 1;
+  }
+
+  void read_calls_of_rows(Draft& draft) {
+    const LineSequence* sequence = find_range(unit_.sequences, draft.function.entry);
+    if (sequence == nullptr || sequence->calls.empty()) return;
+    const auto& rows = sequence->rows;
+    const auto line_of = [&](const LineRow& row) {
+      return SourceLine{draft.files.add(unit_.lines->path(row.file)), row.line};
+    };
+    std::map<std::pair<std::uint64_t, std::string_view>, std::uint32_t> levels_by_call;
+    std::map<std::string_view, std::pair<std::string, SourceLine>> callees;
+    std::vector<std::uint32_t> levels(rows.size());
+    std::vector<unsigned> depths(rows.size());
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      const auto [site, symbol] = sequence->calls[index];
+      if (site == 0) continue;
+      depths[index] = depths[site - 1] + 1;
+      if (depths[index] > deepest_entry) throw Error(".debug_line is damaged");
+      if (!callees.contains(symbol)) callees[symbol] = {parse_symbol(symbol).shown(), line_of(rows[index])};
+      const auto [level, is_new] = levels_by_call.try_emplace({site, symbol}, draft.source.levels.size());
+      const auto& [name, start] = callees[symbol];
+      if (is_new) draft.source.levels.push_back({levels[site - 1], name, start, line_of(rows[site - 1])});
+      levels[index] = level->second;
+      const std::uint64_t end = index + 1 < rows.size() ? rows[index + 1].address : sequence->end;
+      draft.levels.paint({rows[index].address, end}, levels[index]);
+    }
   }
 
   static void note_call(Draft& draft, Dwarf_Die call, unsigned callee_attribute, unsigned address_attribute) {

@@ -229,11 +229,11 @@ void ElfFile::decompress(std::size_t index) {
   section.bytes = {plain, format.ch_size};
 }
 
-// In a cubin's line table, the addresses of functions are left to the loader.
+// In a cubin's debug information, the addresses of functions are left to the loader.
 void ElfFile::relocate(const Section& relocations) {
   if (relocations.info >= sections_.size() || relocations.link >= sections_.size()) return;
   const Section& target = sections_[relocations.info];
-  if (target.name != ".debug_line") return;
+  if (target.name != ".debug_line" && target.name != ".debug_info") return;
   for (Cursor entries(relocations.bytes, "a relocation"); !entries.done();) {
     const auto entry = entries.read<Elf64_Rel>();
     Cursor symbols(sections_[relocations.link].bytes, "a relocation");
@@ -241,10 +241,10 @@ void ElfFile::relocate(const Section& relocations) {
     const auto symbol = symbols.read<Elf64_Sym>();
     Cursor place(target.bytes, "a relocation");
     place.take(entry.r_offset);
-    auto value =
-        relocations.type == SHT_RELA ? entries.read<std::uint64_t>() : Cursor(place).read<std::uint64_t>();
+    auto value = relocations.type == SHT_RELA ? entries.read<std::uint64_t>() : 0;
     if (symbol.st_shndx >= sections_.size() || (sections_[symbol.st_shndx].flags & SHF_EXECINSTR) == 0)
       continue;
+    if (relocations.type == SHT_REL) value = Cursor(place).read<std::uint64_t>();
     value += sections_[symbol.st_shndx].address + symbol.st_value;
     std::memcpy(const_cast<std::byte*>(place.take(sizeof value).data()), &value, sizeof value);
   }

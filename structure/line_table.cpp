@@ -11,6 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr unsigned nvidia_inlined_call = 0x90;  // DW_LNE_NVIDIA_inlined_call, which older headers lack
+
 // Removing `..` by the text alone goes wrong after a symbolic link, as in Clang's `/bin/../lib/gcc/...`.
 std::string tidy(const fs::path& path) {
   const fs::path plain = path.lexically_normal();
@@ -56,6 +58,11 @@ LineTable::LineTable(const ElfFile& file, std::uint64_t offset, std::string_view
     files_.push_back({name, header.unsigned_leb()});
     header.unsigned_leb();  // the time
     header.unsigned_leb();  // the size
+  }
+  if (file.is_cubin() && header.remaining() >= 4) {
+    Cursor strings(file.section_bytes(".debug_str"), ".debug_str");
+    strings.take(header.read<std::uint32_t>());
+    inlined_names_ = strings.take(strings.remaining());
   }
 }
 
@@ -116,14 +123,21 @@ std::vector<LineSequence> LineTable::sequences(const std::vector<Range>& code) c
   const unsigned first_special = operand_counts_.size() + 1;
   std::vector<LineSequence> sequences;
   std::vector<LineRow> rows;
+  std::vector<RowCall> calls;
   LineRow row = initial;
+  RowCall call;
   const auto end_sequence = [&] {
     if (!rows.empty() && find_range(code, rows.front().address) != nullptr) {
-      if (!std::ranges::is_sorted(rows, {}, &LineRow::address))
+      if (!calls.empty()) calls.resize(rows.size(), call);
+      if (!std::ranges::is_sorted(rows, {}, &LineRow::address)) {
         std::ranges::stable_sort(rows, {}, &LineRow::address);
-      sequences.push_back({{rows.front().address, row.address}, rows});
+        calls.clear();
+      }
+      sequences.push_back({{rows.front().address, row.address}, rows, calls});
     }
     rows.clear();
+    calls.clear();
+    call = {};
     row = initial;
   };
 
@@ -141,6 +155,11 @@ std::vector<LineSequence> LineTable::sequences(const std::vector<Range>& code) c
         const unsigned operation = extended.done() ? 0 : extended.byte();
         if (operation == DW_LNE_end_sequence) end_sequence();
         if (operation == DW_LNE_set_address) row.address = extended.read<std::uint64_t>();
+        if (operation == nvidia_inlined_call && !inlined_names_.empty()) {
+          calls.resize(rows.size(), call);
+          call = {extended.unsigned_leb(), string_at(inlined_names_, extended.unsigned_leb())};
+          if (call.site > rows.size()) extended.fail();
+        }
         break;
       }
       case DW_LNS_copy: rows.push_back(row); break;

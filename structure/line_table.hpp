@@ -16,9 +16,16 @@ struct LineRow {
   std::uint32_t line = 0;
 };
 
+// `nvcc -lineinfo` says in the line table which call a row was inlined by.
+struct RowCall {
+  std::uint64_t site = 0;  // one more than the index of an earlier row; 0 if this one is not inlined
+  std::string_view symbol;
+};
+
 // Rows for contiguous code, sorted. Of several with one address, the last describes the instruction.
 struct LineSequence : Range {
   std::vector<LineRow> rows;
+  std::vector<RowCall> calls;  // none, or one for each row
 };
 
 // One unit's part of .debug_line, of DWARF 2 to 5. Damage throws Error.
@@ -51,6 +58,7 @@ class LineTable {
   std::int8_t line_base_ = 0;
   std::uint8_t line_range_ = 1;
   Bytes operand_counts_;
+  Bytes inlined_names_;
   std::vector<Entry> directories_;
   std::vector<Entry> files_;
 };

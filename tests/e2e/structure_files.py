@@ -104,3 +104,10 @@ def instructions(binary, *options):
         elif instruction := re.match(r"\s+([0-9a-f]+):\t(.*)", line):
             current.append((int(instruction[1], 16), instruction[2]))
     return functions
+
+
+def sections(binary):
+    """The offset in the file and the size of each section."""
+    listing = run(need("readelf"), "-SW", binary).stdout
+    rows = re.findall(r"\] (\S+) +\S+ +[0-9a-f]{16} (\w+) (\w+)", listing)
+    return {name: (int(offset, 16), int(size, 16)) for name, offset, size in rows}
