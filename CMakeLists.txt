@@ -3,11 +3,16 @@ project(Sonde VERSION 0.1.0 DESCRIPTION "A sampling profiler for parallel progra
 
 option(SONDE_TESTS "Build the tests and benchmarks" ON)
 option(SONDE_WERROR "Treat compiler warnings as errors" OFF)
+foreach(part PAPI CUDA OpenCL MPI)
+  string(TOUPPER SONDE_${part} switch)
+  option(${switch} "Use ${part} if it is found" ON)
+endforeach()
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Compiler)
 include(Dependencies)
 include(Targets)
+include(Runtime)
 
 add_subdirectory(common)
 add_subdirectory(hpcrun-like)

@@ -2,6 +2,7 @@
 
 set(SONDE_TOOL_DIR libexec/sonde)
 set(SONDE_LIBRARY_DIR lib/sonde)
+set(SONDE_HPCTOOLKIT_DIR ${SONDE_TOOL_DIR}/hpctoolkit)
 
 # sonde_library(NAME SOURCES files... [USES libraries...])
 function(sonde_library name)
@@ -35,5 +36,21 @@ check_linker_flag(CXX -static SONDE_CAN_LINK_STATICALLY)
 function(sonde_link_for_fast_start name)
   if(SONDE_CAN_LINK_STATICALLY)
     target_link_options(${name} PRIVATE -static)
+  endif()
+endfunction()
+
+# sonde_data_file(FILE DIRECTORY): a file that is installed as it is.
+function(sonde_data_file file directory)
+  get_filename_component(name ${file} NAME)
+  configure_file(${file} ${PROJECT_BINARY_DIR}/${directory}/${name} COPYONLY)
+  install(FILES ${file} DESTINATION ${directory})
+endfunction()
+
+# sonde_feature(NAME condition...): an optional part, for the summary and for `sonde --version`.
+function(sonde_feature name)
+  if(${ARGN})
+    set_property(GLOBAL APPEND PROPERTY SONDE_WITH ${name})
+  else()
+    set_property(GLOBAL APPEND PROPERTY SONDE_WITHOUT ${name})
   endif()
 endfunction()

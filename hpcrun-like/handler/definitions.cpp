@@ -64,6 +64,11 @@ class Table {
 constinit Table<4096> modules;
 constinit Table<65536> names;
 constinit Table<max_metrics> metrics;
+constinit Table<256> tables;
+
+Definition* if_unwritten(Definition* definition) {
+  return definition != nullptr && definition->written_to != file_number ? definition : nullptr;
+}
 
 }  // namespace
 
@@ -90,6 +95,10 @@ std::uint32_t define_metric(std::string_view name, std::string_view event, std::
   return metrics.add(hash_text(name), {RecordTag::metric, MetricRecord{0, flags, per_unit}, {name, event}});
 }
 
+std::uint32_t define_table(std::string_view name, std::string_view columns) {
+  return tables.add(hash_text(name), {RecordTag::table, TableRecord{0}, {name, columns}});
+}
+
 void mark_multiplexed(std::uint32_t metric) {
   Definition* definition = metrics.at(metric);
   if (definition == nullptr) return;
@@ -104,8 +113,10 @@ Definition* unwritten_definition(std::uint32_t tag) {
   if (kind_of(tag) == NodeKind::code) definition = modules.at(reference_of(tag));
   if (kind_of(tag) == NodeKind::named) definition = names.at(reference_of(tag));
   if (kind_of(tag) == NodeKind::value) definition = metrics.at(reference_of(tag));
-  return definition != nullptr && definition->written_to != file_number ? definition : nullptr;
+  return if_unwritten(definition);
 }
+
+Definition* unwritten_table(std::uint32_t id) { return if_unwritten(tables.at(id)); }
 
 void mark_written(Definition& definition) { definition.written_to = file_number; }
 

@@ -1,4 +1,4 @@
-// The modules, names and metrics that call trees refer to by id.
+// The modules, names, metrics and tables that profiles refer to by id.
 //
 // Ids are the process's, and outlive a fork. A definition waits in memory, and goes into the file when a tree
 // first uses it, so each file holds just the ones that it needs. All of this is safe in the handler.
@@ -30,10 +30,13 @@ std::uint32_t define_name(std::string_view text, std::string_view file, std::uin
 std::uint32_t define_metric(std::string_view name, std::string_view event, std::uint64_t per_unit,
                             std::uint32_t flags);
 
+std::uint32_t define_table(std::string_view name, std::string_view columns);
+
 void mark_multiplexed(std::uint32_t metric);
 
 // What a tree item with this tag refers to, if the file does not have it yet.
 Definition* unwritten_definition(std::uint32_t tag);
+Definition* unwritten_table(std::uint32_t id);
 void mark_written(Definition& definition);
 
 }  // namespace sonde::runtime

@@ -22,6 +22,7 @@ void forget_other_threads_lookups();
 class ModuleFinder final : public unwind::Host {
  public:
   void attach(int thread_id) { thread_id_ = thread_id; }
+  int thread_id() const { return thread_id_; }
 
   // Whether what this thread has cached about addresses may be out of date. Asking resets it.
   bool libraries_changed();

@@ -37,11 +37,18 @@ void begin_process(bool is_child) {
   process.start_ns = now_ns();
   process.epoch_ns = clock_ns(CLOCK_REALTIME) - process.start_ns;
   system_call(SYS_getrusage, RUSAGE_SELF, &process.usage_at_start);
-  if (paused) process.paused_since_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+  if (paused.exchange(false)) set_paused(true);
   struct stat stream{};
   system_call(SYS_fstat, standard_error, &stream);
   process.stderr_device = stream.st_dev;
   process.stderr_inode = stream.st_ino;
+}
+
+void set_paused(bool wanted) {
+  if (paused.exchange(wanted) == wanted) return;
+  const auto change = wanted ? &PausedTime::begin : &PausedTime::end;
+  (process.paused_cpu.*change)(clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+  (process.paused_wall.*change)(now_ns());
 }
 
 void update_status() {
@@ -54,9 +61,7 @@ void update_status() {
   status.system_ns = elapsed_ns(process.usage_at_start.ru_stime, usage.ru_stime);
   // Until it has grown, this figure may be that of the process that started this one.
   if (usage.ru_maxrss > process.usage_at_start.ru_maxrss) status.peak_memory_bytes = usage.ru_maxrss * 1024;
-  const std::uint64_t current_pause =
-      paused ? clock_ns(CLOCK_PROCESS_CPUTIME_ID) - process.paused_since_cpu_ns : 0;
-  status.paused_cpu_ns = process.paused_cpu_ns + current_pause;
+  status.paused_cpu_ns = process.paused_cpu.total(clock_ns(CLOCK_PROCESS_CPUTIME_ID));
   status.updated_ns = process.epoch_ns + now_ns();
 }
 

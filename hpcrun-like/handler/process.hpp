@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "hpcrun-like/format/layout.hpp"
+#include "hpcrun-like/handler/sampling_signal.hpp"
 #include "hpcrun-like/handler/system.hpp"
 #include "hpcrun-like/handler/text.hpp"
 #include "hpcrun-like/unwind/unwinder.hpp"
@@ -28,10 +29,25 @@ struct Configuration {
   bool buffered = false;   // a background thread writes the file, which is not mapped
   bool heartbeat = false;  // a background thread notes that the process is alive
   bool profile_children = false;
-  int signal = 0;
   std::uint64_t period_ns = 0;  // about how far apart samples are
   UnwinderChoice unwinder = UnwinderChoice::fast;
   unwind::Options unwinding;
+};
+
+// Adds up the stretches for which measurement was off, on one clock.
+class PausedTime {
+ public:
+  void begin(std::uint64_t now) { state_ = (state_ / 2 - now) * 2 + 1; }
+  void end(std::uint64_t now) { state_ = total(now) * 2; }
+  std::uint64_t total(std::uint64_t now) const {
+    const std::uint64_t state = state_;
+    return (state + (state % 2 != 0 ? 2 * now : 0)) / 2;
+  }
+
+ private:
+  // One word, for readers in signal handlers: twice the total, or while off, twice the total less the time at
+  // which that began, plus one.
+  std::atomic<std::uint64_t> state_ = 0;
 };
 
 // Starts afresh in the child of a fork.
@@ -45,8 +61,8 @@ struct Process {
   std::uint64_t stderr_inode = 0;
   std::atomic<bool> has_data = false;
   std::atomic<std::uint64_t> next_status_ns = 0;
-  std::atomic<std::uint64_t> paused_cpu_ns = 0;
-  std::atomic<std::uint64_t> paused_since_cpu_ns = 0;
+  PausedTime paused_cpu;
+  PausedTime paused_wall;
 };
 
 inline constinit Configuration configuration;
@@ -64,6 +80,9 @@ inline bool is_measuring_this_process() { return is_measuring() && system_call(S
 void begin_process(bool is_child);
 
 inline std::uint64_t now_ns() { return clock_ns(CLOCK_MONOTONIC); }
+
+// Switches measurement off or on for all threads.
+void set_paused(bool wanted);
 
 // Brings the file's header up to date.
 void update_status();

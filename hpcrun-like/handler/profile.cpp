@@ -1,6 +1,5 @@
 #include "hpcrun-like/handler/profile.hpp"
 
-#include "hpcrun-like/handler/definitions.hpp"
 #include "hpcrun-like/handler/process.hpp"
 
 namespace sonde::runtime {
@@ -35,8 +34,23 @@ void* Profile::add_record(const RecordParts& record) {
   return fixed;
 }
 
-bool Profile::write_definition(std::uint32_t tag) {
-  Definition* definition = unwritten_definition(tag);
+std::uint64_t* Profile::add_row(std::uint32_t table, std::span<const std::uint64_t> numbers,
+                                std::string_view texts) {
+  if (table == no_id || !open() || !write(unwritten_table(table))) return nullptr;
+  const std::uint32_t size =
+      round_up(sizeof(RecordHeader) + sizeof(RowRecord) + numbers.size_bytes() + texts.size(), 8);
+  auto* header = static_cast<RecordHeader*>(records_.reserve(id_, size));
+  if (header == nullptr) return nullptr;
+  *header = {RecordTag::row, size};
+  auto* row = reinterpret_cast<RowRecord*>(header + 1);
+  row->table = table;
+  auto* kept = reinterpret_cast<std::uint64_t*>(row + 1);
+  std::ranges::copy(texts, reinterpret_cast<char*>(std::ranges::copy(numbers, kept).out));
+  records_.commit(size);
+  return kept;
+}
+
+bool Profile::write(Definition* definition) {
   if (definition == nullptr) return true;
   const std::uint32_t size = definition->record.size;
   void* place = records_.reserve(id_, size);
@@ -64,7 +78,7 @@ bool Profile::grow_index() {
 }
 
 bool Profile::add(Slot& slot, const TreeItem& item, std::uint32_t hash) {
-  if (!open() || !write_definition(item.tag)) return false;
+  if (!open() || !write(unwritten_definition(item.tag))) return false;
   auto* place = static_cast<TreeItem*>(tree_.reserve(id_, sizeof item));
   if (place == nullptr) return false;
   *place = item;
@@ -126,7 +140,7 @@ bool Profile::charge(Item item, std::uint32_t metric, std::uint64_t amount) {
 
 void Profile::count_samples(std::uint32_t metric, std::uint64_t count) {
   // The definition changes when the metric's counter is first multiplexed.
-  if (!open() || !write_definition(make_tag(NodeKind::value, metric))) return;
+  if (!open() || !write(unwritten_definition(make_tag(NodeKind::value, metric)))) return;
   for (SampleCountRecord*& record : sample_counts_) {
     if (record == nullptr) {
       record = static_cast<SampleCountRecord*>(

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "hpcrun-like/handler/definitions.hpp"
 #include "hpcrun-like/handler/stream.hpp"
 #include "hpcrun-like/unwind/path.hpp"
 
@@ -37,8 +38,8 @@ class Profile {
   // Item::root means that the thread stops running.
   void trace(std::uint64_t time_ns, Item item);
 
-  // Room for a record's fixed part is returned, or null.
-  void* add_record(const RecordParts& record);
+  // Returns the numbers' place in the file, or null. Each of `texts` ends with a NUL.
+  std::uint64_t* add_row(std::uint32_t table, std::span<const std::uint64_t> numbers, std::string_view texts);
 
  private:
   struct Slot {
@@ -58,7 +59,8 @@ class Profile {
   Slot* find_or_add(Item parent, std::uint32_t tag, std::uint64_t address);
   bool add(Slot& slot, const measurement::TreeItem& item, std::uint32_t hash);
   bool grow_index();
-  bool write_definition(std::uint32_t tag);
+  bool write(Definition* definition);
+  void* add_record(const RecordParts& record);  // returns its fixed part, or null
 
   std::uint32_t id_;
   measurement::ProfileRecord* record_;

@@ -4,15 +4,15 @@
 
 namespace sonde::runtime {
 
-void Regions::push(std::uint32_t name, const unwind::Path& opened_at) {
+void Regions::push(std::uint32_t name, Frames opened_at) {
   const std::uint32_t first =
       depth_ > 0 ? regions_[depth_ - 1].first_frame + regions_[depth_ - 1].frame_count : 0;
-  const std::uint32_t count = opened_at.stop == unwind::Stop::root ? opened_at.size : 0;
+  const auto count = static_cast<std::uint32_t>(opened_at.size());
   if (too_deep_ > 0 || name == no_id || depth_ == max_depth || first + count > max_frames) {
     ++too_deep_;
     return;
   }
-  std::copy_n(opened_at.frames, count, frames_ + first);
+  std::ranges::copy(opened_at, frames_ + first);
   regions_[depth_++] = {name, first, count, Item::lost};
 }
 

@@ -13,7 +13,7 @@ class Regions {
  public:
   using Frames = std::span<const unwind::Frame>;
 
-  void push(std::uint32_t name, const unwind::Path& opened_at);
+  void push(std::uint32_t name, Frames opened_at);
   void pop();
   void clear() { depth_ = too_deep_ = placed_ = 0; }
 

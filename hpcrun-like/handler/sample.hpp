@@ -10,7 +10,7 @@ bool add_source(Source& source);
 std::span<Source* const> sources();
 
 // Set with --unwinder libunwind or verify. Appends to `path`, and returns false if it could not run.
-inline constinit bool (*reference_unwinder)(Thread& thread, unwind::Path& path) = nullptr;
+inline bool (*reference_unwinder)(Thread& thread, unwind::Path& path) = nullptr;
 
 // What the signal handler does for one of Sonde's own signals.
 void handle_interruption(const ucontext_t& context, Trigger::Cause cause);

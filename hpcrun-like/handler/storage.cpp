@@ -244,8 +244,11 @@ void reopen_file() {
   if (FileHeader* header = file_header()) header->status.ending = Ending::none;
 }
 
-void remove_file() {
-  if (file_header() != nullptr) system_call(SYS_unlink, file_path.c_str());
+bool remove_file() {
+  file.reported = true;  // other threads may yet find it gone
+  const bool removed = file_header() != nullptr && system_call(SYS_unlink, file_path.c_str()) == 0;
+  file.reported = removed;
+  return removed;
 }
 
 void forget_file() { std::construct_at(&file); }

@@ -41,7 +41,8 @@ void finish_file(measurement::Ending ending, int exit_status);
 // After an exec that failed.
 void reopen_file();
 
-void remove_file();
+// False if there is none.
+bool remove_file();
 
 // In the child of a fork: the file is the parent's.
 void forget_file();

@@ -31,7 +31,7 @@ class Text {
   std::string_view view() const { return {letters_, size_}; }
 
  private:
-  void add(std::string_view part) {
+  [[gnu::noinline]] void add(std::string_view part) {
     const std::size_t count = std::min(part.size(), Capacity - 1 - size_);
     std::copy_n(part.data(), count, letters_ + size_);
     letters_[size_ += count] = 0;

@@ -15,12 +15,20 @@ inline constexpr std::size_t max_sources = max_events;
 
 enum class WaitPhase : std::uint8_t { none, waiting, ending };
 
-// A call that may block, during which the sampling signals are held back.
+// A call that may block, during which the sampling signal is held back.
 struct Wait {
   WaitPhase phase;
   bool was_signalled;
   Item item;
   std::uint64_t since_ns;
+  std::uint64_t paused_before_ns;
+};
+
+// The program's view of what Sonde has taken over on a thread.
+struct ProgramSignals {
+  bool blocked;
+  bool pending;
+  stack_t stack;
 };
 
 // Keeps the handler from taking more than a fifth of a thread's time.
@@ -33,17 +41,15 @@ struct Pace {
 // All that the handler needs for one thread, so that it needs little of the stack. It lies in zeroed pages
 // and is never constructed whole, which would touch them all. A finished thread's state serves a later one.
 struct Thread {
-  Thread* next;  // of all states, in order of creation
+  std::atomic<Thread*> next;  // of all states, in order of creation
   std::atomic<bool> in_use;
   measurement::Entry entry;
   void* (*routine)(void*);
   void* argument;
   std::size_t stack_size;
-
-  // The program's view of what Sonde has taken over.
-  SignalMask blocked_by_program;
-  SignalMask pending_for_program;
-  stack_t program_signal_stack;
+  unwind::Range stack;
+  unsigned exit_rounds;
+  ProgramSignals signals;
   stack_t signal_stack;
 
   bool is_sampled;         // its sources are started

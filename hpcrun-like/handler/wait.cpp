@@ -7,12 +7,17 @@ namespace sonde::runtime {
 namespace {
 
 void open_wait(Thread& thread, Item item, std::uint64_t now) {
-  thread.wait = {WaitPhase::waiting, false, item, now};
-  if (item == Item::lost || wall_clock.leave_out == nullptr) return;
+  thread.wait = {WaitPhase::waiting, false, item, now, process.paused_wall.total(now)};
+  if (item == Item::lost || paused || wall_clock.leave_out == nullptr) return;
   measurement::OpenWait& published = thread.profile.wait();
   published.item = static_cast<std::uint32_t>(item);
   published.metric = wall_clock.metric;
   __atomic_store_n(&published.since_ns, process.epoch_ns + now, __ATOMIC_RELEASE);
+}
+
+std::uint64_t measured_part(const Wait& wait, std::uint64_t now) {
+  const std::uint64_t duration = now - wait.since_ns;
+  return duration - std::min(duration, process.paused_wall.total(now) - wait.paused_before_ns);
 }
 
 }  // namespace
@@ -20,10 +25,10 @@ void open_wait(Thread& thread, Item item, std::uint64_t now) {
 OuterWait begin_wait(unwind::Address callee) {
   Thread* thread = enter_runtime();
   if (thread == nullptr) return {};
-  const OuterWait outer{true, thread->wait.phase != WaitPhase::none, thread->wait.item};
-  change_signal_mask(SIG_BLOCK, sampling_signals);
+  const OuterWait outer{1, thread->wait.phase != WaitPhase::none, thread->wait.item};
+  change_signal_mask(SIG_BLOCK, mask_of(sampling_signal));
   Item item = Item::lost;
-  const bool is_timed = wall_clock.leave_out != nullptr && thread->is_sampled && !paused;
+  const bool is_timed = wall_clock.leave_out != nullptr && thread->is_sampled;
   if (is_timed) {
     await_file();
     unwind_here(*thread, callee);
@@ -44,7 +49,7 @@ void end_wait(OuterWait outer) {
   Thread* thread = this_thread;
   // A signal that was held back is delivered here.
   if (thread != nullptr && thread->wait.phase == WaitPhase::waiting) thread->wait.phase = WaitPhase::ending;
-  change_signal_mask(SIG_UNBLOCK, sampling_signals);
+  change_signal_mask(SIG_UNBLOCK, mask_of(sampling_signal));
   if ((thread = enter_runtime()) == nullptr) return;
   const std::uint64_t now = now_ns();
   close_wait(*thread, now);
@@ -58,14 +63,25 @@ void close_wait(Thread& thread, std::uint64_t now) {
   if (wait.phase == WaitPhase::none || wait.since_ns == 0 || wall_clock.leave_out == nullptr) return;
   wall_clock.leave_out(thread, now - wait.since_ns);
   thread.profile.wait().since_ns = 0;
-  if (wait.was_signalled || now - wait.since_ns >= configuration.period_ns) {
+  const std::uint64_t duration = measured_part(wait, now);
+  if (duration == 0) return;
+  if (wait.was_signalled || duration >= configuration.period_ns) {
     thread.charges.clear();
-    thread.charges.add(wall_clock.metric, now - wait.since_ns);
+    thread.charges.add(wall_clock.metric, duration);
     record_sample(thread, wait.item);
-    trace_activity(thread, wait.item, wait.since_ns, now);
+    trace_activity(thread, wait.item, now - duration, now);
   } else {
-    thread.profile.charge(wait.item, wall_clock.metric, now - wait.since_ns);
+    thread.profile.charge(wait.item, wall_clock.metric, duration);
   }
+}
+
+void leave_pauses_out_of_wait(Thread& thread, std::uint64_t now) {
+  const Wait wait = thread.wait;
+  std::uint64_t published = process.epoch_ns + wait.since_ns;
+  if (wait.phase != WaitPhase::waiting || wait.since_ns > now) return;
+  __atomic_compare_exchange_n(&thread.profile.wait().since_ns, &published,
+                              process.epoch_ns + now - measured_part(wait, now), false, __ATOMIC_RELEASE,
+                              __ATOMIC_RELAXED);
 }
 
 bool absorb_into_wait(Thread& thread, const Trigger& trigger, std::uint64_t now) {

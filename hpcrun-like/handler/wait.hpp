@@ -1,6 +1,6 @@
 // Calls that may block.
 //
-// A signal would cut many of them short, so the sampling signals are held back during the call. The wall
+// A signal would cut many of them short, so the sampling signal is held back during the call. The wall
 // clock then charges the call's exact duration to its call path, and leaves that time out of its samples.
 // The path and the start are put in the file beforehand, so a process that is killed while waiting keeps
 // them.
@@ -9,9 +9,6 @@
 #include "hpcrun-like/handler/thread.hpp"
 
 namespace sonde::runtime {
-
-// The signals that Sonde samples with.
-inline constinit std::atomic<SignalMask> sampling_signals = 0;
 
 // What the wall clock tells the waits.
 struct WallClock {
@@ -23,8 +20,8 @@ inline constinit WallClock wall_clock{};
 
 // A signal handler may wait while the code that it interrupted is waiting. This is that outer wait.
 struct OuterWait {
-  bool is_held = false;  // false if this call is not shielded
-  bool exists = false;
+  std::uint16_t is_held = 0;  // 0 if this call is not shielded
+  std::uint16_t exists = 0;
   Item item = Item::lost;
 };
 
@@ -33,6 +30,9 @@ void end_wait(OuterWait outer);
 
 // Charges an open wait up to now, for a thread that will not return from it.
 void close_wait(Thread& thread, std::uint64_t now);
+
+// For a wait that is still open when the process ends: readers count it from the start that the file has.
+void leave_pauses_out_of_wait(Thread& thread, std::uint64_t now);
 
 // For a signal that arrives during a wait. False if it is to be an ordinary sample after all.
 bool absorb_into_wait(Thread& thread, const Trigger& trigger, std::uint64_t now);

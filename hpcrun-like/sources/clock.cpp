@@ -41,7 +41,7 @@ class ClockSource final : public Source {
     state.last_ns = clock_ns(clock_);
     sigevent event{};
     event.sigev_value.sival_ptr = this;
-    event.sigev_signo = configuration.signal;
+    event.sigev_signo = sampling_signal;
     event.sigev_notify = SIGEV_THREAD_ID;
     event._sigev_un._tid = static_cast<int>(system_call(SYS_gettid));
     state.has_timer = system_call(SYS_timer_create, clock_, &event, &state.timer) == 0;
@@ -76,11 +76,6 @@ class ClockSource final : public Source {
     charges.add(metric_, std::exchange(slot.as<State>().owed_ns, 0), false);
   }
 
-  void discard(Slot& slot) override {
-    advance(slot.as<State>());
-    slot.as<State>().owed_ns = 0;
-  }
-
  private:
   void advance(State& state) const {
     const std::uint64_t now = clock_ns(clock_);
@@ -95,7 +90,7 @@ class ClockSource final : public Source {
     attributes.config = PERF_COUNT_SW_TASK_CLOCK;
     attributes.sample_period = period_ns_;
     attributes.exclude_kernel = attributes.exclude_hv = 1;
-    if (state.fine_timer.open(attributes, configuration.signal) == 0) return;
+    if (state.fine_timer.open(attributes) == 0) return;
     warn_once("some threads are sampled only at the kernel's tick rate: a perf event was refused");
   }
 

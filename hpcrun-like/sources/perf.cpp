@@ -28,7 +28,7 @@ class PerfSource final : public Source {
   }
 
   void start(Slot& slot) override {
-    const int error = slot.as<PerfCounter>().open(attributes_, configuration.signal);
+    const int error = slot.as<PerfCounter>().open(attributes_);
     if (error == 0 || warned_.exchange(true)) return;
     Text<300> message;
     warn(message.assign("some threads go without ", name_, ": the kernel refused it with error ", error)

@@ -5,6 +5,7 @@
 
 #include "hpcrun-like/format/layout.hpp"
 #include "hpcrun-like/handler/private_task.hpp"
+#include "hpcrun-like/handler/sampling_signal.hpp"
 #include "hpcrun-like/sources/source.hpp"
 
 namespace sonde::runtime {
@@ -14,16 +15,16 @@ using measurement::page_size;
 
 constexpr std::size_t mapped_size = 2 * page_size;  // the control page, and a ring of one page
 
-long route_overflows(int descriptor, int thread_id, int signal) {
+long route_overflows(int descriptor, int thread_id) {
   const f_owner_ex owner{F_OWNER_TID, thread_id};
   long result = system_call(SYS_fcntl, descriptor, F_SETOWN_EX, &owner);
-  if (result == 0) result = system_call(SYS_fcntl, descriptor, F_SETSIG, signal);
+  if (result == 0) result = system_call(SYS_fcntl, descriptor, F_SETSIG, sampling_signal);
   return result == 0 ? system_call(SYS_fcntl, descriptor, F_SETFL, O_ASYNC) : result;
 }
 
 }  // namespace
 
-int PerfCounter::open(perf_event_attr attributes, int signal) {
+int PerfCounter::open(perf_event_attr attributes) {
   attributes.size = PERF_ATTR_SIZE_VER2;
   attributes.disabled = 1;
   attributes.sample_type = PERF_SAMPLE_READ;
@@ -35,8 +36,7 @@ int PerfCounter::open(perf_event_attr attributes, int signal) {
     const PrivateFile event(
         system_call(SYS_perf_event_open, &attributes, thread_id, -1, -1, PERF_FLAG_FD_CLOEXEC));
     result = -event.error();
-    if (result == 0 && attributes.sample_period != 0)
-      result = route_overflows(event.get(), thread_id, signal);
+    if (result == 0 && attributes.sample_period != 0) result = route_overflows(event.get(), thread_id);
     if (result == 0)
       result = system_call(SYS_mmap, 0, mapped_size, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
     if (result > 0) system_call(SYS_ioctl, event.get(), PERF_EVENT_IOC_ENABLE, 0);

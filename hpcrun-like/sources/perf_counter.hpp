@@ -16,8 +16,8 @@ class PerfCounter {
     bool multiplexed = false;
   };
 
-  // With a period or frequency, each overflow sends `signal`. Returns 0 or an error number.
-  int open(perf_event_attr attributes, int signal);
+  // With a period or frequency, each overflow sends the sampling signal. Returns 0 or an error number.
+  int open(perf_event_attr attributes);
   void close();
   bool is_open() const { return page_ != nullptr; }
 

@@ -48,7 +48,7 @@ class Slot {
   }
 
  private:
-  alignas(8) std::byte bytes_[96] = {};
+  alignas(8) std::byte bytes_[416] = {};
 };
 
 // Each function is called on the thread in question, and those marked (*) in the signal handler.
@@ -65,12 +65,6 @@ class Source {
 
   // Adds what a stopped slot has that no sample has taken. Any thread may call it.
   virtual void take_remainder(Slot& /*slot*/, Charges& /*charges*/) {}
-
-  // Drops what has accrued, because sampling was off.
-  virtual void discard(Slot& /*slot*/) {}
-
-  // In the child of a fork, before the slot is zeroed and started again.
-  virtual void after_fork() {}
 
  protected:
   ~Source() = default;

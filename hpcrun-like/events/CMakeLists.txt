@@ -1,0 +1,18 @@
+sonde_library(sonde_events SOURCES listing.cpp perf_events.cpp resolve.cpp USES sonde_launcher)
+if(TARGET sonde_papi)
+  target_sources(sonde_events PRIVATE papi_events.cpp)
+  target_link_libraries(sonde_events PRIVATE sonde_papi)
+else()
+  target_sources(sonde_events PRIVATE papi_absent.cpp)
+endif()
+
+find_path(SONDE_LIBPFM_INCLUDE_DIR perfmon/pfmlib.h)
+find_library(SONDE_LIBPFM_LIBRARY pfm)
+if(SONDE_LIBPFM_INCLUDE_DIR AND SONDE_LIBPFM_LIBRARY)
+  target_compile_definitions(sonde_events PRIVATE SONDE_WITH_LIBPFM)
+  target_include_directories(sonde_events SYSTEM PRIVATE ${SONDE_LIBPFM_INCLUDE_DIR})
+  target_link_libraries(sonde_events PRIVATE ${SONDE_LIBPFM_LIBRARY})
+endif()
+sonde_feature(libpfm4 SONDE_LIBPFM_INCLUDE_DIR AND SONDE_LIBPFM_LIBRARY)
+
+sonde_tool(sonde-events SOURCES main.cpp USES sonde_events)

@@ -1,0 +1,144 @@
+#include "hpcrun-like/events/resolve.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "common/error.hpp"
+#include "common/text.hpp"
+#include "hpcrun-like/events/papi_events.hpp"
+#include "hpcrun-like/events/perf_events.hpp"
+#include "hpcrun-like/launcher/sources.hpp"
+
+namespace sonde::events {
+namespace {
+
+using launcher::Event;
+using launcher::Rate;
+
+constexpr std::string_view papi_prefix = "papi::";
+constexpr Rate default_perf_rate{Rate::Kind::frequency, 300};
+constexpr Rate default_papi_rate{Rate::Kind::period, 2'000'000};
+constexpr std::size_t most_counters = 16;
+
+struct Counter {
+  std::optional<perf_event_attr> perf;  // none if only PAPI can read it
+  std::string papi_name;
+  bool is_papis = false;
+  std::string obstacle;
+};
+
+Error unknown_event(const std::string& name) {
+  std::vector<std::string> names;
+  for (const launcher::NamedSource& source : launcher::named_sources()) names.emplace_back(source.name);
+  for (const UsualEvent& event : usual_events()) names.emplace_back(event.name);
+  for (const PapiEvent& event : papi_events()) names.push_back(event.name);
+  for (const NativeEvent& event : native_events()) names.push_back(event.name);
+  const bool has_prefix = name.starts_with(papi_prefix);
+  const auto guess = nearest(name.substr(has_prefix ? papi_prefix.size() : 0), names);
+  return Error("unknown event '" + name + "'; " +
+               (guess ? "did you mean '" + std::string(has_prefix ? papi_prefix : "") + *guess + "'?"
+                      : "`sonde events` lists the events"));
+}
+
+Counter find_counter(const std::string& name) {
+  const bool has_prefix = lower_case(name).starts_with(papi_prefix);
+  Counter counter{.papi_name = name.substr(has_prefix ? papi_prefix.size() : 0),
+                  .is_papis = has_prefix || lower_case(name).starts_with("papi_")};
+  // PAPI's names for the CPU's own events are libpfm4's.
+  counter.perf = encode_perf_event(counter.papi_name);
+  if (!counter.perf) {
+    const std::optional<PapiEvent> event = find_papi_event(counter.papi_name);
+    if (!event && (!counter.is_papis || papi_obstacle().empty())) throw unknown_event(name);
+    counter.obstacle = event ? event->obstacle : papi_obstacle();
+    if (event && !event->counter.empty()) counter.perf = encode_perf_event(event->counter);
+  }
+  if (counter.obstacle.empty()) {
+    counter.obstacle = counter.perf ? perf_obstacle(*counter.perf) : papi_reading_obstacle(counter.papi_name);
+  }
+  // PAPI goes by the processor's model, and does not know that a virtual machine hides the counters.
+  if (!counter.obstacle.empty() && !counter.perf && papi_obstacle().empty() &&
+      counter.papi_name.starts_with("PAPI_")) {
+    const std::string cause = perf_obstacle(*encode_perf_event("cycles"));
+    if (!cause.empty()) counter.obstacle = cause;
+  }
+  return counter;
+}
+
+// hpcrun's groups, `A,B` and `{A,B}@RATE`. Each member is sampled in its own right.
+std::vector<Event> members_of(const std::string& text) {
+  const Event group = launcher::parse_event(text);
+  std::string names = group.name;
+  std::erase_if(names, [](char letter) { return letter == '{' || letter == '}'; });
+  std::vector<Event> members;
+  for (const std::string& name : split(names, ',')) {
+    members.push_back(launcher::parse_event(name + text.substr(group.name.size())));
+  }
+  return members;
+}
+
+// About how far apart its samples are. An overflow that the handler itself causes would never end.
+std::uint64_t period_ns_of(const Event& event, const perf_event_attr& counted, Rate rate) {
+  constexpr double usual_frequency = 200;
+  constexpr double allowance_for_noise = 1.5;
+  auto frequency = static_cast<double>(rate.value);
+  if (rate.kind == Rate::Kind::period)
+    frequency = events_per_second(counted) / static_cast<double>(rate.value);
+  if (frequency > allowance_for_noise * launcher::highest_frequency) {
+    throw Error("bad period in '" + event.text + "': that is over " +
+                std::to_string(launcher::highest_frequency) +
+                " samples a second; lengthen it, or give a frequency, as in " + event.name + "@f300");
+  }
+  return static_cast<std::uint64_t>(1e9 / (frequency >= 1 ? frequency : usual_frequency));
+}
+
+std::string perf_settings(const Event& event, const perf_event_attr& counted, Rate rate) {
+  const bool overflows = !happens_in_kernel(counted);
+  std::string lines = "perf=";
+  for (const std::uint64_t number : std::initializer_list<std::uint64_t>{
+           counted.type, counted.config, counted.config1, counted.config2, counted.precise_ip,
+           overflows && rate.kind == Rate::Kind::frequency ? 1U : 0U, overflows ? rate.value : 0}) {
+    lines += std::to_string(number) + ",";
+  }
+  lines += event.name + "," + event.text + "\n";
+  if (overflows) lines += "period=" + std::to_string(period_ns_of(event, counted, rate)) + "\n";
+  // A hardware counter's interrupt comes late, and may land in a system call.
+  if (counted.type != PERF_TYPE_SOFTWARE) lines += "preload=waits\n";
+  return lines;
+}
+
+std::string settings_for(const Event& event, const std::string& default_rate) {
+  Counter counter = find_counter(event.name);
+  Rate rate = event.rate;
+  if (rate.kind == Rate::Kind::unstated && !default_rate.empty())
+    rate = launcher::parse_rate(default_rate, "-c");
+  if (rate.kind == Rate::Kind::unstated) rate = counter.is_papis ? default_papi_rate : default_perf_rate;
+  if (counter.obstacle.empty() && counter.perf && rate.kind == Rate::Kind::read &&
+      !happens_in_kernel(*counter.perf)) {
+    counter.perf.reset();
+    counter.obstacle = papi_reading_obstacle(counter.papi_name);
+  }
+  if (!counter.obstacle.empty()) throw Error("cannot measure " + event.text + ": " + counter.obstacle);
+  if (counter.perf) return perf_settings(event, *counter.perf, rate);
+  return "papi=" + event.name + "\nload=papi\n";
+}
+
+}  // namespace
+
+std::string resolve_counters(std::span<const std::string> events, const std::string& default_rate) {
+  std::string lines;
+  std::set<std::string> names;
+  for (const std::string& text : events) {
+    for (const Event& event : members_of(text)) {
+      if (!names.insert(lower_case(event.name)).second)
+        throw Error("the event " + event.name + " is given twice");
+      if (names.size() > most_counters)
+        throw Error("at most " + std::to_string(most_counters) + " counters fit in a run");
+      lines += settings_for(event, default_rate);
+    }
+  }
+  return lines;
+}
+
+std::string counter_obstacle(const std::string& name) { return find_counter(name).obstacle; }
+
+}  // namespace sonde::events

@@ -1,0 +1,16 @@
+sonde_library(sonde_launcher
+  SOURCES
+    clocks.cpp
+    directory.cpp
+    event.cpp
+    hpcrun.cpp
+    job.cpp
+    launch.cpp
+    options.cpp
+    plan.cpp
+    program.cpp
+    sources.cpp
+  USES sonde_base sonde_measurement)
+
+sonde_tool(sonde-run SOURCES main.cpp USES sonde_launcher)
+sonde_link_for_fast_start(sonde-run)

@@ -1,0 +1,44 @@
+// The command line of `sonde run`, which follows hpcrun's.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/process.hpp"
+
+namespace sonde::launcher {
+
+enum class Request { run, check, help, version, list_events, list_options_with_values };
+
+struct Options {
+  Request request = Request::run;
+  bool as_hpcrun = false;
+  std::vector<std::string> events;
+  std::string counter_rate;  // for counters that give none of their own
+  std::string output;
+  bool trace = false;
+  bool delay = false;
+  bool keep_recursion = false;
+  bool separate_threads = false;
+  bool children = true;
+  double process_fraction = 1;
+  std::optional<std::vector<std::uint64_t>> local_ranks;
+  std::string unwinder = "fast";
+  std::string writer = "auto";
+  std::vector<std::string> environment;  // NAME=VALUE
+  std::vector<std::string> notes;        // on options that have no effect
+  Command command;
+};
+
+// Options end at the first word that is none: the rest is the program's.
+Options parse_options(std::span<const std::string> words);
+
+std::string usage();
+
+// One a line, for a program that has to find the end of the options.
+std::string options_with_values();
+
+}  // namespace sonde::launcher

@@ -1,0 +1,98 @@
+#include "hpcrun-like/launcher/plan.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "common/error.hpp"
+#include "common/installation.hpp"
+#include "common/text.hpp"
+#include "hpcrun-like/launcher/job.hpp"
+#include "hpcrun-like/runtime/contract.hpp"
+
+namespace sonde::launcher {
+namespace {
+
+std::string installed_library(const std::string& name) {
+  std::string path = library_path(name);
+  if (access(path.c_str(), R_OK) != 0) throw system_error("the installation lacks " + path, errno);
+  return path;
+}
+
+std::string plugin_path(std::string_view plugin) {
+  return installed_library("libsonde-" + std::string(plugin) + ".so");
+}
+
+std::string escaped(std::string_view value) {
+  std::string text;
+  for (const char letter : value)
+    text += letter == '%' ? "%25" : letter == ';' ? "%3b" : std::string(1, letter);
+  return text;
+}
+
+// What an outer `sonde run` has preloaded gives way.
+void remove_preloads_of_sonde() {
+  std::string libraries = variable("LD_PRELOAD");
+  std::ranges::replace(libraries, ' ', ':');
+  unsetenv("LD_PRELOAD");
+  for (const std::string& library : split(libraries, ':')) {
+    const bool is_sondes = std::filesystem::path(library).filename().string().starts_with("libsonde");
+    if (!library.empty() && !is_sondes) append_to_variable("LD_PRELOAD", library);
+  }
+}
+
+}  // namespace
+
+void Plan::set(std::string_view key, std::string_view value) {
+  std::pair<std::string, std::string> setting(key, value);
+  if (std::ranges::count(settings_, setting) == 0) settings_.push_back(std::move(setting));
+}
+
+bool Plan::has(std::string_view key) const {
+  return std::ranges::any_of(settings_, [&](const auto& setting) { return setting.first == key; });
+}
+
+void Plan::load(std::string_view plugin) { set("plugin", plugin_path(plugin)); }
+
+void Plan::preload(std::string_view plugin) {
+  const std::string path = plugin_path(plugin);
+  if (std::ranges::count(preloaded_, path) == 0) preloaded_.push_back(path);
+}
+
+void Plan::warn(const std::string& message) {
+  warnings_.push_back(message);
+  set("note", message);
+}
+
+void Plan::apply() {
+  preloaded_.push_back(installed_library(runtime::runtime_library));
+  const std::string directory = std::filesystem::path(preloaded_.back()).parent_path();
+  if (directory.find_first_of(":;") != std::string::npos) {
+    throw Error("the loader cannot preload from " + directory +
+                ", which has a colon or semicolon; move Sonde");
+  }
+  // LD_PRELOAD splits at spaces and the search path does not.
+  const bool by_name = directory.find(' ') != std::string::npos;
+  std::string preload;
+  for (const std::string& path : preloaded_) {
+    preload += (preload.empty() ? "" : ":") + path.substr(by_name ? directory.size() + 1 : 0);
+  }
+  remove_preloads_of_sonde();
+  append_to_variable("LD_PRELOAD", preload);
+  set("preload", preload);
+  if (by_name) {
+    append_to_variable("LD_LIBRARY_PATH", directory);
+    set("library_path", directory);
+  }
+  std::string all;
+  for (const auto& [key, value] : settings_) all += key + "=" + escaped(value) + ";";
+  setenv(runtime::settings_variable, all.c_str(), 1);
+}
+
+void append_to_variable(const char* name, const std::string& entry) {
+  const std::string before = variable(name);
+  setenv(name, (before.empty() ? entry : before + ":" + entry).c_str(), 1);
+}
+
+}  // namespace sonde::launcher

@@ -1,0 +1,63 @@
+#include "hpcrun-like/launcher/sources.hpp"
+
+#include <algorithm>
+
+#include "common/installation.hpp"
+#include "common/text.hpp"
+#include "hpcrun-like/launcher/clocks.hpp"
+
+namespace sonde::launcher {
+namespace {
+
+constexpr NamedSource all_sources[] = {
+    {"CPUTIME", "CPU time of each thread, every 5000 microseconds; the default", add_cpu_clock},
+    {"REALTIME", "wall time of each thread, waits included, every 5000 microseconds", add_wall_clock},
+};
+
+const NamedSource* find_source(const Event& event) {
+  const std::string name = lower_case(event.name.substr(0, event.name.find(',')));
+  const auto* found =
+      std::ranges::find(all_sources, name, [](const NamedSource& source) { return lower_case(source.name); });
+  return found != std::end(all_sources) ? found : nullptr;
+}
+
+// Counters' names take libpfm4 and PAPI, which a run that does not use them should not have to load.
+void add_counters(const std::vector<std::string>& events, const Options& options, Plan& plan) {
+  Command command{tool_path("sonde-events"), "--resolve", options.counter_rate};
+  command.insert(command.end(), events.begin(), events.end());
+  const CommandOutput output = capture_command(command);
+  if (output.status != 0) throw AlreadyReported{};
+  for (std::string line : split(output.text, '\n')) {
+    const std::string key = line.substr(0, line.find('='));
+    line.erase(0, key.size() + 1);
+    if (key == "load") {
+      plan.load(line);
+    } else if (key == "preload") {
+      plan.preload(line);
+    } else if (!key.empty()) {
+      plan.set(key, line);
+    }
+  }
+}
+
+}  // namespace
+
+std::span<const NamedSource> named_sources() { return all_sources; }
+
+void plan_events(const Options& options, Plan& plan) {
+  if (!options.counter_rate.empty()) parse_rate(options.counter_rate, "-c " + options.counter_rate);
+  std::vector<std::string> counters;
+  for (const std::string& text : options.events) {
+    const Event event = parse_event(text);
+    if (const NamedSource* source = find_source(event)) {
+      source->add(event, options, plan);
+    } else {
+      counters.push_back(event.text);
+    }
+  }
+  if (!counters.empty()) add_counters(counters, options, plan);
+  // Whatever takes samples gives its period. With none, the default clock is added.
+  if (!plan.has("period")) add_cpu_clock(parse_event("CPUTIME"), options, plan);
+}
+
+}  // namespace sonde::launcher

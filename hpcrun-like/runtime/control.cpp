@@ -1,0 +1,50 @@
+// What sonde.h, the Fortran module and HPCToolkit's interface call.
+#include "hpcrun-like/handler/definitions.hpp"
+#include "hpcrun-like/handler/process.hpp"
+#include "hpcrun-like/handler/sample.hpp"
+#include "hpcrun-like/runtime/lifetime.hpp"
+#include "hpcrun-like/runtime/next.hpp"
+
+using namespace sonde::runtime;
+
+// The timers run on, and a sample counts whole or not at all. That is unbiased even for very short stretches.
+SONDE_EXPORT void sonde_api_start() {
+  start_runtime();
+  set_paused(false);
+}
+
+SONDE_EXPORT void sonde_api_stop() {
+  start_runtime();
+  set_paused(true);
+}
+
+SONDE_EXPORT int sonde_api_is_active() { return is_measuring() && !paused ? 1 : 0; }
+
+// `helper_frames` is the number of calls between the program's own code and this one.
+SONDE_EXPORT void sonde_api_region_begin(const char* name, std::size_t length, unsigned helper_frames) {
+  Thread* thread = enter_runtime();
+  if (thread == nullptr) return;
+  unwind_here(*thread);
+  const sonde::unwind::Path& path = thread->path;
+  const std::uint32_t whole = path.stop == sonde::unwind::Stop::root ? path.size : 0;
+  const std::uint32_t skipped = std::min(helper_frames, whole);
+  thread->regions.push(define_name({name, length}, "", 0), {path.frames + skipped, whole - skipped});
+  leave_runtime(*thread);
+}
+
+SONDE_EXPORT void sonde_api_region_end() {
+  Thread* thread = enter_runtime();
+  if (thread == nullptr) return;
+  thread->regions.pop();
+  leave_runtime(*thread);
+}
+
+SONDE_EXPORT [[gnu::alias("sonde_api_start")]] void hpctoolkit_sampling_start();
+SONDE_EXPORT [[gnu::alias("sonde_api_start")]] void hpctoolkit_sampling_start_();
+SONDE_EXPORT [[gnu::alias("sonde_api_start")]] void hpctoolkit_sampling_start__();
+SONDE_EXPORT [[gnu::alias("sonde_api_stop")]] void hpctoolkit_sampling_stop();
+SONDE_EXPORT [[gnu::alias("sonde_api_stop")]] void hpctoolkit_sampling_stop_();
+SONDE_EXPORT [[gnu::alias("sonde_api_stop")]] void hpctoolkit_sampling_stop__();
+SONDE_EXPORT [[gnu::alias("sonde_api_is_active")]] int hpctoolkit_sampling_is_active();
+SONDE_EXPORT [[gnu::alias("sonde_api_is_active")]] int hpctoolkit_sampling_is_active_();
+SONDE_EXPORT [[gnu::alias("sonde_api_is_active")]] int hpctoolkit_sampling_is_active__();

@@ -1,0 +1,65 @@
+#include "hpcrun-like/runtime/settings.hpp"
+
+#include <unistd.h>
+
+#include "hpcrun-like/handler/system.hpp"
+#include "hpcrun-like/handler/text.hpp"
+#include "hpcrun-like/runtime/contract.hpp"
+
+namespace sonde::runtime {
+namespace {
+
+char* entry = nullptr;
+std::string_view decoded;  // `KEY=VALUE` and a NUL for each
+
+char* value_in(char* assignment, std::string_view name) {
+  const std::string_view text = assignment;
+  const bool matches = text.size() > name.size() && text.starts_with(name) && text[name.size()] == '=';
+  return matches ? assignment + name.size() + 1 : nullptr;
+}
+
+}  // namespace
+
+char* find_variable(char* const* environment, std::string_view name) {
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    if (char* value = value_in(*environment, name)) return value;
+  }
+  return nullptr;
+}
+
+bool read_settings() {
+  const char* value = find_variable(environ, settings_variable);
+  if (value == nullptr) return false;
+  const std::string_view original = value - sizeof settings_variable;
+  entry = static_cast<char*>(map_memory(2 * (original.size() + 1)));
+  if (entry == nullptr) return false;
+  char* const first = std::ranges::copy(original, entry).out + 1;
+  char* next = first;
+  for (std::string_view rest = value; !rest.empty(); rest.remove_prefix(1)) {
+    if (rest.front() == '%' && rest.size() > 2) {
+      *next++ = static_cast<char>(to_number({rest.data() + 1, 2}, 16));
+      rest.remove_prefix(2);
+    } else {
+      *next++ = rest.front() == ';' ? '\0' : rest.front();
+    }
+  }
+  decoded = {first, next};
+  return true;
+}
+
+const char* setting(std::string_view key, unsigned nth) {
+  for (std::string_view rest = decoded; !rest.empty();) {
+    const char* value = value_in(const_cast<char*>(take_field(rest, '\0').data()), key);
+    if (value != nullptr && nth-- == 0) return value;
+  }
+  return nullptr;
+}
+
+std::uint64_t number_setting(std::string_view key) {
+  const char* value = setting(key);
+  return value != nullptr ? to_number(value) : 0;
+}
+
+char* settings_entry() { return entry; }
+
+}  // namespace sonde::runtime

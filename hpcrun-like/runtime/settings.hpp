@@ -1,0 +1,22 @@
+// The launcher's instructions, copied at start-up: the program may change its environment afterwards.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace sonde::runtime {
+
+// False if the process was not started by the launcher.
+bool read_settings();
+
+// The `nth` value given for `key`, or null.
+const char* setting(std::string_view key, unsigned nth = 0);
+std::uint64_t number_setting(std::string_view key);
+
+// The settings' whole entry of the environment, as it was.
+char* settings_entry();
+
+// The value of a variable in an environment, or null. Shells replace getenv with their own.
+char* find_variable(char* const* environment, std::string_view name);
+
+}  // namespace sonde::runtime

@@ -1,0 +1,174 @@
+#include "hpcrun-like/runtime/signals.hpp"
+
+#include <sys/auxv.h>
+
+#include <cerrno>
+#include <utility>
+
+#include "hpcrun-like/handler/dispatch.hpp"
+#include "hpcrun-like/handler/process.hpp"
+#include "hpcrun-like/handler/wait.hpp"
+#include "hpcrun-like/runtime/next.hpp"
+
+namespace sonde::runtime {
+namespace {
+
+constexpr SignalMask own_mask = mask_of(sampling_signal);
+
+bool has_signal = false;
+std::size_t smallest_usable_stack = 0;
+std::atomic<SignalMask> handlers_that_mask_it = 0;
+
+SignalMask& bits_of(sigset_t& set) { return set.__val[0]; }
+
+bool is_handler(sighandler_t handler) { return handler != SIG_DFL && handler != SIG_IGN; }
+
+void install_handler() {
+  struct sigaction own{};
+  own.sa_sigaction = &dispatch_signal;
+  sigfillset(&own.sa_mask);
+  // A program may count on its own signal to interrupt a call. Only the wall clock's would do so as well.
+  const bool interrupts = is_handler(program_action.sa_handler) &&
+                          (program_action.sa_flags & SA_RESTART) == 0 && wall_clock.leave_out == nullptr;
+  own.sa_flags = SA_SIGINFO | SA_ONSTACK | (interrupts ? 0 : SA_RESTART);
+  SONDE_NEXT(sigaction)(sampling_signal, &own, nullptr);
+}
+
+void exchange_action(const struct sigaction* wanted, struct sigaction* old) {
+  const AllSignalsBlocked blocked;
+  const struct sigaction before = program_action;
+  // The child of a vfork, resetting its handlers, would change its parent's.
+  if (wanted != nullptr && (!is_measuring() || is_measuring_this_process())) {
+    program_action = *wanted;
+    install_handler();
+  }
+  if (old != nullptr) *old = before;
+}
+
+sighandler_t exchange_handler(sighandler_t handler, unsigned flags) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = static_cast<int>(flags);
+  exchange_action(&action, &action);
+  return action.sa_handler;
+}
+
+bool is_taken(int signal) { return has_signal && signal == sampling_signal; }
+
+template <class Change>
+int change_mask(Change next, int how, const sigset_t* set, sigset_t* old) {
+  Thread* thread = this_thread;
+  if (thread == nullptr) return next(how, set, old);
+  const bool was_blocked = thread->signals.blocked;
+  sigset_t wanted = set != nullptr ? *set : sigset_t{};
+  const bool is_named = (bits_of(wanted) & own_mask) != 0;
+  bits_of(wanted) &= ~own_mask;
+  if (const int error = next(how, set != nullptr ? &wanted : nullptr, old)) return error;
+  if (old != nullptr) bits_of(*old) = (bits_of(*old) & ~own_mask) | (was_blocked ? own_mask : 0);
+  const bool is_blocked = set == nullptr       ? was_blocked
+                          : how == SIG_SETMASK ? is_named
+                          : how == SIG_BLOCK   ? was_blocked || is_named
+                                               : was_blocked && !is_named;
+  if (is_blocked == was_blocked) return 0;
+  const long self = system_call(SYS_gettid);
+  if (is_measuring() && self != thread->finder.thread_id()) return 0;  // the child of a vfork
+  thread->signals.blocked = is_blocked;
+  if (!is_blocked && std::exchange(thread->signals.pending, false))
+    system_call(SYS_tkill, self, sampling_signal);
+  return 0;
+}
+
+bool is_usable(const stack_t& stack) {
+  return (stack.ss_flags & SS_DISABLE) == 0 && stack.ss_size >= smallest_usable_stack;
+}
+
+}  // namespace
+
+void take_over_signal() {
+  // A sample may interrupt the program's handler, so its stack must hold two of the kernel's frames.
+  constexpr unsigned long frame_size_key = 51;
+  smallest_usable_stack = 2 * std::max(getauxval(frame_size_key), 3584UL) + 4096;
+  SONDE_NEXT(sigaction)(sampling_signal, nullptr, &program_action);
+  install_handler();
+  has_signal = true;
+}
+
+void adopt_signal_state(Thread& thread) {
+  system_call(SYS_sigaltstack, nullptr, &thread.signals.stack);
+  if (!is_usable(thread.signals.stack)) system_call(SYS_sigaltstack, &thread.signal_stack, nullptr);
+  thread.signals.blocked |= (change_signal_mask(SIG_UNBLOCK, own_mask) & own_mask) != 0;
+}
+
+void release_signal_stack(Thread& thread) {
+  const stack_t none{nullptr, SS_DISABLE, 0};
+  if (!is_usable(thread.signals.stack)) system_call(SYS_sigaltstack, &none, nullptr);
+}
+
+void reveal_signal_mask() {
+  if (this_thread != nullptr)
+    change_signal_mask(this_thread->signals.blocked ? SIG_BLOCK : SIG_UNBLOCK, own_mask);
+}
+
+void conceal_signal_mask() {
+  if (this_thread != nullptr) change_signal_mask(SIG_UNBLOCK, own_mask);
+}
+
+}  // namespace sonde::runtime
+
+using namespace sonde::runtime;
+
+SONDE_EXPORT int sigaction(int signal, const struct sigaction* wanted, struct sigaction* old) noexcept {
+  if (!has_signal || signal < 1 || signal >= NSIG) return SONDE_NEXT(sigaction)(signal, wanted, old);
+  if (signal == sampling_signal) {
+    exchange_action(wanted, old);
+    return 0;
+  }
+  // The program's handlers are sampled too.
+  struct sigaction action{};
+  if (wanted != nullptr) action = *wanted;
+  const bool masks_it = (bits_of(action.sa_mask) & own_mask) != 0;
+  bits_of(action.sa_mask) &= ~own_mask;
+  if (SONDE_NEXT(sigaction)(signal, wanted != nullptr ? &action : nullptr, old) != 0) return -1;
+  if (old != nullptr && (handlers_that_mask_it & mask_of(signal)) != 0) bits_of(old->sa_mask) |= own_mask;
+  if (wanted != nullptr) handlers_that_mask_it &= ~mask_of(signal);
+  if (masks_it) handlers_that_mask_it |= mask_of(signal);
+  return 0;
+}
+
+SONDE_EXPORT sighandler_t signal(int number, sighandler_t handler) noexcept {
+  return is_taken(number) ? exchange_handler(handler, SA_RESTART) : SONDE_NEXT(signal)(number, handler);
+}
+
+// What `signal` is called in a program compiled as strict ISO C.
+SONDE_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) noexcept {
+  return is_taken(number) ? exchange_handler(handler, SA_RESETHAND | SA_NODEFER)
+                          : SONDE_NEXT(__sysv_signal)(number, handler);
+}
+
+SONDE_EXPORT int sigprocmask(int how, const sigset_t* set, sigset_t* old) noexcept {
+  return change_mask(SONDE_NEXT(sigprocmask), how, set, old);
+}
+
+SONDE_EXPORT int pthread_sigmask(int how, const sigset_t* set, sigset_t* old) noexcept {
+  return change_mask(SONDE_NEXT(pthread_sigmask), how, set, old);
+}
+
+SONDE_EXPORT int sigaltstack(const stack_t* wanted, stack_t* old) noexcept {
+  Thread* thread = this_thread;
+  if (thread == nullptr) return SONDE_NEXT(sigaltstack)(wanted, old);
+  const AllSignalsBlocked blocked;
+  const stack_t given = wanted != nullptr ? *wanted : stack_t{};
+  stack_t before{};
+  // The kernel judges the request, even if Sonde's stack then takes its place.
+  if (SONDE_NEXT(sigaltstack)(wanted, &before) != 0) return -1;
+  if (before.ss_sp == thread->signal_stack.ss_sp) {
+    const bool is_in_use = (before.ss_flags & SS_ONSTACK) != 0;
+    before = thread->signals.stack;
+    if (is_in_use && (before.ss_flags & SS_DISABLE) == 0) before.ss_flags |= SS_ONSTACK;
+  }
+  if (old != nullptr) *old = before;
+  if (wanted == nullptr) return 0;
+  system_call(SYS_sigaltstack, nullptr, &thread->signals.stack);
+  if (!is_usable(given)) system_call(SYS_sigaltstack, &thread->signal_stack, nullptr);
+  return 0;
+}
