@@ -1,3 +1,58 @@
 sonde_library(sonde_database
   SOURCES format/checked_file.cpp format/database.cpp format/tables.cpp format/values.cpp
   USES sonde_base)
+
+find_package(LibLZMA REQUIRED)
+
+sonde_library(sonde_inputs
+  SOURCES
+    input/formula.cpp input/hpcrun_file.cpp input/hpcrun_input.cpp input/hpcrun_names.cpp input/input.cpp
+    input/readers.cpp input/sonde_input.cpp
+  USES sonde_database sonde_measurement sonde_structure LibLZMA::LibLZMA pugixml::pugixml)
+
+sonde_library(sonde_builder
+  SOURCES
+    builder.cpp settings.cpp
+    support/log.cpp support/shared_file.cpp support/staging.cpp support/team.cpp
+    merge/census.cpp merge/chains.cpp merge/collect.cpp merge/context_tree.cpp merge/frame_tree.cpp
+    merge/identities.cpp merge/metric_set.cpp merge/plan.cpp merge/propagate.cpp merge/spool.cpp merge/structures.cpp
+    output/framing.cpp output/meta_file.cpp output/profile_file.cpp output/sources.cpp output/tables_file.cpp
+    output/taxonomy.cpp output/trace_file.cpp output/transpose.cpp output/value_layout.cpp
+    command/cached.cpp command/command.cpp command/launch.cpp command/options.cpp
+  USES sonde_inputs)
+
+sonde_tool(sonde-prof SOURCES command/main.cpp USES sonde_builder)
+
+# Open MPI and MPICH differ in their binary interface, so each gets a builder of its own. Debian installs both,
+# and pkg-config finds them; elsewhere the loaded module's mpicc tells which one there is.
+function(sonde_mpi_builder flavour)
+  sonde_tool(sonde-prof-${flavour} SOURCES command/mpi_main.cpp USES sonde_builder ${ARGN})
+  target_compile_definitions(sonde-prof-${flavour} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  set_target_properties(sonde-prof-${flavour} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  message(STATUS "sonde prof runs under ${flavour}")
+endfunction()
+
+option(SONDE_MPI "Build the parts that need MPI, if it is found" ON)
+if(SONDE_MPI)
+  find_package(MPI QUIET COMPONENTS C)
+  if(MPI_C_FOUND)
+    include(CheckSymbolExists)
+    set(CMAKE_REQUIRED_LIBRARIES MPI::MPI_C)
+    check_symbol_exists(OPEN_MPI mpi.h SONDE_MPI_IS_OPEN_MPI)
+    unset(CMAKE_REQUIRED_LIBRARIES)
+    if(SONDE_MPI_IS_OPEN_MPI)
+      sonde_mpi_builder(openmpi MPI::MPI_C)
+    else()
+      sonde_mpi_builder(mpich MPI::MPI_C)
+    endif()
+  endif()
+  pkg_check_modules(BUILDER_OPEN_MPI QUIET IMPORTED_TARGET ompi-c)
+  if(BUILDER_OPEN_MPI_FOUND AND NOT TARGET sonde-prof-openmpi)
+    sonde_mpi_builder(openmpi PkgConfig::BUILDER_OPEN_MPI)
+  endif()
+  pkg_check_modules(BUILDER_MPICH QUIET mpich)
+  if(BUILDER_MPICH_FOUND AND NOT TARGET sonde-prof-mpich)
+    sonde_mpi_builder(mpich ${BUILDER_MPICH_LINK_LIBRARIES})
+    target_include_directories(sonde-prof-mpich SYSTEM PRIVATE ${BUILDER_MPICH_INCLUDE_DIRS})
+  endif()
+endif()

@@ -117,9 +117,24 @@ void Database::open(const Files& files) {
   modules_.open(meta_, MetaSection::modules);
   files_.open(meta_, MetaSection::files);
   functions_.open(meta_, MetaSection::functions);
+  read_spellings();
   read_id_kinds();
   read_metrics();
   read_contexts();
+}
+
+void Database::read_spellings() {
+  const Table& table = tables_.table("spellings");
+  const Column offsets = table.column("offset"), texts = table.column("text");
+  for (std::size_t row = 0; row < table.rows; ++row)
+    spellings_.emplace_back(offsets.integer(row), texts.text(row));
+  std::sort(spellings_.begin(), spellings_.end());
+}
+
+std::string_view Database::text_at(Pointer string) const {
+  const auto found =
+      std::lower_bound(spellings_.begin(), spellings_.end(), std::pair(string, std::string_view()));
+  return found != spellings_.end() && found->first == string ? found->second : meta_.string(string);
 }
 
 void Database::read_id_kinds() {
@@ -144,7 +159,7 @@ void Database::read_metrics() {
     // Metrics that share their arrays could otherwise make a small file fill the memory.
     series += record.instance_count + record.summary_count;
     if (series > meta_.size() / sizeof(layout::Instance)) meta_.fail("its metrics overlap");
-    Metric& metric = metrics_.emplace_back(Metric{.name = meta_.string(record.name)});
+    Metric& metric = metrics_.emplace_back(Metric{.name = text_at(record.name)});
     const auto instances =
         meta_.records<layout::Instance>(record.instances, record.instance_count, header.instance_stride);
     for (std::size_t i = 0; i < instances.size(); ++i) {
@@ -248,7 +263,7 @@ void Database::read_contexts() {
   leave();
 }
 
-std::string_view Database::title() const { return meta_.string(section<layout::General>(meta_).title); }
+std::string_view Database::title() const { return text_at(section<layout::General>(meta_).title); }
 
 std::string_view Database::description() const {
   return meta_.string(section<layout::General>(meta_).description);
@@ -258,7 +273,7 @@ std::string_view Database::name(const Context& context) const {
   // An entry has no offset, so that field holds the place of its name.
   if (context.kind == ContextKind::entry) return meta_.string(context.offset);
   if (context.function == FunctionId::none) return {};
-  return meta_.string(functions_.records[index_of(context.function)].name);
+  return text_at(functions_.records[index_of(context.function)].name);
 }
 
 Function Database::locate(FunctionId id) const {
@@ -270,24 +285,25 @@ Function Database::locate(FunctionId id) const {
 
 Function Database::function(FunctionId id) const {
   Function function = locate(id);
-  if (index_of(id) < function_count()) function.name = meta_.string(functions_.records[index_of(id)].name);
+  if (index_of(id) < function_count()) function.name = text_at(functions_.records[index_of(id)].name);
   return function;
 }
 
 SourceFile Database::file(FileId id) const {
   if (index_of(id) >= file_count()) return {};
   const layout::Path record = files_.records[index_of(id)];
-  const std::string_view path = meta_.string(record.path);
+  const std::string_view path = text_at(record.path);
   if ((record.flags & layout::file_is_copied) == 0) return {path, {}};
+  const std::string_view copy = meta_.string(record.path);
   // The copy of /a/b.c is src/a/b.c.
   for (const std::string_view folder : {"src/", "./src/"}) {
-    if (path.starts_with(folder)) return {path.substr(folder.size() - 1), path};
+    if (path.starts_with(folder)) return {path.substr(folder.size() - 1), copy};
   }
-  return {path, path};
+  return {path, copy};
 }
 
 std::string_view Database::module(ModuleId id) const {
-  return index_of(id) < module_count() ? meta_.string(modules_.records[index_of(id)].path) : "";
+  return index_of(id) < module_count() ? text_at(modules_.records[index_of(id)].path) : "";
 }
 
 fs::path Database::copied_source(FileId id) const {

@@ -192,6 +192,8 @@ class Database {
   };
 
   void open(const Files& files);
+  void read_spellings();
+  std::string_view text_at(layout::Pointer string) const;
   void read_id_kinds();
   void read_metrics();
   void read_contexts();
@@ -220,6 +222,8 @@ class Database {
   Records<layout::Trace> traces_;
   std::vector<std::uint32_t> trace_of_profile_;
   Tables tables_;
+  // What the strings of meta.db were before they were made ASCII, by their place.
+  std::vector<std::pair<layout::Pointer, std::string_view>> spellings_;
 };
 
 }  // namespace sonde::database

@@ -115,7 +115,7 @@ std::string_view Tables::run(std::string_view key) const {
   return {};
 }
 
-void TableBuilder::add_row(std::initializer_list<NamedCell> row) {
+void TableBuilder::add_row(std::span<const NamedCell> row) {
   const auto type_of = [](const Cell& cell) { return static_cast<ColumnType>(cell.content.index() + 1); };
   if (rows_ == 0) {
     for (const auto& [name, cell] : row) columns_.push_back({std::string(name), type_of(cell)});

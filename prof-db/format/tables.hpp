@@ -85,7 +85,8 @@ class TableBuilder {
   explicit TableBuilder(std::string name) : name_(std::move(name)) {}
 
   // The first row sets the columns and their types, and every later one must have the same.
-  void add_row(std::initializer_list<NamedCell> row);
+  void add_row(std::span<const NamedCell> row);
+  void add_row(std::initializer_list<NamedCell> row) { add_row(std::span(row.begin(), row.size())); }
   std::size_t rows() const { return rows_; }
 
   friend std::string serialise(std::span<const TableBuilder> tables);

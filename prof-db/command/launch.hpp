@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+namespace sonde::prof {
+
+// How a parallel launcher started this process, going by its environment.
+struct Launch {
+  unsigned rank = 0;
+  unsigned size = 1;
+  unsigned local_size = 1;  // ranks on this node, if the launcher says
+  std::string mpi;          // "openmpi" or "mpich": the library that can talk to this launcher; or empty
+};
+
+// $SONDE_MPI overrides the choice of library, and `none` chooses none.
+Launch detect_launch();
+
+}  // namespace sonde::prof

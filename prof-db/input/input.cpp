@@ -1,0 +1,110 @@
+#include "prof-db/input/input.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "common/id.hpp"
+#include "prof-db/support/interner.hpp"
+
+namespace sonde::prof {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+struct PlaceholderName {
+  char code[9];
+  const char* name;
+};
+
+constexpr PlaceholderName placeholder_names[] = {
+    {"DeepStck", "<outer frames omitted>"},
+    {"Unsample", "<not sampled>"},
+    {"*Unnorm ", ""},
+    {"GPUKernl", "<gpu kernel>"},
+    {"GPUTrace", "<gpu kernel>"},
+    {"GPU Sync", "<gpu sync>"},
+    {"GPUCp?2?", "<gpu copy>"},
+    {"GPUCpH2D", "<gpu copyin>"},
+    {"GPUCpD2H", "<gpu copyout>"},
+    {"GPUAlloc", "<gpu alloc>"},
+    {"GPUDelte", "<gpu delete>"},
+    {"GPUMemst", "<gpu memset>"},
+    {"OMP Idle", "<omp idle>"},
+    {"OMPOvrHd", "<omp overhead>"},
+    {"OMP Work", "<omp work>"},
+    {"OMPBarrW", "<omp barrier wait>"},
+    {"OMPTaskW", "<omp task wait>"},
+    {"OMPMtexW", "<omp mutex wait>"},
+    {"OMPETask", "<omp expl task>"},
+    {"OMPITask", "<omp impl task>"},
+    {"OMPUresv", "<omp region unresolved>"},
+    {"OMTAlloc", "<omp tgt alloc>"},
+    {"OMTDelte", "<omp tgt delete>"},
+    {"OMTKernl", "<omp tgt kernel>"},
+    {"OMTCpIn ", "<omp tgt copyin>"},
+    {"OMTCpOut", "<omp tgt copyout>"},
+};
+
+}  // namespace
+
+std::uint64_t stable_hash(std::string_view text) {
+  std::uint64_t hash = mix(1, text.size());
+  while (!text.empty()) {
+    std::uint64_t word = 0;
+    const std::size_t length = std::min(text.size(), sizeof word);
+    std::memcpy(&word, text.data(), length);
+    hash = mix(hash, word);
+    text.remove_prefix(length);
+  }
+  return mix(hash, 0);
+}
+
+std::uint64_t Label::hash() const {
+  return mix(mix(mix(mix(stable_hash(name), stable_hash(file)), stable_hash(module)), line), offset);
+}
+
+std::uint64_t Module::hash() const { return mix(stable_hash(path), stable_hash(identity)); }
+
+Label entry_label(EntryType type) {
+  constexpr std::array names{"unknown entry", "main thread", "application thread"};
+  return {.kind = ContextKind::entry, .name = names.at(index_of(type)), .offset = index_of(type)};
+}
+
+Label line_label(const std::string& file, std::uint32_t line) {
+  return {.kind = ContextKind::line, .relation = Relation::lexical, .file = file, .line = line};
+}
+
+Label placeholder_label(std::uint64_t code) {
+  for (const PlaceholderName& known : placeholder_names) {
+    if (measurement::placeholder_code(known.code) == code) return {.name = known.name};
+  }
+  std::string letters;
+  for (int shift = 56; shift >= 0; shift -= 8) {
+    const auto letter = static_cast<char>(code >> shift);
+    letters += letter >= ' ' && letter <= '~' ? letter : '?';
+  }
+  return {.name = letters};
+}
+
+std::uint64_t Input::stamp(const fs::path& file) const { return file_stamp(file); }
+
+std::uint64_t file_stamp(const fs::path& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0) return 0;
+  return mix(mix(mix(status.st_size, status.st_ino), status.st_ctim.tv_sec), status.st_ctim.tv_nsec);
+}
+
+std::vector<fs::path> files_with_extension(const fs::path& directory, std::string_view extension) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(directory, error)) {
+    if (entry.path().extension() == extension) files.push_back(entry.path());
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+}  // namespace sonde::prof

@@ -1,0 +1,221 @@
+// What the builder needs to know of a profile, whichever tool measured it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "hpcrun-like/format/layout.hpp"
+#include "prof-db/format/model.hpp"
+#include "prof-db/input/formula.hpp"
+#include "prof-db/support/interner.hpp"
+
+namespace sonde::prof {
+
+using database::ContextKind;
+using database::EntryType;
+using database::IdKind;
+using database::Relation;
+
+// What tells a context from its siblings. A function with no name is an unknown one.
+struct Label {
+  ContextKind kind = ContextKind::function;
+  Relation relation = Relation::call;
+  std::string name;
+  std::string file;
+  std::uint32_t line = 0;
+  std::string module;
+  std::uint64_t offset = 0;  // of an entry, its EntryType
+
+  static auto fields(auto& self) {
+    return std::tie(self.kind, self.relation, self.file, self.line, self.name, self.module, self.offset);
+  }
+  bool operator==(const Label&) const = default;
+  std::uint64_t hash() const;
+};
+
+Label entry_label(EntryType type);
+Label line_label(const std::string& file, std::uint32_t line);
+// For hpcrun's eight-letter codes, which Sonde shares and extends.
+Label placeholder_label(std::uint64_t code);
+
+struct Module {
+  std::string path;
+  std::string identity;  // of the binary that was measured; empty if the tool records none
+  std::string build_id;
+  std::uint64_t file_size = 0;
+  std::uint64_t modified_ns = 0;
+  std::string copy;  // where the measurements may hold the file; or empty
+
+  static auto fields(auto& self) {
+    return std::tie(self.path, self.identity, self.build_id, self.file_size, self.modified_ns, self.copy);
+  }
+  bool operator==(const Module&) const = default;
+  std::uint64_t hash() const;
+};
+
+// hpcrun's numbers.
+enum class Visibility : std::uint8_t { hidden, shown, inclusive_only, exclusive_only, never };
+
+struct Metric {
+  std::string name;
+  std::uint32_t position = 0;  // in its file, which orders the database's metrics
+  std::string description;
+  std::string event;
+  Visibility visibility = Visibility::shown;
+  bool sampled = false;
+  bool multiplexed = false;
+  std::uint64_t samples = 0;
+  // A metric with a formula has no values.
+  Formula formula;
+  std::string format;
+  bool show_percent = true;
+
+  static auto fields(auto& self) {
+    return std::tie(self.position, self.name, self.description, self.event, self.visibility, self.sampled,
+                    self.multiplexed, self.samples, self.formula, self.format, self.show_percent);
+  }
+};
+
+// Code is looked up in a module's structure. A labelled frame stands as it is, above a line of its file if
+// `address` gives one. So a frame becomes a chain of contexts.
+enum class FrameKind : std::uint32_t { code, labelled };
+
+struct Frame {
+  std::uint32_t parent = 0;
+  FrameKind kind = FrameKind::labelled;
+  std::uint32_t reference = 0;  // into the modules or the labels
+  std::uint64_t address = 0;
+
+  bool operator==(const Frame&) const = default;
+  std::uint64_t hash() const { return mix(mix(std::uint64_t{parent} << 32 | reference, 1), address); }
+};
+
+// Which end of a frame's chain is meant: the innermost line, or the function as a whole.
+enum class ChainEnd : std::uint8_t { last, first };
+
+struct Value {
+  std::uint32_t frame = 0;
+  std::uint16_t metric = 0;
+  ChainEnd end = ChainEnd::last;
+  std::uint8_t padding = 0;
+  double amount = 0;
+};
+
+// Frame 0 means that nothing was running.
+using TracePoint = measurement::TraceItem;
+
+// Where the logical id of an identifier comes from: it is given, or it counts the distinct physical ids,
+// under the same earlier identifiers or in the whole run. These are hpcrun's numbers.
+enum class Numbering : std::uint8_t { physical_as_given, within_prefix, within_run, as_given };
+
+struct Identifier {
+  IdKind kind = IdKind::thread;
+  Numbering numbering = Numbering::as_given;
+  std::uint32_t logical = 0;
+  std::uint64_t physical = 0;
+};
+
+inline Identifier logical_id(IdKind kind, std::uint32_t number) {
+  return {kind, Numbering::as_given, number, number};
+}
+
+struct ProfileFacts {
+  std::vector<Identifier> identifiers;
+  measurement::ProfileIdentity identity;
+  measurement::ProfileCounters counters;
+
+  static auto fields(auto& self) { return std::tie(self.identifiers, self.identity, self.counters); }
+};
+
+struct Profile {
+  ProfileFacts facts;
+  // Frame 0 is the root, its children are entries, and a parent precedes its children.
+  std::vector<Frame> frames = std::vector<Frame>(1);
+  std::vector<Value> values;
+  std::vector<TracePoint> trace;  // in order of time
+  ChainEnd trace_end = ChainEnd::last;
+};
+
+// A row of sonde.db's `processes`, which only Sonde's own measurements can fill.
+struct ProcessFacts {
+  bool known = false;
+  bool is_child = false;
+  bool skipped = false;
+  std::uint32_t rank = 0;
+  std::uint32_t rank_count = 0;
+  std::uint32_t pid = 0;
+  std::uint32_t image = 0;
+  std::uint64_t start_ns = 0;
+  measurement::ProcessStatus status;
+  std::string run, host, program, command, binding, unwinder;
+  std::vector<std::string> notes;
+
+  static auto fields(auto& self) {
+    return std::tie(self.known, self.is_child, self.skipped, self.rank, self.rank_count, self.pid, self.image,
+                    self.start_ns, self.status, self.run, self.host, self.program, self.command, self.binding,
+                    self.unwinder, self.notes);
+  }
+};
+
+// The content of one file. Its reader has checked every index in it.
+struct Measurement {
+  ProcessFacts process;  // `program` is set in any case
+  std::vector<Module> modules;
+  std::vector<Label> labels;
+  std::vector<Metric> metrics;
+  std::vector<Profile> profiles;
+  std::string damage;  // what was wrong with the file; the rest is its valid part
+};
+
+// What a quick look at a file tells: enough to choose the files and to put them in order.
+struct Survey {
+  std::string run;  // empty if the tool does not tell runs apart
+  std::uint64_t start_ns = 0;
+  std::uint32_t rank = 0;
+  std::array<std::uint64_t, 3> order{};  // within the rank
+  std::string program;
+
+  static auto fields(auto& self) {
+    return std::tie(self.run, self.start_ns, self.rank, self.order, self.program);
+  }
+};
+
+// One measurement directory, or another tool's profile. `survey` and `read` are called from many threads, and
+// throw an Error that names the file if nothing of it can be used.
+class Input {
+ public:
+  explicit Input(std::filesystem::path path) : path_(std::move(path)) {}
+  virtual ~Input() = default;
+
+  const std::filesystem::path& path() const { return path_; }
+
+  virtual std::vector<std::filesystem::path> files() const = 0;
+  virtual Survey survey(const std::filesystem::path& file) const = 0;
+  virtual Measurement read(const std::filesystem::path& file, bool with_traces) const = 0;
+  // A number that changes when what `read` gives does.
+  virtual std::uint64_t stamp(const std::filesystem::path& file) const;
+  // Where the input keeps its own copy of a source file, if it keeps any.
+  virtual std::filesystem::path saved_source(const std::string& /*file*/) const { return {}; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+using Inputs = std::vector<std::unique_ptr<Input>>;
+
+// From a file's size and time of change; 0 if there is no such file.
+std::uint64_t file_stamp(const std::filesystem::path& file);
+
+// The entries of a directory that have this extension, sorted; none if it cannot be read.
+std::vector<std::filesystem::path> files_with_extension(const std::filesystem::path& directory,
+                                                        std::string_view extension);
+
+// The same on every machine and in every release.
+std::uint64_t stable_hash(std::string_view text);
+
+}  // namespace sonde::prof

@@ -1,0 +1,134 @@
+#include "prof-db/merge/context_tree.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "prof-db/merge/chains.hpp"
+#include "prof-db/merge/structures.hpp"
+
+namespace sonde::prof {
+namespace {
+
+struct Edge {
+  std::uint32_t parent = 0;
+  std::uint32_t label = 0;
+
+  std::uint64_t key() const { return std::uint64_t{parent} << 32 | label; }
+  bool operator==(const Edge&) const = default;
+  std::uint64_t hash() const { return mix(mix(0, key()), 0); }
+};
+
+// The tree in the order of its making, in which a parent precedes its children.
+struct Draft {
+  std::vector<Label> labels;
+  std::vector<Edge> edges;
+  std::vector<Placement> placements;
+};
+
+Draft expand_frames(const Job& job, const Frames& frames, ContextTree& tree) {
+  const SampledBinaries sampled(frames);
+  Interner<Label> labels;
+  std::vector<std::vector<Chain>> chains(sampled.binaries.size());
+  tree.missed_binaries = find_structures(
+      job, sampled.binaries, [&](std::size_t index, const structure::ModuleStructure& structure, Origin) {
+        const SampledBinary& binary = sampled.binaries[index];
+        chains[index] = chains_of(binary.module.path, structure, binary.addresses, labels);
+      });
+  job.log.step_done("recovered the structure");
+
+  std::vector<std::uint32_t> label_numbers;
+  label_numbers.reserve(frames.labels.size());
+  for (const Label& label : frames.labels) label_numbers.push_back(labels.add(label));
+
+  Interner<Edge> edges;
+  edges.add({database::no_index});
+  std::vector<Placement> placements(frames.frames.size());
+  Chain labelled;
+  const auto chain_of = [&](const Frame& frame) -> const Chain& {
+    if (frame.kind == FrameKind::code) {
+      const std::uint32_t binary = sampled.binary_of_module[frame.reference];
+      const std::vector<std::uint64_t>& addresses = sampled.binaries[binary].addresses;
+      return chains[binary]
+                   [std::lower_bound(addresses.begin(), addresses.end(), frame.address) - addresses.begin()];
+    }
+    labelled = {label_numbers[frame.reference]};
+    if (const std::string& file = frames.labels[frame.reference].file; frame.address != 0 && !file.empty())
+      labelled.push_back(labels.add(line_label(file, frame.address)));
+    return labelled;
+  };
+  for (std::size_t index = 1; index < frames.frames.size(); ++index) {
+    const Frame& frame = frames.frames[index];
+    Placement& placement = placements[index];
+    placement.last = placements[frame.parent].last;
+    for (const std::uint32_t label : chain_of(frame)) {
+      placement.last = edges.add({placement.last, label});
+      if (placement.first == 0) placement.first = placement.last;
+    }
+  }
+  return {std::move(labels).release(), std::move(edges).release(), std::move(placements)};
+}
+
+void sort_labels(Draft& draft, ContextTree& tree) {
+  std::vector<std::uint32_t> order(draft.labels.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [&](std::uint32_t a, std::uint32_t b) {
+    return Label::fields(draft.labels[a]) < Label::fields(draft.labels[b]);
+  });
+  std::vector<std::uint32_t> ranks(order.size());
+  tree.labels.reserve(order.size());
+  for (const std::uint32_t label : order) {
+    ranks[label] = tree.labels.size();
+    tree.labels.push_back(std::move(draft.labels[label]));
+  }
+  for (std::size_t index = 1; index < draft.edges.size(); ++index)
+    draft.edges[index].label = ranks[draft.edges[index].label];
+}
+
+void number_in_preorder(Draft& draft, ContextTree& tree) {
+  const std::vector<Edge>& edges = draft.edges;
+  const auto count = static_cast<std::uint32_t>(edges.size());
+  std::vector<std::uint32_t> sizes(count, 1);
+  for (std::uint32_t index = count - 1; index > 0; --index) sizes[edges[index].parent] += sizes[index];
+
+  // In this order a context comes after its parent, and after the sibling before it.
+  std::vector<std::pair<std::uint64_t, std::uint32_t>> order;
+  order.reserve(count);
+  for (std::uint32_t index = 1; index < count; ++index) order.emplace_back(edges[index].key(), index);
+  std::sort(order.begin(), order.end());
+
+  std::vector<std::uint32_t> ids(count);
+  tree.nodes.resize(count);
+  tree.nodes[0].end = count;
+  std::uint32_t parent = database::no_index;
+  std::uint32_t next = 0;
+  for (const auto& [key, index] : order) {
+    if (edges[index].parent != parent) next = ids[parent = edges[index].parent] + 1;
+    const Label& label = tree.labels[edges[index].label];
+    ids[index] = next;
+    tree.nodes[next] = {ids[parent], next + sizes[index], edges[index].label,
+                        label.relation == Relation::lexical, label.kind == ContextKind::loop};
+    next += sizes[index];
+  }
+  for (Placement& placement : draft.placements) placement = {ids[placement.first], ids[placement.last]};
+}
+
+}  // namespace
+
+ContextTree build_context_tree(const Job& job, Collection& collection) {
+  ContextTree tree;
+  Draft draft;
+  job.team.on_leader([&] {
+    draft = expand_frames(job, std::exchange(collection.frames, {}), tree);
+    sort_labels(draft, tree);
+    number_in_preorder(draft, tree);
+  });
+  job.team.broadcast(tree.nodes);
+  job.team.broadcast(tree.labels);
+  job.team.broadcast(draft.placements);
+  tree.placements.reserve(collection.frame_numbers.size());
+  for (const std::uint32_t frame : std::exchange(collection.frame_numbers, {}))
+    tree.placements.push_back(draft.placements[frame]);
+  return tree;
+}
+
+}  // namespace sonde::prof

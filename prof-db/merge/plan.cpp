@@ -1,0 +1,154 @@
+#include "prof-db/merge/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ctime>
+#include <map>
+
+#include "common/parallel.hpp"
+#include "common/progress.hpp"
+
+namespace sonde::prof {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+struct Candidate {
+  PlannedFile file;
+  Survey survey;
+  std::string failure;
+
+  static auto fields(auto& self) { return std::tie(self.file, self.survey, self.failure); }
+};
+
+template <class Item>
+void keep_own_share(std::vector<Item>& items, const Team& team) {
+  const auto boundary = [&](std::size_t member) {
+    return (items.size() * member + team.size() - 1) / team.size();
+  };
+  const std::size_t begin = boundary(team.member());
+  items.resize(boundary(team.member() + 1));
+  items.erase(items.begin(), items.begin() + begin);
+}
+
+std::vector<Candidate> survey_all(const Job& job) {
+  std::vector<PlannedFile> files;
+  job.team.on_leader([&] {
+    for (std::uint32_t input = 0; input < job.inputs.size(); ++input) {
+      for (const fs::path& path : job.inputs[input]->files()) files.push_back({input, path});
+    }
+  });
+  job.team.broadcast(files);
+  keep_own_share(files, job.team);
+
+  std::vector<Candidate> candidates(files.size());
+  job.team.together([&] {
+    Progress progress("finding profiles", files.size(), job.log.shows_progress());
+    parallel_for(files.size(), job.settings.threads, [&](std::size_t index, unsigned) {
+      Candidate& candidate = candidates[index];
+      candidate.file = std::move(files[index]);
+      try {
+        candidate.survey = job.inputs[candidate.file.input]->survey(candidate.file.path);
+      } catch (const Error& error) {
+        candidate.failure = error.what();
+      }
+      progress.advance();
+    });
+  });
+  job.team.gather(candidates);
+  return candidates;
+}
+
+void drop_failures(std::vector<Candidate>& candidates, const Job& job) {
+  const auto failed = [](const Candidate& candidate) { return !candidate.failure.empty(); };
+  if (candidates.empty()) throw Error(job.inputs.front()->path().string() + " holds no measurements");
+  if (std::all_of(candidates.begin(), candidates.end(), failed)) {
+    throw Error(
+        candidates.front().failure +
+        (candidates.size() > 1 ? fmt::format(" (none of the {} files can be used)", candidates.size()) : ""));
+  }
+  for (const Candidate& candidate : candidates) {
+    if (failed(candidate)) job.log.warn(candidate.failure);
+  }
+  std::erase_if(candidates, failed);
+}
+
+void keep_chosen_programs(std::vector<Candidate>& candidates, const std::vector<std::string>& programs) {
+  if (programs.empty()) return;
+  const auto name_of = [](const Candidate& candidate) {
+    return fs::path(candidate.survey.program).filename().string();
+  };
+  const std::string example = name_of(candidates.front());
+  std::erase_if(candidates, [&](const Candidate& candidate) {
+    return std::find(programs.begin(), programs.end(), name_of(candidate)) == programs.end();
+  });
+  if (candidates.empty())
+    throw Error("--only-exe " + programs.front() + " matches no measured program; one that was measured is " +
+                example);
+}
+
+std::string local_time(std::uint64_t time_ns) {
+  const auto seconds = static_cast<std::time_t>(time_ns / 1'000'000'000);
+  std::tm parts{};
+  std::array<char, 64> text{};
+  if (localtime_r(&seconds, &parts) != nullptr) std::strftime(text.data(), text.size(), "%F %T", &parts);
+  return text.data();
+}
+
+void choose_runs(std::vector<Candidate>& candidates, const Job& job, Plan& plan) {
+  using Starts = std::map<std::string, std::uint64_t>;
+  std::vector<Starts> starts(job.inputs.size());
+  for (const auto& [file, survey, failure] : candidates) {
+    std::uint64_t& start = starts[file.input].try_emplace(survey.run, survey.start_ns).first->second;
+    start = std::min(start, survey.start_ns);
+  }
+  // One run may be spread over several inputs, such as each node's own disk.
+  Starts found, merged;
+  std::vector<std::string> newest(starts.size());
+  for (std::size_t input = 0; input < starts.size(); ++input) {
+    if (starts[input].empty()) continue;
+    const auto last = std::max_element(starts[input].begin(), starts[input].end(),
+                                       [](const auto& a, const auto& b) { return a.second < b.second; });
+    newest[input] = last->first;
+    found.insert(starts[input].begin(), starts[input].end());
+    merged.insert(*last);
+    if (starts[input].size() > 1 && !job.settings.all_runs) {
+      job.log.inform(fmt::format(
+          "{} holds {} runs; using the newest, which started at {} (`sonde prof --all-runs` merges them)",
+          job.inputs[input]->path().string(), starts[input].size(), local_time(last->second)));
+    }
+  }
+  plan.runs_found = found.size();
+  plan.runs_merged = job.settings.all_runs ? found.size() : merged.size();
+  if (job.settings.all_runs) return;
+  std::erase_if(candidates, [&](const Candidate& candidate) {
+    return candidate.survey.run != newest[candidate.file.input];
+  });
+}
+
+}  // namespace
+
+Plan make_plan(const Job& job) {
+  std::vector<Candidate> candidates = survey_all(job);
+  Plan plan;
+  job.team.on_leader([&] {
+    drop_failures(candidates, job);
+    keep_chosen_programs(candidates, job.settings.only_programs);
+    choose_runs(candidates, job, plan);
+    std::vector<Candidate*> order;
+    order.reserve(candidates.size());
+    for (Candidate& candidate : candidates) order.push_back(&candidate);
+    std::stable_sort(order.begin(), order.end(), [](const Candidate* a, const Candidate* b) {
+      return std::tie(a->survey.rank, a->survey.order) < std::tie(b->survey.rank, b->survey.order);
+    });
+    plan.files.reserve(order.size());
+    for (Candidate* candidate : order) plan.files.push_back(std::move(candidate->file));
+  });
+  job.team.broadcast(plan.files);
+  keep_own_share(plan.files, job.team);
+  return plan;
+}
+
+}  // namespace sonde::prof

@@ -1,0 +1,51 @@
+// The steps that write each file of a database.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "prof-db/format/tables.hpp"
+#include "prof-db/job.hpp"
+#include "prof-db/merge/census.hpp"
+#include "prof-db/output/value_layout.hpp"
+
+namespace sonde::prof {
+
+inline constexpr char cuts_file_name[] = "cuts";
+
+// All of profile.db but the summary's block, and the cuts.
+void write_profiles(const Job& job, const Collection& collection, const ContextTree& tree,
+                    const Census& census, const ValueLayout& places);
+
+// cct.db, and the summary's block of profile.db.
+void transpose(const Job& job, const Collection& collection, const Census& census, const ValueLayout& places);
+
+// trace.db, if any profile has a trace.
+void write_traces(const Job& job, const Collection& collection, const ContextTree& tree);
+
+// The rest are the leader's.
+
+struct SourcePlace {
+  std::string path;  // where the file is, or else where it was
+  bool is_copied = false;
+};
+// By the name that the labels have.
+using Sources = std::map<std::string, SourcePlace, std::less<>>;
+
+Sources copy_sources(const Job& job, const ContextTree& tree);
+
+std::string title_of(const Job& job, const Collection& collection);
+
+// Returns sonde.db's table of the strings that meta.db had to spell in ASCII.
+database::TableBuilder write_meta(const Job& job, const Collection& collection, const ContextTree& tree,
+                                  const Sources& sources);
+
+// metrics/default.yaml, which tells hpcviewer what to show.
+void write_taxonomy(const Job& job, const Collection& collection);
+
+// sonde.db.
+void write_tables(const Job& job, const Plan& plan, const Collection& collection,
+                  std::vector<database::TableBuilder> tables);
+
+}  // namespace sonde::prof

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace sonde::prof {
+
+// -R FROM=TO: what was under the one path is now under the other.
+struct Replacement {
+  std::filesystem::path from, to;
+};
+
+// The places to which `path` has moved, by the replacements that match whole leading components of it,
+// the longest match first.
+std::vector<std::filesystem::path> replaced_paths(const std::vector<Replacement>& replacements,
+                                                  const std::filesystem::path& path);
+
+// How a database is built. Its bytes do not depend on `threads`, `memory` or `structure_cache`.
+struct Settings {
+  std::filesystem::path output;
+  bool force = false;
+  bool unique = false;  // if the output exists, take another name
+  bool dry_run = false;
+  std::string title;
+
+  bool all_runs = false;
+  std::vector<std::string> only_programs;  // base names
+
+  std::vector<std::filesystem::path> structure_files;
+  std::vector<Replacement> replacements;
+  std::vector<std::filesystem::path> source_directories;
+  std::filesystem::path structure_cache;  // empty for none
+  bool foreign = false;                   // open no file outside the measurements
+  bool ignore_structs = false;
+
+  bool moments = false;  // mean and deviation in the summary
+  bool extrema = false;  // minimum and maximum
+  bool traces = true;
+  bool sources = true;
+  bool legacy = false;
+
+  unsigned threads = 1;
+  std::uint64_t memory = 256 << 20;  // for values, in each process
+  int verbosity = 0;                 // below 0: errors only
+};
+
+}  // namespace sonde::prof

@@ -1,0 +1,36 @@
+#include "prof-db/support/log.hpp"
+
+#include <fmt/core.h>
+
+#include "common/error.hpp"
+
+namespace sonde::prof {
+namespace {
+
+constexpr std::size_t most_shown = 20;
+
+}  // namespace
+
+void Log::warn(std::string message) {
+  if (verbosity_ > 0 || (verbosity_ == 0 && warnings_.size() < most_shown)) sonde::warn(message);
+  warnings_.push_back(std::move(message));
+}
+
+void Log::inform(std::string_view message) const {
+  if (verbosity_ >= 0) sonde::inform(message);
+}
+
+void Log::step_done(std::string_view step) {
+  const auto now = std::chrono::steady_clock::now();
+  if (verbosity_ > 0)
+    inform(fmt::format("{:8.3f} s  {}", std::chrono::duration<double>(now - step_start_).count(), step));
+  step_start_ = now;
+}
+
+void Log::finish() const {
+  if (verbosity_ == 0 && warnings_.size() > most_shown)
+    sonde::warn(
+        fmt::format("{} more warnings are not shown; -v shows them all", warnings_.size() - most_shown));
+}
+
+}  // namespace sonde::prof
