@@ -93,6 +93,7 @@ class ModuleReader {
 
   void read(const pugi::xml_node& element) {
     module_.path = element.attribute("n").value();
+    module_.build_id = element.attribute("build-id").value();
     if (module_.path.empty()) throw Fault{element, "the load module has no name"};
     for (const pugi::xml_node& file : element.children()) {
       if (!is(file, "F")) misplaced(file);

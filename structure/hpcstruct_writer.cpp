@@ -46,7 +46,9 @@ class Writer {
   std::string write() {
     text_ = opening;
     text_ += "<HPCToolkitStructure i=\"0\" version=\"4.9\" n=\"\">\n";
-    open("LM", "n=\"{}\" has-calls=\"0\" v=\"{{}}\">\n", escaped(module_.path));
+    open("LM", "n=\"{}\" has-calls=\"0\" v=\"{{}}\"", escaped(module_.path));
+    if (!module_.build_id.empty()) put(" build-id=\"{}\"", escaped(module_.build_id));  // hpcprof ignores it
+    text_ += ">\n";
     std::ranges::stable_sort(functions_, {},
                              [&](const Scope* scope) -> const std::string& { return file(scope->source); });
     for (std::size_t index = 0; index < functions_.size();) {

@@ -214,6 +214,7 @@ class ModuleRecovery {
 
   Recovery finish() {
     ModuleStructure module = assemble(binary_.path, file_.is_library(), std::move(functions_));
+    module.build_id = file_.build_id();
     correct_loop_lines(module, [&](const std::string& file) {
       const std::string place = options_.locate_source ? options_.locate_source(file) : file;
       // A relative path in the debug information may name any file.

@@ -43,6 +43,7 @@ struct ModuleStructure {
   std::vector<std::string> files;     // "[module's base name]" stands for an unknown file
   std::vector<Scope> scopes;          // a parent precedes its children
   std::vector<Statement> statements;  // sorted and disjoint
+  std::string build_id;               // hexadecimal; empty if the binary has none, or a file did not say
 
   // Null for an address in no statement.
   const Statement* find(std::uint64_t address) const;

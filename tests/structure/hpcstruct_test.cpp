@@ -48,6 +48,10 @@ TEST(Hpcstruct, ReadsLoopsCallsAndGuards) {
   EXPECT_EQ(describe(module, 0x38), "nothing") << "hpcprof drops a range that overlaps an earlier one";
 }
 
+TEST(Hpcstruct, KeepsTheBuildId) {
+  EXPECT_EQ(parse(to_hpcstruct({.path = "/app", .build_id = "01ab"})).build_id, "01ab");
+}
+
 TEST(Hpcstruct, NamesTheLineAndTheFault) {
   EXPECT_THAT(error_of(in_function("<P/>")),
               HasSubstr("a.hpcstruct:3: not a valid structure file: <P> does not"));
