@@ -100,7 +100,7 @@ class DebugReader::State {
       const bool has_no_source = function.is_stub || function.symbol.starts_with("$__internal");
       select_unit(has_no_source ? DebugInfo::no_unit : info_.unit_at(function.entry));
       if (!unit_.problem.empty()) problem = unit_.problem;
-      if (unit_.die) read_entries(draft);
+      read_entries(draft);
       if (source.levels.size() == 1) read_calls_of_rows(draft);
     } catch (const Error& error) {
       problem = error.what();
@@ -123,8 +123,7 @@ class DebugReader::State {
     LineTable* lines = nullptr;
     std::vector<LineSequence> sequences;
     std::optional<Dwarf_Die> die;
-    std::optional<std::vector<Definition>> outer_definitions;
-    std::optional<std::vector<Definition>> all_definitions;
+    std::vector<Definition> definitions;
   };
 
   struct Draft {
@@ -142,6 +141,7 @@ class DebugReader::State {
     try {
       info_.file_.is_cubin() ? open_line_table(offset) : open_unit(offset);
       if (unit_.lines != nullptr) unit_.sequences = unit_.lines->sequences(info_.binary_.code());
+      if (unit_.die) index_definitions();
     } catch (const Error& error) {
       unit_.problem = error.what();
     }
@@ -175,7 +175,6 @@ class DebugReader::State {
       return;
     }
     unit_.die = type == DW_UT_skeleton ? split : die;
-    names_.set_default_language(dwarf_srclang(&*unit_.die));
   }
 
   // File numbers are those of the unit that holds the attribute, which LTO and dwz make another one.
@@ -209,39 +208,21 @@ class DebugReader::State {
     return {draft.files.add(table->path(file)), static_cast<std::uint32_t>(line)};
   }
 
-  template <class Visit>
-  void for_each_function(Dwarf_Die scope, bool everywhere, unsigned depth, const Visit& visit) {
-    if (depth > deepest_entry) fail_dwarf();
-    for_each_child(scope, [&](Dwarf_Die child) {
-      const int tag = dwarf_tag(&child);
-      if (tag == DW_TAG_invalid) fail_dwarf();
-      if (tag == DW_TAG_subprogram) visit(child);
-      const bool may_hold_local_functions = tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block ||
-                                            tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
-                                            tag == DW_TAG_union_type || tag == DW_TAG_inlined_subroutine;
-      if (tag == DW_TAG_namespace || tag == DW_TAG_module || (everywhere && may_hold_local_functions))
-        for_each_function(child, everywhere, depth + 1, visit);
-    });
+  void index_definitions() {
+    names_.set_default_language(dwarf_srclang(&*unit_.die));
+    std::vector<Definition> definitions;
+    for (Dwarf_Die die : names_.outline_around(*unit_.die).functions()) {
+      if (dwarf_hasattr(&die, DW_AT_low_pc) == 0 && dwarf_hasattr(&die, DW_AT_ranges) == 0) continue;
+      for (const Range& range : ranges_of(die))
+        if (find_range(info_.binary_.code(), range.begin) != nullptr) definitions.push_back({range, die});
+    }
+    make_disjoint(definitions);
+    unit_.definitions = std::move(definitions);
   }
 
-  // Most of a unit is types and the insides of functions. Only lambdas, OpenMP bodies and contained
-  // procedures are defined there, so it is searched last.
-  std::optional<Dwarf_Die> definition_at(std::uint64_t address) {
-    for (const bool everywhere : {false, true}) {
-      auto& index = everywhere ? unit_.all_definitions : unit_.outer_definitions;
-      if (!index) {
-        std::vector<Definition> definitions;
-        for_each_function(*unit_.die, everywhere, 0, [&](Dwarf_Die die) {
-          if (dwarf_hasattr(&die, DW_AT_low_pc) == 0 && dwarf_hasattr(&die, DW_AT_ranges) == 0) return;
-          for (const Range& range : ranges_of(die))
-            if (find_range(info_.binary_.code(), range.begin) != nullptr) definitions.push_back({range, die});
-        });
-        make_disjoint(definitions);
-        index = std::move(definitions);
-      }
-      if (const Definition* found = find_range(*index, address)) return found->die;
-    }
-    return std::nullopt;
+  std::optional<Dwarf_Die> definition_at(std::uint64_t address) const {
+    const Definition* found = find_range(unit_.definitions, address);
+    return found != nullptr ? std::optional(found->die) : std::nullopt;
   }
 
   void read_entries(Draft& draft) {
@@ -276,18 +257,18 @@ class DebugReader::State {
     const auto file = number_of(body, DW_AT_decl_file);
     std::optional<Dwarf_Die> found;
     int found_line = 0;
-    for_each_function(*unit_.die, false, 0, [&](Dwarf_Die die) {
+    for (Dwarf_Die die : names_.outline_around(body).functions()) {
       Dwarf_Attribute value;
       Dwarf_Word other_file = 0;
       int line = 0;
-      if (dwarf_hasattr(&die, DW_AT_declaration) != 0 || dwarf_decl_line(&die, &line) != 0) return;
-      if (line <= found_line || std::cmp_greater(line, draft.source.levels.front().source.line)) return;
-      if (dwarf_formudata(dwarf_attr_integrate(&die, DW_AT_decl_file, &value), &other_file) != 0) return;
+      if (dwarf_decl_line(&die, &line) != 0) continue;
+      if (line <= found_line || std::cmp_greater(line, draft.source.levels.front().source.line)) continue;
+      if (dwarf_formudata(dwarf_attr_integrate(&die, DW_AT_decl_file, &value), &other_file) != 0) continue;
       if (other_file != file || flag_of(die, DW_AT_artificial) || text_of(die, DW_AT_name).starts_with('.'))
-        return;
+        continue;
       found = die;
       found_line = line;
-    });
+    }
     return found;
   }
 

@@ -74,11 +74,13 @@ bool flag_of(Dwarf_Die die, unsigned attribute) {
 }
 
 void DieNames::set_default_language(int language) {
-  // This comes with each new unit. Forgetting bounds the memory, and keeps names independent of the order of
-  // work.
+  // This comes with each new unit. Forgetting bounds the memory, and makes the order of work irrelevant.
   default_language_ = language;
   names_.clear();
-  if (constexpr std::size_t most_kept = 4096; children_.size() > most_kept) children_.clear();
+  // With LTO or dwz, many units refer to the same few.
+  if (constexpr std::size_t most_kept = 200'000; outlined_entries_ < most_kept) return;
+  outlines_.clear();
+  outlined_entries_ = 0;
 }
 
 int DieNames::language(Dwarf_Die die) const {
@@ -94,33 +96,16 @@ bool DieNames::is_fortran(Dwarf_Die function) const {
          code == DW_LANG_Fortran03 || code == DW_LANG_Fortran08 || code == fortran18;
 }
 
-// An entry does not point to its parent, but it lies between its parent and the parent's next sibling.
-std::vector<Dwarf_Die> DieNames::ancestors(Dwarf_Die die) {
-  std::vector<Dwarf_Die> path;
-  Dwarf_Die scope;
-  if (dwarf_diecu(&die, &scope, nullptr, nullptr) == nullptr) fail_dwarf();
-  while (path.size() < deepest_entry) {
-    auto known = children_.find(scope.addr);
-    if (known == children_.end()) {
-      std::vector<Dwarf_Die> children;
-      for_each_child(scope, [&](Dwarf_Die child) {
-        if (dwarf_haschildren(&child) > 0) children.push_back(child);
-      });
-      known = children_.emplace(scope.addr, std::move(children)).first;
-    }
-    const auto after = std::ranges::upper_bound(known->second, die.addr, {}, &Dwarf_Die::addr);
-    if (after == known->second.begin() || std::prev(after)->addr == die.addr) break;
-    scope = *std::prev(after);
-    Dwarf_Die next;
-    if (dwarf_siblingof(&scope, &next) >= 0 && next.addr != nullptr && next.addr <= die.addr) break;
-    path.push_back(scope);
-  }
-  return path;
+const UnitOutline& DieNames::outline_around(Dwarf_Die die) {
+  const auto [outline, is_new] = outlines_.try_emplace(die.cu, die);
+  if (is_new) outlined_entries_ += outline->second.size();
+  return outline->second;
 }
 
 std::optional<Dwarf_Die> DieNames::enclosing_function(Dwarf_Die function) {
   std::optional<Dwarf_Die> found;
-  for (Dwarf_Die scope : ancestors(declaration_of(function)))
+  const Dwarf_Die declaration = declaration_of(function);
+  for (Dwarf_Die scope : outline_around(declaration).ancestors(declaration))
     if (dwarf_tag(&scope) == DW_TAG_subprogram && parse_symbol(text_of(scope, DW_AT_name)).region.empty())
       found = scope;
   return found;
@@ -131,7 +116,7 @@ std::string DieNames::qualified_name(Dwarf_Die declaration, unsigned depth) {
   constexpr unsigned deepest_local_class = 8;
   if (own.empty() || depth > deepest_local_class) return std::string(own);
   std::string prefix;
-  for (Dwarf_Die scope : ancestors(declaration)) {
+  for (Dwarf_Die scope : outline_around(declaration).ancestors(declaration)) {
     const std::string part(text_of(scope, DW_AT_name));
     switch (dwarf_tag(&scope)) {
       case DW_TAG_subprogram: prefix = name(scope, depth + 1) + "::"; break;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "structure/range.hpp"
+#include "structure/unit_outline.hpp"
 
 namespace sonde::structure {
 
@@ -42,16 +43,17 @@ class DieNames {
   const std::string& name(Dwarf_Die function) { return name(function, 0); }
   bool is_fortran(Dwarf_Die function) const;
   std::optional<Dwarf_Die> enclosing_function(Dwarf_Die function);
+  const UnitOutline& outline_around(Dwarf_Die die);
 
  private:
   const std::string& name(Dwarf_Die function, unsigned depth);
   std::string qualified_name(Dwarf_Die declaration, unsigned depth);
-  std::vector<Dwarf_Die> ancestors(Dwarf_Die die);
   int language(Dwarf_Die die) const;
 
   int default_language_ = 0;
   std::unordered_map<const void*, std::string> names_;
-  std::unordered_map<const void*, std::vector<Dwarf_Die>> children_;
+  std::unordered_map<const Dwarf_CU*, UnitOutline> outlines_;
+  std::size_t outlined_entries_ = 0;
 };
 
 }  // namespace sonde::structure
