@@ -7,12 +7,12 @@
 #include <cstdlib>
 
 #include "common/error.hpp"
+#include "viewer-cli/commands/diff.hpp"
 #include "viewer-cli/commands/input.hpp"
 #include "viewer-cli/commands/options.hpp"
 #include "viewer-cli/export/exports.hpp"
 #include "viewer-cli/text/choice.hpp"
 #include "viewer-cli/views/views.hpp"
-// INCLUDES
 
 namespace sonde::viewer {
 namespace {
@@ -94,7 +94,16 @@ int export_profile(const Options& options) {
   return 0;
 }
 
-// FUNCTIONS
+int diff(const Options& options) {
+  const View& view = view_of(options);
+  if (!view.compares)
+    throw Error("the view '" + options.view +
+                "' shows one run; `sonde diff --help` lists those that compare");
+  Output output(free_output(options));
+  const std::shared_ptr<const Analysis> comparison = open_comparison(options);
+  report_on(view, *comparison, options, output);
+  return judge(*comparison, options);
+}
 
 struct Subcommand : Syntax {
   int (*run)(const Options&);
@@ -107,7 +116,12 @@ constexpr std::array subcommands{
                 "  sonde report db --view bottom-up --ranks 0-3\n"
                 "  sonde report db --view flat --by function --format csv -o functions.csv\n"},
                report},
-    // COMMANDS
+    Subcommand{{"diff", "BEFORE AFTER", report_options | diff_options,
+                "Shows what changed between two runs. The program may have been edited and rebuilt.",
+                "  sonde diff old new\n"
+                "  sonde diff old new --fail-above 3%\n"
+                "  sonde diff 8-ranks 64-ranks --scaling strong --view top-down\n"},
+               diff},
     Subcommand{{"export", "DATABASE", export_options, "Writes a database in another tool's format.",
                 "  sonde export db -o flame.svg\n"
                 "  sonde export db --format folded --ranks 0\n"},

@@ -106,6 +106,9 @@ OptionList list_options(unsigned groups, Options& options) {
   if ((groups & diff_options) != 0) {
     list.value("fail-above", "PERCENT", "exit with status 2 if AFTER is slower by more than this",
                [&](auto& word) { options.fail_above = parse_percent(word, "--fail-above"); });
+    list.value("noise", "PERCENT", "by how much equal runs may differ (5% by default)",
+               [&](auto& word) { options.noise = parse_percent(word, "--noise"); });
+    list.text("scaling", "KIND", "strong or weak: show each context's scaling loss", options.scaling);
     list.flag("interactive,i", "open the comparison in the viewer", options.interactive);
   } else if ((groups & report_options) != 0) {
     list.time("from", "timeline: where to start", options.shown.from);

@@ -22,6 +22,8 @@ struct Options {
   std::optional<int> width;
   std::string colour = "auto";
   std::optional<double> fail_above;
+  std::optional<double> noise;
+  std::string scaling;
   Settings settings;
   ViewOptions shown;
 };

@@ -16,8 +16,10 @@ namespace {
 
 constexpr std::array exporters{
     Exporter{"folded", "folded stacks, for flamegraph.pl and its kin", ".folded", write_folded},
-    // EXPORTS
+    Exporter{"svg", "a flame graph that zooms and searches, in one file", ".svg", write_flame_svg},
     Exporter{"speedscope", "speedscope's JSON", ".speedscope.json", write_speedscope},
+    Exporter{"pprof", "pprof's compressed protocol buffer", ".pb.gz", write_pprof, true},
+    Exporter{"chrome", "the trace as JSON, for Perfetto and Chrome", ".trace.json", write_chrome_trace},
 };
 
 }  // namespace

@@ -65,6 +65,12 @@ Role role_of(const Site& site) {
 
 }  // namespace
 
+std::string_view activity_name(Activity activity) {
+  constexpr std::array<std::string_view, all_activities.size()> names{"computing", "mpi", "openmp",
+                                                                      "blocked"};
+  return names.at(index_of(activity));
+}
+
 bool is_mpi(const Site& site) {
   const std::string_view module = base_name(site.module);
   return is_mpi_call(site.name) ||
@@ -109,6 +115,14 @@ Extent Activities::part(const std::vector<Node>& tops, Activity activity) const 
     }
   }
   return extent;
+}
+
+Extent Activities::part(const Extent& extent, Activity activity) const {
+  Extent result = part(extent.added, activity);
+  const Extent removed = part(extent.removed, activity);
+  result.added.insert(result.added.end(), removed.removed.begin(), removed.removed.end());
+  result.removed.insert(result.removed.end(), removed.added.begin(), removed.added.end());
+  return result;
 }
 
 }  // namespace sonde::viewer

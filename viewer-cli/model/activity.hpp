@@ -3,6 +3,7 @@
 // MPI libraries and OpenMP runtimes spin while they wait, so time alone cannot tell work from waiting.
 // The frames on the stack can.
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -17,6 +18,11 @@ enum class Activity : std::uint8_t {
   blocked,    // sleeping, polling, or waiting for a lock or a child
 };
 
+inline constexpr std::array all_activities{Activity::computing, Activity::in_mpi, Activity::in_openmp,
+                                           Activity::blocked};
+// "computing", "mpi", "openmp" or "blocked".
+std::string_view activity_name(Activity activity);
+
 bool is_mpi(const Site& site);
 // Code of the C, C++ or Fortran library, which users do not change.
 bool is_system(const Site& site);
@@ -27,8 +33,9 @@ class Activities {
   explicit Activities(const CallTree& tree);
 
   Activity operator[](Node node) const { return activities_[node]; }
-  // The part of the subtrees at `tops`, which do not nest, that was spent on one activity.
+  // The part of the subtrees at `tops` that was spent on one activity.
   Extent part(const std::vector<Node>& tops, Activity activity) const;
+  Extent part(const Extent& extent, Activity activity) const;
 
  private:
   const CallTree& tree_;

@@ -6,6 +6,7 @@
 
 #include "common/error.hpp"
 #include "prof-db/format/database.hpp"
+#include "viewer-cli/model/comparison.hpp"
 #include "viewer-cli/text/names.hpp"
 
 namespace sonde::viewer {
@@ -142,8 +143,14 @@ std::vector<double> Analysis::inclusive(std::size_t metric, std::span<const Thre
 }
 
 const Costs& Analysis::costs(std::size_t metric) const {
+  const std::scoped_lock lock(costs_lock_);
   if (const auto known = costs_.find(metric); known != costs_.end()) return known->second;
-  return costs_.emplace(metric, costs_from(tree(), inclusive(metric, threads_))).first->second;
+  std::vector<double> values = inclusive(metric, threads_);
+  const bool is_variance = experiment_->is_comparison() && metric == variance_metric;
+  return costs_
+      .emplace(metric,
+               is_variance ? variance_costs(*this, std::move(values)) : costs_from(tree(), std::move(values)))
+      .first->second;
 }
 
 std::vector<double> Analysis::by_thread(const Extent& extent, std::size_t metric) const {
@@ -166,11 +173,13 @@ std::vector<double> Analysis::by_thread(const Extent& extent, std::size_t metric
 }
 
 const Activities& Analysis::activities() const {
+  const std::scoped_lock lock(activities_lock_);
   if (!activities_) activities_.emplace(tree());
   return *activities_;
 }
 
 Node Analysis::node_of(database::ContextId context) const {
+  const std::scoped_lock lock(nodes_lock_);
   if (nodes_by_context_.empty()) {
     const std::span<const database::Context> contexts = experiment_->database->contexts();
     nodes_by_context_.resize(contexts.size());

@@ -1,10 +1,11 @@
 #pragma once
 
 // An experiment, seen through the user's choice of metrics, ranks, threads and frames. Every view is a
-// function of one of these.
+// function of one of these. Several threads may use one at once.
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -85,7 +86,11 @@ class Analysis {
   std::optional<CallTree> pruned_;
   std::vector<const Thread*> threads_;
   std::vector<Column> columns_;
+
+  // Worked out on first use.
+  mutable std::recursive_mutex costs_lock_;
   mutable std::map<std::size_t, Costs> costs_;
+  mutable std::mutex activities_lock_, nodes_lock_;
   mutable std::optional<Activities> activities_;
   mutable std::vector<Node> nodes_by_context_;
 };

@@ -7,6 +7,7 @@
 #include "common/error.hpp"
 #include "common/text.hpp"
 #include "prof-db/format/database.hpp"
+#include "viewer-cli/model/comparison.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -98,7 +99,7 @@ std::size_t Experiment::default_metric() const {
 }
 
 std::vector<double> Experiment::values(std::size_t metric) const {
-  if (is_comparison()) return compared[metric];
+  if (is_comparison()) return comparison->values.at(metric);
   if (metric < database->metrics().size()) {
     if (const auto sum = database->metrics()[metric].sum(Scope::execution)) {
       return checked(database->summary_values(*sum), *this);

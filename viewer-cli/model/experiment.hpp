@@ -27,6 +27,8 @@ struct Metric {
   bool is_clock() const;
 };
 
+struct Comparison;
+
 // One open database, or the comparison of two. It never changes.
 struct Experiment {
   std::shared_ptr<const database::Database> database;
@@ -35,11 +37,9 @@ struct Experiment {
   std::vector<Metric> metrics;
   RunFacts run;
 
-  // A comparison has no threads. It holds its inclusive values itself, by metric and context.
-  std::vector<std::vector<double>> compared;
-  std::shared_ptr<const Experiment> baseline;  // keeps its strings alive
+  std::shared_ptr<const Comparison> comparison;  // has no threads, and holds its values itself
 
-  bool is_comparison() const { return !compared.empty(); }
+  bool is_comparison() const { return comparison != nullptr; }
   bool has_trace() const;
 
   // By its name, in any case and with or without its unit, or as `$N`. Throws Error, listing the real ones.

@@ -144,6 +144,12 @@ class CsvWriter final : public DataWriter {
 
 }  // namespace
 
+Value::Value(const Value& other) = default;
+Value::Value(Value&& other) noexcept = default;
+Value& Value::operator=(const Value& other) = default;
+Value& Value::operator=(Value&& other) noexcept = default;
+Value::~Value() = default;
+
 std::unique_ptr<DataWriter> json_writer(Output& output) { return std::make_unique<JsonWriter>(output); }
 
 std::unique_ptr<DataWriter> csv_writer(Output& output, std::string table) {

@@ -28,6 +28,12 @@ struct Value {
   Value(std::string_view text) : content(std::string(text)) {}
   Value(std::string text) : content(std::move(text)) {}
   Value(Numbers numbers) : content(std::move(numbers)) {}
+  // Inlined, these make GCC 12 see uninitialised strings that are not there.
+  Value(const Value& other);
+  Value(Value&& other) noexcept;
+  Value& operator=(const Value& other);
+  Value& operator=(Value&& other) noexcept;
+  ~Value();
 
   std::variant<std::monostate, bool, std::int64_t, double, std::string, Numbers> content;
 };

@@ -56,8 +56,8 @@ std::string escape_sequence(const Look& look) {
 }
 
 Look fill_look(unsigned index, int colours) {
-  constexpr std::array<short, fill_count> rich{215, 117, 150, 218, 222, 147, 116, 210, 187, 183, 109, 180};
-  constexpr std::array<short, 6> basic{3, 6, 2, 5, 7, 1};
+  constexpr std::array<short, fill_count> rich{215, 117, 150, 218, 228, 147, 79, 210, 187, 183, 109, 179};
+  constexpr std::array<short, 5> basic{3, 6, 2, 7, 1};
   if (colours >= 256) return {.foreground = 16, .background = rich.at(index)};
   if (colours >= 8) return {.foreground = 0, .background = basic.at(index % basic.size())};
   return {};
@@ -65,9 +65,15 @@ Look fill_look(unsigned index, int colours) {
 
 }  // namespace
 
-Look look_of(Style style, int colours) {
+Look look_of(Style style, int colours, bool selected) {
+  if (selected && colours < 256) return {.reverse = true};
+  if (selected) {
+    const short foreground = style == Style::bar ? 117 : style == Style::faint ? 152 : 231;
+    return {.foreground = foreground, .background = 24, .bold = style == Style::strong};
+  }
   constexpr short red = 1, green = 2, yellow = 3, blue = 4, magenta = 5, cyan = 6;
   const auto colour = [colours](short index) { return colours >= 8 ? index : short{-1}; };
+  const bool rich = colours >= 256;
   switch (style) {
     case Style::plain: return {};
     case Style::faint: return {.dim = true};
@@ -76,13 +82,17 @@ Look look_of(Style style, int colours) {
     case Style::loop: return {.foreground = colour(yellow)};
     case Style::inlined: return {.foreground = colour(green)};
     case Style::mpi: return {.foreground = colour(magenta)};
-    case Style::bar: return {.foreground = colour(colours >= 256 ? short{33} : blue)};
+    case Style::bar: return {.foreground = colour(rich ? short{33} : blue)};
     case Style::good: return {.foreground = colour(green), .bold = true};
     case Style::bad: return {.foreground = colour(red), .bold = true};
     case Style::warning: return {.foreground = colour(yellow), .bold = true};
     case Style::match: return {.foreground = colour(red), .bold = true, .underline = true};
-    case Style::chrome: return {.reverse = true};
-    case Style::active_tab: return {.foreground = colour(cyan), .bold = true};
+    case Style::chrome: return rich ? Look{.foreground = 252, .background = 238} : Look{.reverse = true};
+    case Style::active_tab:
+      return rich ? Look{.foreground = 16, .background = 117, .bold = true} : Look{.bold = true};
+    case Style::other_fill: return rich ? Look{.foreground = 16, .background = 248} : Look{};
+    case Style::mpi_fill:
+      return {.foreground = colour(rich ? 231 : 7), .background = colour(rich ? 97 : magenta)};
     default:
       return fill_look(static_cast<unsigned>(style) - static_cast<unsigned>(Style::first_fill), colours);
   }
@@ -118,7 +128,7 @@ Line& Line::pad_to(int width, Style style) {
 
 Line& Line::cut_to(int width) {
   if (width_ <= width) return *this;
-  if (width <= 0) return *this = Line();
+  if (width <= 0) return *this = Line().link_to(link_);
   width_ = 0;
   for (std::size_t i = 0; i < spans_.size(); ++i) {
     std::string& text = spans_[i].text;
@@ -138,6 +148,11 @@ Line& Line::select() {
   return *this;
 }
 
+Line& Line::link_to(SiteId site) {
+  link_ = site;
+  return *this;
+}
+
 std::string Line::plain() const {
   std::string text;
   for (const Span& span : spans_) text += span.text;
@@ -145,6 +160,15 @@ std::string Line::plain() const {
 }
 
 void append(Lines& lines, const Lines& more) { lines.insert(lines.end(), more.begin(), more.end()); }
+
+Lines side_by_side(const Lines& left, int width, const Lines& right) {
+  Lines lines(std::max(left.size(), right.size()));
+  for (std::size_t row = 0; row < lines.size(); ++row) {
+    lines[row].add_cell(row < left.size() ? left[row] : Line(), width);
+    if (row < right.size()) lines[row].add(right[row]);
+  }
+  return lines;
+}
 
 Lines wrap(const Line& lead, std::string_view text, int width, Style style) {
   const std::string safe = printable(text);
@@ -169,8 +193,8 @@ std::string repeated(std::string_view glyph, int count) {
 }
 
 std::string for_ascii(std::string_view text) {
-  constexpr std::u32string_view glyphs = U"█▉▊▋▌▍▎▏▁▂▃▄▅▆▇▸▾…·─│›←→↑↓▼±µ×";
-  constexpr std::string_view stand_ins = "#####:..__..::#+-~--|><>^vv~ux";
+  constexpr std::u32string_view glyphs = U"█▉▊▋▌▍▎▏▁▂▃▄▅▆▇▸▾…·─│›←→↑↓▼±µ×‹▒░▓⋮┬┤└▲";
+  constexpr std::string_view stand_ins = "#####:..__..::#+-~--|><>^vv~ux<=.%:+|+^";
   static_assert(glyphs.size() == stand_ins.size());
   std::string result;
   while (!text.empty()) {
@@ -186,7 +210,7 @@ std::string encode(const Line& line, const Terminal& terminal) {
   std::string bytes;
   for (const Span& span : line.spans()) {
     const std::string start =
-        terminal.colours > 0 ? escape_sequence(look_of(span.style, terminal.colours)) : "";
+        terminal.colours > 0 ? escape_sequence(look_of(span.style, terminal.colours, span.selected)) : "";
     bytes += start;
     bytes += terminal.ascii ? for_ascii(span.text) : span.text;
     if (!start.empty()) bytes += "\033[0m";

@@ -10,6 +10,8 @@
 
 namespace sonde::viewer {
 
+enum class SiteId : std::uint32_t;
+
 enum class Style : std::uint8_t {
   plain,
   faint,
@@ -25,6 +27,8 @@ enum class Style : std::uint8_t {
   match,
   chrome,
   active_tab,
+  other_fill,
+  mpi_fill,
   first_fill,  // `fill_count` background colours, for flame graphs and timelines
 };
 constexpr unsigned fill_count = 12;
@@ -43,7 +47,7 @@ struct Look {
   bool reverse = false;
   bool underline = false;
 };
-Look look_of(Style style, int colours);
+Look look_of(Style style, int colours, bool selected = false);
 
 struct Span {
   std::string text;
@@ -66,19 +70,25 @@ class Line {
   Line& pad_to(int width, Style style = Style::plain);
   Line& cut_to(int width);
   Line& select();
+  // On the screen, Enter on this line leads to that function or loop.
+  Line& link_to(SiteId site);
 
   int width() const { return width_; }
   const std::vector<Span>& spans() const { return spans_; }
   std::string plain() const;
+  SiteId link() const { return link_; }
 
  private:
   std::vector<Span> spans_;
   int width_ = 0;
+  SiteId link_{};
 };
 
 using Lines = std::vector<Line>;
 
 void append(Lines& lines, const Lines& more);
+// `left` takes `width` cells.
+Lines side_by_side(const Lines& left, int width, const Lines& right);
 
 // Breaks `text` at spaces. The first line starts with `lead`, and the others are indented as far.
 Lines wrap(const Line& lead, std::string_view text, int width, Style style = Style::plain);

@@ -65,6 +65,24 @@ void Output::finish() {
   temporary_.clear();
 }
 
+void Page::add(const Line& line) {
+  after_gap_ = line.width() == 0;
+  if (output_ != nullptr) {
+    output_->write(encode(line, terminal_) + "\n");
+  } else {
+    lines_.push_back(line);
+  }
+}
+
+void Page::add(const Lines& lines) {
+  for (const Line& line : lines) add(line);
+}
+
+void Page::heading(std::string_view text) {
+  if (!after_gap_) add(Line());
+  add(Line(text, Style::heading).cut_to(limit()));
+}
+
 Terminal detect_terminal() {
   Terminal terminal;
   std::setlocale(LC_CTYPE, "");

@@ -32,22 +32,28 @@ class Output {
   std::filesystem::path temporary_;
 };
 
-// Lines of a text report.
+// Lines of a text report, or of a tab of the screen.
 class Page {
  public:
-  Page(Output& output, const Terminal& terminal) : output_(output), terminal_(terminal) {}
+  explicit Page(const Terminal& terminal) : terminal_(terminal) {}  // keeps them, for `lines()`
+  Page(Output& output, const Terminal& terminal) : output_(&output), terminal_(terminal) {}
 
-  void add(const Line& line) { output_.write(encode(line, terminal_) + "\n"); }
-  void add(const Lines& lines) {
-    for (const Line& line : lines) add(line);
-  }
+  void add(const Line& line);
+  void add(const Lines& lines);
+  // After an empty line, unless it is the first.
+  void heading(std::string_view text);
+
   int width() const { return terminal_.width; }
   // The most that a line should take. A file has room for whole names.
   int limit() const { return terminal_.wraps ? terminal_.width : 100000; }
+  bool has_colour() const { return terminal_.colours > 0; }
+  Lines& lines() { return lines_; }
 
  private:
-  Output& output_;
+  Output* output_ = nullptr;
   Terminal terminal_;
+  Lines lines_;
+  bool after_gap_ = true;
 };
 
 // What standard output can show, going by the device, the locale, TERM, COLUMNS and NO_COLOR.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "viewer-cli/model/comparison.hpp"
 #include "viewer-cli/text/names.hpp"
 
 namespace sonde::viewer {
@@ -40,7 +41,6 @@ std::vector<Row::Climb> start_climbs(const CallTree& tree, const std::vector<Nod
   return climbs;
 }
 
-// Undefined values come last.
 double sort_value(double value) { return std::isnan(value) ? -HUGE_VAL : value; }
 
 }  // namespace
@@ -80,6 +80,7 @@ class Outline::Gatherer {
 
 Outline::Outline(const Analysis& analysis, Shape shape)
     : analysis_(analysis), tree_(analysis.tree()), shape_(shape), order_{.scope = natural_scope()} {
+  if (analysis.experiment().is_comparison()) order_.column = change_column;
   rows_.push_back({.nodes = {root_node}, .open = true});
   evaluate(root());
 }
@@ -193,6 +194,14 @@ const std::vector<Row*>& Outline::children(Row& row) {
   return row.children;
 }
 
+Row& Outline::detached_row(std::vector<Node> nodes) {
+  const TreeNode& first = tree_[nodes.at(0)];
+  Row& row = rows_.emplace_back(
+      Row{.parent = &root(), .depth = 0, .kind = first.kind, .site = first.site, .nodes = std::move(nodes)});
+  evaluate(row);
+  return row;
+}
+
 bool Outline::may_have_children(const Row& row) const {
   if (row.has_grown) return !row.children.empty();
   if (row.kind == Kind::root || row.kind == Kind::module || row.kind == Kind::file) return true;
@@ -243,6 +252,13 @@ bool Outline::evaluate(Row& row) const {
   return costs_something;
 }
 
+// Undefined values come last. A change weighs the same in either direction.
+double Outline::weight(const Row& row, std::size_t column, Scope scope) const {
+  const double value = row.costs[column].in(scope);
+  return sort_value(analysis_.experiment().is_comparison() && column == change_column ? std::abs(value)
+                                                                                      : value);
+}
+
 void Outline::sort_children(Row& row) const {
   if (order_.by_name) {
     std::unordered_map<const Row*, std::pair<std::string, std::uint32_t>> keys;
@@ -257,7 +273,7 @@ void Outline::sort_children(Row& row) const {
   }
   const auto key = [&](const Row* child) {
     const Cost& cost = child->costs[order_.column];
-    return std::tuple(-sort_value(cost.in(order_.scope)), -sort_value(cost.inclusive), child->site,
+    return std::tuple(-weight(*child, order_.column, order_.scope), -sort_value(cost.inclusive), child->site,
                       child->call);
   };
   std::ranges::sort(row.children, [&](const Row* a, const Row* b) { return key(a) < key(b); });
@@ -276,7 +292,7 @@ std::vector<Row*> Outline::hot_path(Row& row) {
   const Scope scope = shape_ == Shape::bottom_up || shape_ == Shape::modules || shape_ == Shape::files
                           ? order_.scope
                           : Scope::inclusive;
-  const auto cost = [&](const Row* other) { return sort_value(other->costs[column].in(scope)); };
+  const auto cost = [&](const Row* other) { return weight(*other, column, scope); };
   std::vector<Row*> path;
   for (Row* here = &row; !children(*here).empty();) {
     Row* costliest = *std::ranges::max_element(here->children, {}, cost);

@@ -86,6 +86,8 @@ class Outline {
 
   // In order, and without rows that cost nothing.
   const std::vector<Row*>& children(Row& row);
+  // A row outside the tree, for some nodes of one site. They ascend.
+  Row& detached_row(std::vector<Node> nodes);
   // Cheap, and true at times for a row that turns out to have none.
   bool may_have_children(const Row& row) const;
 
@@ -115,6 +117,7 @@ class Outline {
   void gather_places(const Row& row, Kind kind, Gatherer& gatherer) const;
   bool evaluate(Row& row) const;
   Cost measure(const Row& row, std::size_t metric) const;
+  double weight(const Row& row, std::size_t column, Scope scope) const;
   void sort_children(Row& row) const;
 
   const Analysis& analysis_;

@@ -7,6 +7,7 @@
 
 #include "common/error.hpp"
 #include "common/text.hpp"
+#include "viewer-cli/model/comparison.hpp"
 #include "viewer-cli/text/names.hpp"
 
 namespace sonde::viewer {
@@ -188,7 +189,9 @@ Line OutlineTable::numbers(const std::vector<Cost>& costs) const {
     const double value = costs[field.column].in(field.scope);
     const double share = share_of(value, outline_.root().costs[field.column].inclusive);
     if (analysis_.experiment().is_comparison() && field.column == change_column) {
-      const bool real = std::abs(value) > costs[error_column].in(field.scope);
+      const bool real = analysis_.experiment().comparison->is_real(costs[before_column].in(field.scope),
+                                                                   costs[after_column].in(field.scope),
+                                                                   costs[error_column].in(field.scope));
       line.add_cell(Line(signed_quantity(value, unit) + (real ? "*" : " "), !real       ? Style::faint
                                                                             : value > 0 ? Style::bad
                                                                                         : Style::good),

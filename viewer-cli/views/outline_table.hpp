@@ -44,9 +44,6 @@ class OutlineTable {
   std::vector<Field> fields_;
 };
 
-// The columns that a comparison has, in this order, before any others.
-enum ComparisonColumn : std::size_t { before_column, after_column, change_column, error_column };
-
 // "inclusive", "exclusive", "name", a column's name, or "COLUMN:exclusive". Throws Error for anything else.
 Order parse_order(const Outline& outline, const std::string& text);
 

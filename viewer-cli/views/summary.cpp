@@ -7,6 +7,7 @@
 
 #include "viewer-cli/model/spread.hpp"
 #include "viewer-cli/text/names.hpp"
+#include "viewer-cli/views/changes.hpp"
 #include "viewer-cli/views/hotspots.hpp"
 #include "viewer-cli/views/outline.hpp"
 #include "viewer-cli/views/processes.hpp"
@@ -44,6 +45,11 @@ std::size_t rows_wanted(const ViewOptions& options, std::size_t usual) {
   return options.limit.value_or(options.all ? SIZE_MAX : usual);
 }
 
+Lines linked(Lines lines, SiteId site) {
+  lines.front().link_to(site);
+  return lines;
+}
+
 class SummaryPage {
  public:
   SummaryPage(const Analysis& analysis, const ViewOptions& options, int width)
@@ -53,18 +59,18 @@ class SummaryPage {
         width_(width),
         unit_(analysis.metric().unit) {}
 
-  LinkedLines lines;
+  Lines lines;
 
   void heading(std::string_view text) {
     if (!lines.empty()) lines.emplace_back();
-    lines.push_back({Line(text, Style::heading)});
+    lines.push_back(Line(text, Style::heading));
   }
 
   void run(const Trust& trust) {
     const Census census = take_census(analysis_);
     const std::string_view command = analysis_.run().command;
     lines.push_back(
-        {Line(command.empty() ? analysis_.experiment().title : command, Style::strong).cut_to(width_)});
+        Line(command.empty() ? analysis_.experiment().title : command, Style::strong).cut_to(width_));
     std::vector<std::string> parts{counted(census.ranks, "rank") +
                                    (census.nodes > 1 ? " on " + counted(census.nodes, "node") : "")};
     if (census.threads != census.ranks) parts.push_back(counted(census.threads, "thread"));
@@ -90,7 +96,7 @@ class SummaryPage {
     std::vector<Finding> found = find_problems(analysis_);
     if (found.empty() && !analysis_.experiment().clock_metric()) return;
     heading("Findings, by the time that fixing each could save");
-    if (found.empty()) lines.push_back({Line("  Nothing stands out.")});
+    if (found.empty()) lines.push_back(Line("  Nothing stands out."));
     // One of each kind comes before a second of any, so that hot loops do not crowd out the rest.
     std::size_t left_out = 0;
     for (std::size_t index = found.size(); index-- > 0 && found.size() > most;) {
@@ -102,13 +108,12 @@ class SummaryPage {
       const Line saving =
           Line().add_cell(Line(seconds(finding.seconds), Style::good), 9, Align::right).add("  ");
       const Lines headline = wrap(saving, finding.headline, width_, Style::strong);
-      lines.push_back({headline.front(), finding.site});
-      append(lines, {headline.begin() + 1, headline.end()});
+      append(lines, linked(headline, finding.site));
       append(lines, wrap(Line().pad_to(saving.width()), finding.detail, width_, Style::faint));
     }
     if (left_out > 0)
       lines.push_back(
-          {Line().pad_to(11).add(fmt::format("… {} more in --view findings", left_out), Style::faint)});
+          Line().pad_to(11).add(fmt::format("… {} more in --view findings", left_out), Style::faint));
   }
 
   void hotspots(std::string_view title, const std::vector<Hotspot>& spots, bool with_spread) {
@@ -120,7 +125,7 @@ class SummaryPage {
     const int name_width = std::clamp(width_ - numbers, 12, 72);
     heading(title);
     Line& top = lines.back()
-                    .line.pad_to(name_width)
+                    .pad_to(name_width)
                     .add_cell(Line("total", Style::faint), 10, Align::right)
                     .pad_to(name_width + numbers - 27);
     if (has_spread) top.add("      min     mean      max", Style::faint);
@@ -136,7 +141,7 @@ class SummaryPage {
         for (const double value : {spread.min(), spread.mean, spread.max()})
           line.add_cell(Line(quantity(value, unit_)), 9, Align::right);
       }
-      lines.push_back({line, spot.site});
+      lines.push_back(line.link_to(spot.site));
     }
   }
 
@@ -161,12 +166,11 @@ class SummaryPage {
     }
     heading("Hot path");
     const Row& last = *path.back();
-    append(lines,
-           wrap(Line("  "),
-                fmt::format("{} ({})", joined(steps, " › "),
-                            percent(share_of(last.costs[0].inclusive, analysis_.total()))),
-                width_),
-           last.site);
+    append(lines, linked(wrap(Line("  "),
+                              fmt::format("{} ({})", joined(steps, " › "),
+                                          percent(share_of(last.costs[0].inclusive, analysis_.total()))),
+                              width_),
+                         last.site));
   }
 
   void spread() {
@@ -177,10 +181,10 @@ class SummaryPage {
       const Spread spread = spread_of(analysis_, extent, grouping);
       if (spread.sum == 0) return;
       lines.push_back(
-          {Line(fmt::format("  {:10} min {}  mean {}  max {} ({})", name, quantity(spread.min(), unit_),
-                            quantity(spread.mean, unit_), quantity(spread.max(), unit_),
-                            spread.label(analysis_.run(), spread.most)))
-               .cut_to(width_)});
+          Line(fmt::format("  {:10} min {}  mean {}  max {} ({})", name, quantity(spread.min(), unit_),
+                           quantity(spread.mean, unit_), quantity(spread.max(), unit_),
+                           spread.label(analysis_.run(), spread.most)))
+              .cut_to(width_));
     };
     heading(fmt::format("By {}", grouping_name(grouping)));
     const Extent in_mpi = analysis_.activities().part(whole.added, Activity::in_mpi);
@@ -199,7 +203,7 @@ class SummaryPage {
       append(lines, wrap(Line("  Note: ", Style::loop), note, width_));
     if (shown < notes.size())
       lines.push_back(
-          {Line(fmt::format("  … {} more notes; --all shows them", notes.size() - shown), Style::faint)});
+          Line(fmt::format("  … {} more notes; --all shows them", notes.size() - shown), Style::faint));
   }
 
  private:
@@ -282,29 +286,16 @@ void write_run(const Analysis& analysis, const Trust& trust, DataWriter& data) {
 void write_activities(const Analysis& analysis, DataWriter& data) {
   const Extent whole = analysis.tree().whole();
   data.table("activities", {"name", "value", "min", "mean", "max"});
-  const auto write = [&](const char* name, const Extent& extent) {
+  const auto write = [&](std::string_view name, const Extent& extent) {
     const Spread spread = spread_of(analysis, extent, natural_grouping(analysis));
     data.row({name, analysis.costs().of(extent), spread.min(), spread.mean, spread.max()});
   };
   write("all", whole);
-  for (const auto& [activity, name] :
-       {std::pair(Activity::computing, "computing"), std::pair(Activity::in_mpi, "mpi"),
-        std::pair(Activity::in_openmp, "openmp"), std::pair(Activity::blocked, "blocked")}) {
-    write(name, analysis.activities().part(whole.added, activity));
-  }
+  for (const Activity activity : all_activities)
+    write(activity_name(activity), analysis.activities().part(whole, activity));
 }
 
-void print(const LinkedLines& lines, Page& page) {
-  for (const LinkedLine& linked : lines) page.add(linked.line);
-}
-
-}  // namespace
-
-void append(LinkedLines& lines, const Lines& more, SiteId target) {
-  for (const Line& line : more) lines.push_back({line, &line == more.data() ? target : SiteId::root});
-}
-
-LinkedLines summary_lines(const Analysis& analysis, const ViewOptions& options, int width, bool complete) {
+Lines summary_lines(const Analysis& analysis, const ViewOptions& options, int width, bool complete) {
   SummaryPage page(analysis, options, width);
   const Trust trust = assess(analysis);
   page.run(trust);
@@ -323,11 +314,20 @@ LinkedLines summary_lines(const Analysis& analysis, const ViewOptions& options, 
   return std::move(page.lines);
 }
 
+}  // namespace
+
+void print_first_summary(const Analysis& analysis, const ViewOptions& options, Page& page) {
+  if (analysis.experiment().is_comparison()) return;
+  page.add(summary_lines(analysis, options, page.width(), false));
+}
+
 void print_summary(const Analysis& analysis, const ViewOptions& options, Page& page) {
-  print(summary_lines(analysis, options, page.width()), page);
+  if (analysis.experiment().is_comparison()) return print_changes(analysis, options, page);
+  page.add(summary_lines(analysis, options, page.width(), true));
 }
 
 void write_summary(const Analysis& analysis, const ViewOptions& options, DataWriter& data) {
+  if (analysis.experiment().is_comparison()) return write_changes(analysis, options, data);
   const Trust trust = assess(analysis);
   write_run(analysis, trust, data);
   write_findings(analysis, options, data);
@@ -350,7 +350,7 @@ void print_findings(const Analysis& analysis, const ViewOptions& options, Page& 
   summary.findings(options.limit.value_or(SIZE_MAX));
   if (summary.lines.empty())
     page.add(Line("Findings need a clock, such as CPUTIME, and this database has none."));
-  print(summary.lines, page);
+  page.add(summary.lines);
 }
 
 void write_findings(const Analysis& analysis, const ViewOptions& /*options*/, DataWriter& data) {

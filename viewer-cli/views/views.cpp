@@ -4,11 +4,16 @@
 
 #include <array>
 
+#include "viewer-cli/model/comparison.hpp"
 #include "viewer-cli/text/choice.hpp"
+#include "viewer-cli/views/changes.hpp"
+#include "viewer-cli/views/flame.hpp"
 #include "viewer-cli/views/outline_table.hpp"
 #include "viewer-cli/views/processes.hpp"
+#include "viewer-cli/views/ranks.hpp"
+#include "viewer-cli/views/source.hpp"
 #include "viewer-cli/views/summary.hpp"
-// INCLUDES
+#include "viewer-cli/views/timeline.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -35,19 +40,24 @@ constexpr View outline_view(std::string_view name, std::string_view help) {
           [](const Analysis& analysis, const ViewOptions& options, DataWriter& data) {
             write_outline(analysis, shape(options), options, data);
           },
+          nullptr,
           true};
 }
 
 constexpr std::array views{
     View{"summary", "findings, the hottest code, and how far to trust them", "functions", print_summary,
-         write_summary, true},
-    View{"findings", "every finding", "findings", print_findings, write_findings},
+         write_summary, nullptr, true},
     outline_view<top_down>("top-down", "the tree of calls, loops and lines"),
     outline_view<bottom_up>("bottom-up", "each function, with its callers below it"),
     outline_view<flat>("flat", "by module, file, function, loop and line"),
-    // VIEWS
+    View{"source", "source lines with their costs", "rows", print_source, write_source},
+    View{"ranks", "the spread of a cost over ranks, threads or nodes", "rows", print_ranks, write_ranks},
+    View{"flame", "a flame graph", "rows", print_flame, write_flame},
+    View{"timeline", "what each thread ran, against time; needs a trace", "rows", print_timeline,
+         write_timeline},
+    View{"findings", "every finding", "findings", print_findings, write_findings},
     View{"processes", "each process, what it used and how it ended", "processes", print_processes,
-         write_processes},
+         write_processes, [](const Experiment& experiment) { return experiment.run.is_recorded; }},
 };
 
 }  // namespace
@@ -62,7 +72,12 @@ void print_view(const View& view, const Analysis& analysis, const ViewOptions& o
       title.add(fmt::format(" · {} {}", analysis.metric().name,
                             quantity(analysis.total(), analysis.metric().unit)));
     }
-    page.add({title.add(limits.empty() ? "" : " · " + limits, Style::loop), Line()});
+    page.add(title.add(limits.empty() ? "" : " · " + limits, Style::loop));
+    if (const auto& comparison = analysis.experiment().comparison) {
+      for (const std::string& warning : comparison_warnings(*comparison))
+        page.add(wrap(Line("! ", Style::warning), warning, page.width(), Style::warning));
+    }
+    page.add(Line());
   }
   view.print(analysis, options, page);
 }
@@ -71,7 +86,9 @@ void write_view(const View& view, const Analysis& analysis, const ViewOptions& o
   data.fact("schema", schema_version);
   data.fact("view", view.name);
   data.fact("title", analysis.experiment().title);
-  data.fact("metric", analysis.metric().name);
+  const Comparison* comparison = analysis.experiment().comparison.get();
+  data.fact("metric",
+            comparison != nullptr ? comparison->runs[after_metric].measured().name : analysis.metric().name);
   data.fact("unit", unit_name(analysis.metric().unit));
   data.fact("total", analysis.total());
   data.fact("limits", text_or_nothing(analysis.settings().limits()));

@@ -1,6 +1,8 @@
 #pragma once
 
-// The views that `sonde report` prints. A new one is a row of the table in views.cpp.
+// The views. A new one is a row of the table in views.cpp, which makes it a view of `sonde report` and a tab
+// of `sonde view`. The screen calls `print` on another thread, and shows the message of any Error that it
+// throws.
 
 #include <span>
 #include <string_view>
@@ -17,6 +19,8 @@ struct View {
   std::string_view main_table;  // what CSV holds unless told otherwise
   void (*print)(const Analysis&, const ViewOptions&, Page&);
   void (*write)(const Analysis&, const ViewOptions&, DataWriter&);
+  // Whether a database has anything for it, and so gets its tab. Null for always.
+  bool (*is_offered)(const Experiment&) = nullptr;
   bool compares = false;  // whether `sonde diff` has it too
 };
 

@@ -1,0 +1,28 @@
+#pragma once
+
+// The functions that explain the difference between two runs.
+
+#include <vector>
+
+#include "viewer-cli/model/analysis.hpp"
+
+namespace sonde::viewer {
+
+struct Change {
+  SiteId site = SiteId::root;
+  bool with_callees = false;
+  double before = 0;
+  double after = 0;
+  double error = 0;
+
+  double amount() const { return after - before; }
+};
+
+// The largest first. Time in MPI and other waiting only follows from such changes, so it is left out.
+std::vector<Change> find_changes(const Analysis& comparison);
+
+// The change in a part of the tree.
+Change change_in(const Analysis& comparison, const Extent& extent);
+Change total_change(const Analysis& comparison);
+
+}  // namespace sonde::viewer

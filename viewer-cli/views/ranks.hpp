@@ -1,0 +1,58 @@
+#pragma once
+
+// How the cost of one context is spread over ranks, threads or nodes.
+
+#include <string>
+#include <vector>
+
+#include "viewer-cli/model/spread.hpp"
+#include "viewer-cli/text/data.hpp"
+#include "viewer-cli/views/view_options.hpp"
+
+namespace sonde::viewer {
+
+class Distribution {
+ public:
+  // Ranks that spin in MPI all take the same time, so a clock's cost is also shown by activity.
+  struct Measure {
+    std::optional<Activity> activity;  // none for the whole cost, which comes first
+    Spread spread;
+
+    std::string_view name() const { return activity ? activity_name(*activity) : "all"; }
+  };
+
+  Distribution(const Analysis& analysis, const Extent& extent, Grouping grouping);
+
+  const std::vector<Measure>& measures() const { return measures_; }
+  std::size_t size() const { return order_.size(); }
+  // The plots show one measure, and the list is sorted by it unless it is `by_number`.
+  std::size_t plotted() const { return plotted_; }
+  void sort(std::size_t measure, bool by_number);
+  std::size_t member_at(std::size_t position) const { return by_number_ ? position : order_[position]; }
+
+  Lines statistics(int width) const;
+  // A sorted plot and a histogram, side by side. Empty if there is only one member.
+  Lines plots(int width, int height) const;
+  Line list_heading(int width) const;
+  Line list_row(std::size_t position, int width) const;
+
+ private:
+  std::string label(std::size_t member) const;
+  std::size_t listed_measures(int width) const;
+
+  const RunFacts* run_;
+  Unit unit_;
+  std::vector<Measure> measures_;
+  std::size_t plotted_ = 0;
+  bool by_number_ = false;
+  std::vector<std::size_t> order_;  // members, the largest first
+  int label_width_ = 0;
+};
+
+// "rank", "thread", "node", or empty for what suits the run.
+Grouping parse_grouping(const Analysis& analysis, const std::string& name);
+
+void print_ranks(const Analysis& analysis, const ViewOptions& options, Page& page);
+void write_ranks(const Analysis& analysis, const ViewOptions& options, DataWriter& data);
+
+}  // namespace sonde::viewer

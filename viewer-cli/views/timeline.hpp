@@ -1,0 +1,58 @@
+#pragma once
+
+// Threads and streams against time, coloured by the function at one depth of the stack.
+
+#include <array>
+#include <vector>
+
+#include "viewer-cli/model/traces.hpp"
+#include "viewer-cli/text/data.hpp"
+#include "viewer-cli/views/view_options.hpp"
+
+namespace sonde::viewer {
+
+struct Window {
+  double from = 0;
+  double to = 0;
+
+  double length() const { return to - from; }
+};
+
+// The function in each cell of one line; the root where nothing ran.
+using Strip = std::vector<SiteId>;
+
+// For each cell, the node that stands for it: one whose function at `depth` fills most of the cell.
+std::vector<Node> probe_cells(const Traces& traces, std::size_t lane, Window window, int cells, int depth);
+Strip strip_of(const Traces& traces, const std::vector<Node>& nodes, int depth);
+
+// Gives the functions that fill most cells a colour and a letter each, which they keep while they are on
+// show.
+class Palette {
+ public:
+  Palette(const Analysis& analysis, bool has_colour) : tree_(analysis.tree()), has_colour_(has_colour) {}
+
+  // If `wanted` has flags, only those sites get colours.
+  void choose(const std::vector<Strip>& strips, const std::vector<bool>& wanted = {});
+  // With `colours_all`, functions that were not chosen get some colour too.
+  Line draw(const Strip& strip, int cursor = -1, bool colours_all = false) const;
+  Lines legend(int width, std::size_t most_lines) const;
+
+ private:
+  std::size_t slot_of(SiteId site) const;
+  Style style_of(SiteId site, bool colours_all) const;
+
+  const CallTree& tree_;
+  bool has_colour_;
+  std::array<SiteId, fill_count> slots_{};
+  std::vector<std::pair<SiteId, double>> shares_;  // of those that have a slot, the largest first
+  double other_share_ = 0;
+};
+
+Line time_axis(Window window, int cells);
+// "r3 t1", "r0 gpu 7": as short as the lanes allow.
+std::string lane_label(const Traces& traces, std::size_t lane);
+
+void print_timeline(const Analysis& analysis, const ViewOptions& options, Page& page);
+void write_timeline(const Analysis& analysis, const ViewOptions& options, DataWriter& data);
+
+}  // namespace sonde::viewer
