@@ -17,6 +17,7 @@ void Profile::reset(std::uint32_t id, ProfileIdentity identity) {
   index_ = nullptr;
   index_size_ = item_count_ = last_depth_ = 0;
   std::ranges::fill(sample_counts_, nullptr);
+  keyed_rows_.clear();
 }
 
 bool Profile::open() {
@@ -48,6 +49,19 @@ std::uint64_t* Profile::add_row(std::uint32_t table, std::span<const std::uint64
   std::ranges::copy(texts, reinterpret_cast<char*>(std::ranges::copy(numbers, kept).out));
   records_.commit(size);
   return kept;
+}
+
+std::uint64_t* Profile::find_row(std::uint32_t table, std::span<const std::uint64_t> keys,
+                                 std::size_t number_count, std::string_view texts) {
+  std::uint64_t key = combine_words(1, std::uint64_t{table} << 32);
+  for (const std::uint64_t word : keys) key = combine_words(key, word);
+  std::uint64_t** row = keyed_rows_.find_or_add(key);
+  if (row != nullptr && *row == nullptr) [[unlikely]] {
+    std::uint64_t numbers[max_columns] = {};
+    std::ranges::copy(keys, numbers);
+    *row = add_row(table, {numbers, number_count}, texts);
+  }
+  return row != nullptr ? *row : nullptr;
 }
 
 bool Profile::write(Definition* definition) {
@@ -132,10 +146,20 @@ Item Profile::descend(Item parent, std::span<const unwind::Frame> frames) {
   return item;
 }
 
-bool Profile::charge(Item item, std::uint32_t metric, std::uint64_t amount) {
+Item Profile::link(std::uint32_t owner, Item item) {
+  if (owner == id_ || item == Item::lost) return item;
+  return child(Item::root, NodeKind::link, owner, static_cast<std::uint32_t>(item));
+}
+
+std::uint64_t* Profile::counter(Item item, std::uint32_t metric) {
   const Slot* slot = find_or_add(item, make_tag(NodeKind::value, metric), 0);
-  if (slot != nullptr) slot->item->address += amount;
-  return slot != nullptr;
+  return slot != nullptr ? &slot->item->address : nullptr;
+}
+
+bool Profile::charge(Item item, std::uint32_t metric, std::uint64_t amount) {
+  std::uint64_t* total = counter(item, metric);
+  if (total != nullptr) *total += amount;
+  return total != nullptr;
 }
 
 void Profile::count_samples(std::uint32_t metric, std::uint64_t count) {

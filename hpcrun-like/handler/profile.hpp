@@ -4,6 +4,7 @@
 
 #include "hpcrun-like/handler/definitions.hpp"
 #include "hpcrun-like/handler/stream.hpp"
+#include "hpcrun-like/handler/word_map.hpp"
 #include "hpcrun-like/unwind/path.hpp"
 
 namespace sonde::runtime {
@@ -32,6 +33,11 @@ class Profile {
   // up.
   Item descend(Item parent, std::span<const unwind::Frame> frames);
 
+  // Stands for a node of any profile of this process.
+  Item link(std::uint32_t owner, Item item);
+
+  // Where the file keeps the item's amount, or null.
+  std::uint64_t* counter(Item item, std::uint32_t metric);
   bool charge(Item item, std::uint32_t metric, std::uint64_t amount);
   void count_samples(std::uint32_t metric, std::uint64_t count);
 
@@ -40,6 +46,10 @@ class Profile {
 
   // Returns the numbers' place in the file, or null. Each of `texts` ends with a NUL.
   std::uint64_t* add_row(std::uint32_t table, std::span<const std::uint64_t> numbers, std::string_view texts);
+
+  // The same for the one row that starts with `keys`, whose other numbers start at 0.
+  std::uint64_t* find_row(std::uint32_t table, std::span<const std::uint64_t> keys, std::size_t number_count,
+                          std::string_view texts = {});
 
  private:
   struct Slot {
@@ -72,6 +82,7 @@ class Profile {
   std::uint32_t index_size_;
   std::uint32_t item_count_;
   measurement::SampleCountRecord* sample_counts_[max_counted_metrics];
+  WordMap<std::uint64_t*> keyed_rows_;
   Item last_parent_;
   std::uint32_t last_depth_;
   Step last_path_[unwind::Path::max_frames];  // outermost first

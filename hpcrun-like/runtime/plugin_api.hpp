@@ -65,6 +65,35 @@ SONDE_EXPORT std::uint64_t* sonde_runtime_add_row(sonde::runtime::Profile* profi
                                                   const std::uint64_t* numbers, std::size_t number_count,
                                                   const char* texts, std::size_t texts_size);
 
+// The same for the one row of the profile that starts with `keys`. A new one's other numbers are 0.
+SONDE_EXPORT std::uint64_t* sonde_runtime_find_row(sonde::runtime::Profile* profile, std::uint32_t table,
+                                                   const std::uint64_t* keys, std::size_t key_count,
+                                                   std::size_t number_count, const char* texts,
+                                                   std::size_t texts_size);
+
+// An item's amount where the file keeps it, or null. Any thread may change it, under the plug-in's own lock.
+SONDE_EXPORT std::uint64_t* sonde_runtime_counter(sonde::runtime::Profile* profile, sonde::runtime::Item item,
+                                                  std::uint32_t metric);
+
+// The node of `profile` that stands for an item of the profile with the id `owner`.
+SONDE_EXPORT std::uint32_t sonde_runtime_profile_id(sonde::runtime::Profile* profile);
+SONDE_EXPORT sonde::runtime::Item sonde_runtime_link(sonde::runtime::Profile* profile, std::uint32_t owner,
+                                                     sonde::runtime::Item item);
+
+// False before the start, and in a child that is not measured, where the file is still the parent's.
+SONDE_EXPORT bool sonde_runtime_is_measuring();
+
+// A monotonic clock that stands still while measurement is switched off.
+SONDE_EXPORT std::uint64_t sonde_runtime_active_ns();
+
+// As for the program, in sonde.h. `helper_frames` are the innermost frames that the region is not to hang
+// under.
+SONDE_EXPORT void sonde_api_start();
+SONDE_EXPORT void sonde_api_stop();
+SONDE_EXPORT int sonde_api_is_active();
+SONDE_EXPORT void sonde_api_region_begin(const char* name, std::size_t length, unsigned helper_frames);
+SONDE_EXPORT void sonde_api_region_end();
+
 // Around a call that a signal would cut short. The first returns what the second needs.
 SONDE_EXPORT std::uint64_t sonde_runtime_begin_wait(const void* callee);
 SONDE_EXPORT void sonde_runtime_end_wait(std::uint64_t token);

@@ -79,6 +79,31 @@ std::uint64_t* sonde_runtime_add_row(Profile* profile, std::uint32_t table, cons
   return profile->add_row(table, {numbers, number_count}, {texts, texts_size});
 }
 
+std::uint64_t* sonde_runtime_find_row(Profile* profile, std::uint32_t table, const std::uint64_t* keys,
+                                      std::size_t key_count, std::size_t number_count, const char* texts,
+                                      std::size_t texts_size) {
+  if (!profile->is_open()) await_file();
+  return profile->find_row(table, {keys, key_count}, number_count, {texts, texts_size});
+}
+
+std::uint64_t* sonde_runtime_counter(Profile* profile, Item item, std::uint32_t metric) {
+  if (!process.has_data) process.has_data = true;
+  return profile->counter(item, metric);
+}
+
+std::uint32_t sonde_runtime_profile_id(Profile* profile) { return profile->id(); }
+
+Item sonde_runtime_link(Profile* profile, std::uint32_t owner, Item item) {
+  return profile->link(owner, item);
+}
+
+bool sonde_runtime_is_measuring() { return is_measuring(); }
+
+std::uint64_t sonde_runtime_active_ns() {
+  const std::uint64_t now = now_ns();
+  return now - process.paused_wall.total(now);
+}
+
 std::uint64_t sonde_runtime_begin_wait(const void* callee) {
   return __builtin_bit_cast(std::uint64_t, begin_wait(reinterpret_cast<sonde::unwind::Address>(callee)));
 }
