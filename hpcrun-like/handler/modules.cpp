@@ -121,20 +121,22 @@ void make_directories(std::string_view relative, PathText& absolute) {
   }
 }
 
-void save_vdso(const PathText& path, PathText& temporary) {
-  if (system_call(SYS_access, path.c_str(), 0) == 0 || !may_grow_file_to(vdso_size())) return;
+}  // namespace
+
+bool save_once(const PathText& path, std::string_view bytes, PathText& temporary) {
+  if (system_call(SYS_access, path.c_str(), 0) == 0) return true;
+  if (!may_grow_file_to(bytes.size())) return false;
   temporary.assign(path.view(), ".", configuration.host, "-", system_call(SYS_gettid));
+  bool saved = false;
   privately([&] {
     const PrivateFile file(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL);
     if (file.error() != 0) return;
-    if (write_at(file.get(), reinterpret_cast<const void*>(vdso), vdso_size(), 0) != 0 ||
-        system_call(SYS_rename, temporary.c_str(), path.c_str()) != 0) {
-      system_call(SYS_unlink, temporary.c_str());
-    }
+    saved = write_at(file.get(), bytes.data(), bytes.size(), 0) == 0 &&
+            system_call(SYS_rename, temporary.c_str(), path.c_str()) == 0;
+    if (!saved) system_call(SYS_unlink, temporary.c_str());
   });
+  return saved;
 }
-
-}  // namespace
 
 void prepare_module_lookup(void* loader_function, std::uintptr_t vdso_header, bool loader_was_run_directly) {
   find_object = reinterpret_cast<decltype(find_object)>(loader_function);
@@ -239,7 +241,7 @@ std::uint32_t ModuleFinder::identify(Address header, std::string_view build_id) 
   kept_path_.assign();
   if (header == vdso) {
     make_directories(path_.view(), other_path_);
-    save_vdso(other_path_, kept_path_);
+    save_once(other_path_, {reinterpret_cast<const char*>(vdso), vdso_size()}, kept_path_);
     kept_path_.assign();
   } else if (!is_system_file(path_.view())) {
     make_directories(kept_path_.assign("binaries/", Hex{key, 16}, "-", base_name(path_.view())).view(),

@@ -11,6 +11,9 @@ namespace sonde::runtime {
 // `find_object` is glibc's _dl_find_object, or null before version 2.35: /proc/self/maps serves then.
 void prepare_module_lookup(void* find_object, std::uintptr_t vdso, bool loader_was_run_directly);
 
+// Writes a file that other processes may be writing too, unless it exists. `temporary` is scratch space.
+bool save_once(const PathText& path, std::string_view bytes, PathText& temporary);
+
 // Brackets dlclose, after which another library may take the same addresses.
 void begin_unloading();
 void end_unloading();

@@ -6,6 +6,7 @@
 
 #include <memory>
 
+#include "hpcrun-like/handler/observer.hpp"
 #include "hpcrun-like/handler/storage.hpp"
 
 namespace sonde::runtime {
@@ -49,6 +50,7 @@ void set_paused(bool wanted) {
   const auto change = wanted ? &PausedTime::begin : &PausedTime::end;
   (process.paused_cpu.*change)(clock_ns(CLOCK_PROCESS_CPUTIME_ID));
   (process.paused_wall.*change)(now_ns());
+  if (observer != nullptr) observer->paused(wanted, now_ns());
 }
 
 void update_status() {

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <atomic>
+#include <optional>
 #include <string_view>
 
 #include "hpcrun-like/format/layout.hpp"
@@ -30,6 +31,7 @@ struct Configuration {
   bool heartbeat = false;  // a background thread notes that the process is alive
   bool profile_children = false;
   std::uint64_t period_ns = 0;  // about how far apart samples are
+  std::optional<std::uint32_t> clock_metric;
   UnwinderChoice unwinder = UnwinderChoice::fast;
   unwind::Options unwinding;
 };

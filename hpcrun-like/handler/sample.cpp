@@ -1,5 +1,6 @@
 #include "hpcrun-like/handler/sample.hpp"
 
+#include "hpcrun-like/handler/observer.hpp"
 #include "hpcrun-like/handler/process.hpp"
 #include "hpcrun-like/handler/wait.hpp"
 
@@ -104,6 +105,15 @@ void keep_status_fresh(std::uint64_t now) {
   report_storage_failure();
 }
 
+// The time that a sample stands for. Beside a clock, a counter's samples stand for none.
+std::uint64_t weight_ns(const Charges& charges) {
+  if (!configuration.clock_metric) return configuration.period_ns;
+  for (const Charge& charge : charges.all()) {
+    if (charge.metric == *configuration.clock_metric) return charge.amount;
+  }
+  return 0;
+}
+
 // With no context, the sample is of the caller.
 void take_sample(Thread& thread, const Trigger& trigger, const ucontext_t* context) {
   const std::uint64_t now = now_ns();
@@ -120,6 +130,7 @@ void take_sample(Thread& thread, const Trigger& trigger, const ucontext_t* conte
     const Item item = place_path(thread);
     record_sample(thread, item);
     trace_activity(thread, item, now, now);
+    if (observer != nullptr) observer->sampled(item, now, weight_ns(thread.charges));
   }
   keep_status_fresh(now);
   account_for_cost(thread, now);

@@ -1,5 +1,6 @@
 #include "hpcrun-like/handler/wait.hpp"
 
+#include "hpcrun-like/handler/observer.hpp"
 #include "hpcrun-like/handler/process.hpp"
 #include "hpcrun-like/handler/sample.hpp"
 
@@ -9,6 +10,7 @@ namespace {
 void open_wait(Thread& thread, Item item, std::uint64_t now) {
   thread.wait = {WaitPhase::waiting, false, item, now, process.paused_wall.total(now)};
   if (item == Item::lost || paused || wall_clock.leave_out == nullptr) return;
+  if (observer != nullptr) observer->waiting(item, now);
   measurement::OpenWait& published = thread.profile.wait();
   published.item = static_cast<std::uint32_t>(item);
   published.metric = wall_clock.metric;
@@ -61,6 +63,7 @@ void close_wait(Thread& thread, std::uint64_t now) {
   const Wait wait = thread.wait;
   thread.wait.phase = WaitPhase::none;
   if (wait.phase == WaitPhase::none || wait.since_ns == 0 || wall_clock.leave_out == nullptr) return;
+  if (observer != nullptr) observer->waiting(Item::lost, now);
   wall_clock.leave_out(thread, now - wait.since_ns);
   thread.profile.wait().since_ns = 0;
   const std::uint64_t duration = measured_part(wait, now);

@@ -10,7 +10,7 @@ set_source_files_properties(../handler/bytes.cpp PROPERTIES COMPILE_OPTIONS -ffr
 
 find_path(SONDE_LIBUNWIND_INCLUDE_DIR libunwind-x86_64.h REQUIRED)
 sonde_shared_library(sonde_runtime sonde
-  address_space.cpp control.cpp description.cpp exec.cpp lifetime.cpp plugins.cpp reference.cpp settings.cpp
+  address_space.cpp control.cpp description.cpp device_api.cpp exec.cpp lifetime.cpp plugins.cpp reference.cpp settings.cpp
   signals.cpp threads.cpp)
 target_include_directories(sonde_runtime SYSTEM PRIVATE ${SONDE_LIBUNWIND_INCLUDE_DIR})
 target_link_libraries(sonde_runtime PRIVATE sonde_handler sonde_unwind)

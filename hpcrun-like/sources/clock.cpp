@@ -127,6 +127,7 @@ void add_clock_source(std::string_view setting) {
   clock_source.configure(setting);
   clock_slot = sources().size();
   add_source(clock_source);
+  configuration.clock_metric = clock_source.metric();
   if (clock_source.is_wall()) wall_clock = {clock_source.metric(), &leave_out_wait};
 }
 

@@ -1,0 +1,64 @@
+#include "hpcrun-like/runtime/device_api.hpp"
+
+#include "hpcrun-like/handler/process.hpp"
+#include "hpcrun-like/handler/sample.hpp"
+#include "hpcrun-like/runtime/threads.hpp"
+
+using namespace sonde;
+using namespace sonde::runtime;
+
+void sonde_runtime_observe(const Observer* wanted) { observer = wanted; }
+
+std::uint64_t sonde_runtime_now_ns() { return now_ns(); }
+
+void sonde_runtime_note(const char* message) { add_note(message); }
+
+bool sonde_runtime_speaks_for_job() { return configuration.rank == 0 && !process.is_child; }
+
+Profile* sonde_runtime_add_stream(std::uint32_t device, std::uint32_t context, std::uint32_t number) {
+  await_file();
+  auto* profile = static_cast<Profile*>(map_memory(sizeof(Profile)));
+  if (profile != nullptr)
+    profile->reset(next_profile_id(), {measurement::ProfileKind::gpu_stream, number, device, context});
+  return profile;
+}
+
+Item sonde_runtime_add_node(Profile* profile, Item parent, measurement::NodeKind kind,
+                            std::uint32_t reference, std::uint64_t address) {
+  return profile->child(parent, kind, reference, address);
+}
+
+void sonde_runtime_trace(Profile* profile, std::uint64_t time_ns, Item item) {
+  if (configuration.traced) profile->trace(time_ns, item);
+}
+
+std::uint32_t sonde_runtime_name_frame(const char* text) { return define_name(text, "", 0); }
+
+std::uint32_t sonde_runtime_keep_binary(const char* folder, const char* name, const void* bytes,
+                                        std::size_t size) {
+  PathText path;
+  PathText temporary;
+  system_call(SYS_mkdir, path.assign(configuration.directory, "/", folder).c_str(), 0777);
+  if (!save_once(path.append("/", name), {static_cast<const char*>(bytes), size}, temporary)) return no_id;
+  path.assign(folder, "/", name);
+  return define_module(hash_text(path.view()),
+                       {measurement::RecordTag::module, measurement::ModuleRecord{}, {path.view(), "", ""}});
+}
+
+std::uint32_t sonde_runtime_module_of(Thread* thread, const void* code) {
+  unwind::Module module;
+  return thread->finder.find_module(reinterpret_cast<unwind::Address>(code), module) ? module.id : no_id;
+}
+
+Item sonde_runtime_here_outside(Thread* thread, const std::uint32_t* modules, std::size_t count,
+                                bool keep_entry) {
+  await_file();
+  unwind_here(*thread);
+  unwind::Path& path = thread->path;
+  std::uint32_t inside = 0;
+  while (inside < path.size && std::count(modules, modules + count, path.frames[inside].module) > 0) ++inside;
+  if (keep_entry && inside > 0) --inside;
+  std::copy(path.frames + inside, path.frames + path.size, path.frames);
+  path.size -= inside;
+  return place_path(*thread);
+}

@@ -1,0 +1,48 @@
+// The part of the plug-in interface that is for work done elsewhere than on a thread: on a GPU.
+#pragma once
+
+#include "hpcrun-like/handler/observer.hpp"
+#include "hpcrun-like/runtime/plugin_api.hpp"
+
+// Only from sonde_plugin_start. There is one observer.
+SONDE_EXPORT void sonde_runtime_observe(const sonde::runtime::Observer* observer);
+
+// The monotonic clock of samples and traces.
+SONDE_EXPORT std::uint64_t sonde_runtime_now_ns();
+
+// A note in the measurement, and nothing on standard error.
+SONDE_EXPORT void sonde_runtime_note(const char* message);
+
+// False in all but one process of a job, for what they would all have to say.
+SONDE_EXPORT bool sonde_runtime_speaks_for_job();
+
+// A profile that belongs to no thread; null if there is no memory. The plug-in sees to it that one thread
+// uses it at a time.
+SONDE_EXPORT sonde::runtime::Profile* sonde_runtime_add_stream(std::uint32_t device, std::uint32_t context,
+                                                               std::uint32_t number);
+
+SONDE_EXPORT sonde::runtime::Item sonde_runtime_add_node(sonde::runtime::Profile* profile,
+                                                         sonde::runtime::Item parent,
+                                                         sonde::measurement::NodeKind kind,
+                                                         std::uint32_t reference, std::uint64_t address);
+
+// Adds to the profile's trace, if there is one. Item::root means that nothing runs from then on.
+SONDE_EXPORT void sonde_runtime_trace(sonde::runtime::Profile* profile, std::uint64_t time_ns,
+                                      sonde::runtime::Item item);
+
+// The reference for a named node.
+SONDE_EXPORT std::uint32_t sonde_runtime_name_frame(const char* text);
+
+// Saves a binary that is no file as FOLDER/NAME in the measurement, and returns the reference for its code
+// nodes, or max_reference if it could not. The name must follow from the content.
+SONDE_EXPORT std::uint32_t sonde_runtime_keep_binary(const char* folder, const char* name, const void* bytes,
+                                                     std::size_t size);
+
+// The reference of the loaded library that holds this code, or max_reference.
+SONDE_EXPORT std::uint32_t sonde_runtime_module_of(sonde::runtime::Thread* thread, const void* code);
+
+// As sonde_runtime_here, for a callback: the innermost frames are left out while they lie in one of
+// `modules`. With `keep_entry`, the outermost of those stays.
+SONDE_EXPORT sonde::runtime::Item sonde_runtime_here_outside(sonde::runtime::Thread* thread,
+                                                             const std::uint32_t* modules, std::size_t count,
+                                                             bool keep_entry);
