@@ -1,6 +1,9 @@
 #include "structure/debug_files.hpp"
 
 #include <dlfcn.h>
+#include <lzma.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include <cstdlib>
@@ -108,6 +111,30 @@ void find_separate(const ElfFile& binary, std::span<const fs::path> homes, Debug
   files.separate = first_match(std::move(paths), binary.build_id(), binary, matches, files.problem);
 }
 
+// Red Hat's stripped binaries keep their local symbols in a small ELF file, packed with xz.
+void unpack_symbols(const ElfFile& binary, DebugFiles& files) {
+  const Bytes packed = binary.section_bytes(".gnu_debugdata");
+  if (packed.empty() || binary.section(".symtab") != nullptr) return;
+  constexpr std::size_t greatest_ratio = 64;
+  constexpr std::size_t most_bytes = 256 << 20;
+  const std::size_t room = std::min(packed.size() * greatest_ratio, most_bytes);
+  const auto plain = std::make_unique_for_overwrite<std::uint8_t[]>(room);
+  std::uint64_t memory_limit = most_bytes;
+  std::size_t taken = 0;
+  std::size_t size = 0;
+  const Descriptor file(memfd_create("symbols", MFD_CLOEXEC));
+  try {
+    if (lzma_stream_buffer_decode(&memory_limit, 0, nullptr,
+                                  reinterpret_cast<const std::uint8_t*>(packed.data()), &taken, packed.size(),
+                                  plain.get(), &size, room) == LZMA_OK &&
+        write(file.get(), plain.get(), size) == static_cast<ssize_t>(size))
+      files.separate = std::make_unique<ElfFile>("/proc/self/fd/" + std::to_string(file.get()));
+  } catch (
+      const Error&) {  // NOLINT(bugprone-empty-catch): its message would name a file that users never see
+  }
+  if (!files.separate && files.problem.empty()) files.problem = ".gnu_debugdata is damaged";
+}
+
 void find_shared(const ElfFile& user, std::span<const fs::path> homes, DebugFiles& files) {
   const Bytes link = user.section_bytes(".gnu_debugaltlink");
   const std::string_view name = string_at(link, 0);
@@ -135,7 +162,10 @@ void find_shared(const ElfFile& user, std::span<const fs::path> homes, DebugFile
 
 DebugFiles find_debug_files(const ElfFile& binary, std::span<const fs::path> homes) {
   DebugFiles files;
-  if (!binary.has_debug_information()) find_separate(binary, homes, files);
+  if (!binary.has_debug_information()) {
+    find_separate(binary, homes, files);
+    if (!files.separate) unpack_symbols(binary, files);
+  }
   find_shared(files.separate ? *files.separate : binary, homes, files);
   return files;
 }

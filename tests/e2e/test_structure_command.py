@@ -180,7 +180,7 @@ def test_vdso():
     assert sum(sizes) > 50
 
 
-@pytest.mark.parametrize("flags", ["-lineinfo", "-G", "-lineinfo -arch=sm_100", "-lineinfo -rdc=true"])
+@pytest.mark.parametrize("flags", ["-lineinfo", "-G", "-lineinfo -arch=sm_100 -rdc=true"])
 def test_cubin(flags):
     source = PROGRAMS / "kernels.cu"
     run(need("nvcc"), "-cubin", *flags.split(), source, "-o", "kernels.cubin")

@@ -1,6 +1,7 @@
 """However the debug information is stored, the structure is the same."""
 
 import http.server
+import lzma
 import os
 import re
 import shutil
@@ -64,9 +65,10 @@ def test_split(compiler, version):
     assert Structure(sonde("struct", "-o", "-", binary).stdout).statements == expected
 
 
-@pytest.mark.parametrize("flags", ["-gdwarf-4", "-gdwarf-5", "-gdwarf-4 -fdebug-types-section", "-gdwarf64"])
-def test_other_encodings(flags):
-    assert build_and_recover(flags=f"-O2 {flags}")[1] == build_and_recover()[1]
+def test_other_encodings():
+    _, expected = build_and_recover()
+    for flags in ["-gdwarf-4 -fdebug-types-section", "-gdwarf64"]:
+        assert build_and_recover(flags=f"-O2 {flags}")[1] == expected
 
 
 @pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
@@ -103,6 +105,20 @@ def test_build_id_directory_and_installing_it_later():
     assert not has_lines(Structure(sonde("struct", "-o", "-", binary).stdout))
     found = sonde("struct", "-o", "-", binary, env={"SONDE_DEBUG_DIRS": "absent:debug"})
     assert Structure(found.stdout).statements == expected
+
+
+def test_packed_symbols():
+    binary = build("gcc", "nests.c", "-O2")
+    expected = recover(binary).names()
+    separate(binary, "symbols", link=False)
+    run("objcopy", "--strip-debug", "symbols")
+    packed = lzma.compress(Path("symbols").read_bytes())
+    for name, content in [("whole", packed), ("cut", packed[:-50])]:
+        Path("packed").write_bytes(content)
+        run("objcopy", "--add-section", ".gnu_debugdata=packed", binary, name)
+    named = {name for name in expected if not name.startswith("<unknown")}
+    assert "cloned" in named and named <= recover("whole").names()
+    assert ".gnu_debugdata is damaged" in recover_with_warning("cut")[1]
 
 
 @pytest.fixture

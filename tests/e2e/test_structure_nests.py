@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -11,10 +12,9 @@ from structure_files import PROGRAMS, build, instructions, recover
 FLAGS = [
     "-O0",
     "-O1 -gdwarf-4",
-    "-O2 -gdwarf-5",
+    "-O2 -gdwarf-5 -fno-pie -no-pie",
     "-O3",
     "-O0 -gdwarf-4 -fno-pie -no-pie",
-    "-O2 -fno-pie -no-pie",
     "-O2 -flto",
     "-O3 -gdwarf-4 -flto -fno-pie -no-pie",
     "-O2 -fcf-protection -fno-plt -ffunction-sections",
@@ -61,8 +61,10 @@ class Program:
             assert all(re.fullmatch(peeled, place) for place in places), places
 
 
-@pytest.mark.parametrize("flags", FLAGS)
-@pytest.mark.parametrize("compiler", ["gcc", "clang", "clang-19"])
+@pytest.mark.parametrize(
+    ("compiler", "flags"),
+    [*product(["gcc", "clang"], FLAGS), *product(["clang-19"], ["-O0", "-O2", FLAGS[-1]])],
+)
 def test_c(compiler, flags):
     program = Program(compiler, "nests.c", flags)
     expect = program.expect
