@@ -1,4 +1,5 @@
 find_package(ZLIB REQUIRED)
+pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
 
 sonde_library(sonde_views
   SOURCES
@@ -13,6 +14,13 @@ sonde_library(sonde_views
     export/chrome_trace.cpp export/exports.cpp export/flame_svg.cpp export/pprof.cpp
   USES sonde_common sonde_database nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
+sonde_library(sonde_screen
+  SOURCES
+    screen/dialogs.cpp screen/display.cpp screen/flame_pane.cpp screen/navigation.cpp screen/outline_pane.cpp
+    screen/page_pane.cpp screen/pane.cpp screen/ranks_pane.cpp screen/screen.cpp screen/source_pane.cpp
+    screen/timeline_pane.cpp screen/viewer.cpp
+  USES sonde_views PkgConfig::NCURSES)
+
 sonde_tool(sonde-viewer
   SOURCES main.cpp commands/commands.cpp commands/diff.cpp commands/input.cpp commands/options.cpp
-  USES sonde_views Boost::program_options)
+  USES sonde_screen Boost::program_options)

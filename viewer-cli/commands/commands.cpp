@@ -11,6 +11,7 @@
 #include "viewer-cli/commands/input.hpp"
 #include "viewer-cli/commands/options.hpp"
 #include "viewer-cli/export/exports.hpp"
+#include "viewer-cli/screen/screen.hpp"
 #include "viewer-cli/text/choice.hpp"
 #include "viewer-cli/views/views.hpp"
 
@@ -94,13 +95,34 @@ int export_profile(const Options& options) {
   return 0;
 }
 
+// Ends the process itself, since threads may still be working for the screen.
+[[noreturn]] void leave_screen(int status) {
+  std::fflush(nullptr);
+  std::_Exit(status);
+}
+
+int view(const Options& options) {
+  if (!has_screen()) return report(options);
+  const View& first = view_of(options);
+  const Terminal terminal = terminal_for(options);
+  const auto input = std::make_shared<Input>(options.paths[0], options.converter);
+  const auto analysis = std::make_shared<Analysis>(input->open(), options.settings);
+  run_screen(analysis, first, terminal,
+             input->is_converted() ? [input] { return input->reopen(); } : Refresh());
+  leave_screen(0);
+}
+
 int diff(const Options& options) {
   const View& view = view_of(options);
   if (!view.compares)
     throw Error("the view '" + options.view +
                 "' shows one run; `sonde diff --help` lists those that compare");
-  Output output(free_output(options));
   const std::shared_ptr<const Analysis> comparison = open_comparison(options);
+  if (options.interactive && has_screen()) {
+    run_screen(comparison, view, terminal_for(options), {});
+    leave_screen(judge(*comparison, options));
+  }
+  Output output(free_output(options));
   report_on(view, *comparison, options, output);
   return judge(*comparison, options);
 }
@@ -116,6 +138,13 @@ constexpr std::array subcommands{
                 "  sonde report db --view bottom-up --ranks 0-3\n"
                 "  sonde report db --view flat --by function --format csv -o functions.csv\n"},
                report},
+    Subcommand{
+        {"view", "DATABASE", screen_options,
+         "Explores a database on the full screen, where ? lists the keys. It follows the measurements of a\n"
+         "running job. With no terminal it prints the report.",
+         "  sonde view db\n"
+         "  sonde view db --view timeline --ranks 0-15\n"},
+        view},
     Subcommand{{"diff", "BEFORE AFTER", report_options | diff_options,
                 "Shows what changed between two runs. The program may have been edited and rebuilt.",
                 "  sonde diff old new\n"

@@ -382,6 +382,14 @@ Search::Search(const Analysis& analysis, const Pattern& pattern)
   }
 }
 
+Extent Search::extent() const {
+  Extent extent;
+  for (const Node node : nodes_) {
+    if (extent.added.empty() || node >= tree_[extent.added.back()].end) extent.added.push_back(node);
+  }
+  return extent;
+}
+
 bool Search::finds(const Row& row) const {
   const Site& site = tree_.site(row.site);
   if (row.kind == Kind::module) return pattern_.matches(base_name(site.module));

@@ -47,6 +47,8 @@ struct Order {
   bool by_name = false;
   std::size_t column = 0;
   Scope scope = Scope::inclusive;
+
+  bool operator==(const Order&) const = default;
 };
 
 struct Row {
@@ -132,6 +134,9 @@ class Search {
  public:
   Search(const Analysis& analysis, const Pattern& pattern);
 
+  const Pattern& pattern() const { return pattern_; }
+  // The calls that it finds, with those inside others counted once.
+  Extent extent() const;
   bool finds(const Row& row) const;
   bool may_find_below(const Outline& outline, const Row& row) const;
 

@@ -9,6 +9,7 @@
 #include "viewer-cli/text/choice.hpp"
 #include "viewer-cli/text/plot.hpp"
 #include "viewer-cli/text/table.hpp"
+#include "viewer-cli/views/outline.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -26,15 +27,8 @@ std::vector<double> histogram(const Spread& spread, std::size_t bins) {
 
 // The outermost calls of the functions that were searched for, or else everything.
 Extent chosen_extent(const Analysis& analysis, const ViewOptions& options) {
-  const CallTree& tree = analysis.tree();
-  if (!options.search) return tree.whole();
-  const std::vector<bool> matches = analysis.matching_sites(*options.search, Analysis::Match::names);
-  Extent extent;
-  for (Node node = 1; node < tree.size();) {
-    const bool found = matches[index_of(tree[node].site)];
-    if (found) extent.added.push_back(node);
-    node = found ? tree[node].end : node + 1;
-  }
+  if (!options.search) return analysis.tree().whole();
+  Extent extent = Search(analysis, *options.search).extent();
   if (extent.added.empty()) throw Error("no function matches '" + options.search->text() + "'");
   return extent;
 }

@@ -1,0 +1,88 @@
+#include "viewer-cli/screen/pane.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace sonde::viewer {
+namespace {
+
+Focus focus_on(const SharedAnalysis& analysis, std::vector<Node> nodes) {
+  if (nodes.empty() || nodes.front() == root_node) return {};
+  const std::shared_ptr<Outline> outline = make_outline(analysis, Shape::functions);
+  return {outline, &outline->detached_row(std::move(nodes))};
+}
+
+}  // namespace
+
+std::shared_ptr<Outline> make_outline(const SharedAnalysis& analysis, Shape shape) {
+  return {new Outline(*analysis, shape), [analysis](const Outline* outline) { delete outline; }};
+}
+
+Node Focus::node() const {
+  const std::vector<double>& costs = outline->analysis().costs().inclusive;
+  if (row->nodes.empty())
+    return std::ranges::max(row->climbs, {},
+                            [&](const Row::Climb& climb) { return climb.cancels ? -1 : costs[climb.callee]; })
+        .caller;
+  return std::ranges::max(row->nodes, {}, [&](Node node) { return costs[node]; });
+}
+
+Focus focus_on_site(const SharedAnalysis& analysis, SiteId site) {
+  const CallTree& tree = analysis->tree();
+  std::vector<Node> nodes;
+  for (Node node = 1; node < tree.size() && site != SiteId::root; ++node) {
+    if (tree[node].site == site) nodes.push_back(node);
+  }
+  return focus_on(analysis, std::move(nodes));
+}
+
+Focus focus_on_node(const SharedAnalysis& analysis, Node node) { return focus_on(analysis, {node}); }
+
+void Scroller::fit(int count, int height) {
+  count_ = count;
+  height_ = std::max(height, 1);
+  cursor = std::clamp(cursor, 0, std::max(count - 1, 0));
+  const int margin = std::min(2, (height_ - 1) / 2);
+  if (std::exchange(wants_centre_, false)) top = cursor - height_ / 2;
+  top = std::clamp(top, cursor + margin + 1 - height_, cursor - margin);
+  top = std::clamp(top, 0, std::max(count - height_, 0));
+}
+
+void Scroller::centre(int position) {
+  cursor = position;
+  wants_centre_ = true;
+}
+
+bool Scroller::handle(const Event& event) {
+  const auto scroll = [&](int rows) {
+    top += rows;
+    cursor += rows;
+  };
+  switch (event.key) {
+    case key::up: --cursor; break;
+    case key::down: ++cursor; break;
+    case key::page_up: scroll(-height_); break;
+    case key::page_down: scroll(height_); break;
+    case key::half_page_up: scroll(-height_ / 2); break;
+    case key::half_page_down: scroll(height_ / 2); break;
+    case key::wheel_up: scroll(-3); break;
+    case key::wheel_down: scroll(3); break;
+    case key::home: cursor = 0; break;
+    case key::end: cursor = count_; break;
+    case key::click: cursor = event.y >= 0 && top + event.y < end() ? top + event.y : cursor; break;
+    default: return false;
+  }
+  fit(count_, height_);
+  return true;
+}
+
+std::optional<int> next_match(int start, int count, Direction direction,
+                              const std::function<bool(int)>& matches) {
+  for (int step = 1; step <= count; ++step) {
+    const int position = (start + (direction == Direction::forward ? step : count - step)) % count;
+    if (matches(position)) return position;
+  }
+  return std::nullopt;
+}
+
+}  // namespace sonde::viewer
