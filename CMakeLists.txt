@@ -20,6 +20,7 @@ add_subdirectory(structure)
 add_subdirectory(prof-db)
 add_subdirectory(viewer-cli)
 add_subdirectory(driver)
+include(Packaging)
 
 if(SONDE_TESTS)
   enable_testing()

@@ -1,13 +1,20 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "common/process.hpp"
 
 namespace sonde::driver {
 
 using Arguments = std::vector<std::string>;
 
-// Runs the command that the first argument names, and returns the exit status.
-int dispatch(const Arguments& arguments);
+// Runs the command that the first argument names, and returns the exit status. Called by the name of one of
+// HPCToolkit's programs, it stands in for that.
+int dispatch(const std::string& called_as, const Arguments& arguments);
+
+// The viewer knows one format. It is told which program turns every other input into that.
+Command viewer_command(std::string_view name);
 
 }  // namespace sonde::driver

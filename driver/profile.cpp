@@ -1,0 +1,135 @@
+#include "driver/profile.hpp"
+
+#include <cstdio>
+#include <filesystem>
+
+#include "common/error.hpp"
+#include "common/files.hpp"
+#include "common/installation.hpp"
+#include "common/text.hpp"
+#include "driver/profile_options.hpp"
+#include "driver/remote.hpp"
+
+namespace sonde::driver {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Places {
+  fs::path measurements;
+  fs::path database;
+};
+
+bool is_taken(const fs::path& path) {
+  std::error_code error;
+  return fs::exists(fs::symlink_status(path, error));
+}
+
+// Default names get a number, so an earlier result is neither replaced nor added to.
+Places choose_places(const ProfileOptions& options) {
+  if (!options.database.empty()) {
+    if (is_taken(options.database))
+      throw Error(options.database + " exists; choose another name with --database");
+    const fs::path parent = fs::absolute(fs::path(options.database) / "").parent_path().parent_path();
+    if (!fs::is_directory(parent))
+      throw Error("the database cannot go into " + parent.string() + ", which is no directory");
+  }
+  const std::string stem = "sonde-" + fs::path(options.program.front()).filename().string();
+  for (unsigned number = 1;; ++number) {
+    const std::string suffix = number > 1 ? "-" + std::to_string(number) : "";
+    Places places{options.measurements, options.database};
+    if (places.measurements.empty())
+      places.measurements = std::string(stem).append("-measurements").append(suffix);
+    if (places.database.empty()) places.database = std::string(stem).append("-database").append(suffix);
+    if (!is_taken(places.database) && (!options.measurements.empty() || !is_taken(places.measurements)))
+      return places;
+  }
+}
+
+Command measuring_command(const ProfileOptions& options, const Arguments& more_options) {
+  Command command{tool_path("sonde-run")};
+  for (const Arguments& words : {options.run_options, more_options, Arguments{"--"}, options.program}) {
+    command.insert(command.end(), words.begin(), words.end());
+  }
+  return command;
+}
+
+Command launched(const ProfileOptions& options, Command command) {
+  if (!options.ranks.empty()) command.insert(command.begin(), {"-n", options.ranks});
+  if (!options.launcher.empty()) {
+    command.insert(command.begin(), {"/bin/sh", "-c", "exec env " + options.launcher + " \"$@\"", "sonde"});
+  } else if (!options.ranks.empty()) {
+    command.insert(command.begin(), "mpirun");
+  }
+  return command;
+}
+
+std::size_t count_process_files(const fs::path& measurements) {
+  std::size_t count = 0;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(measurements, error), end; entry != end;
+       entry.increment(error)) {
+    count += entry->path().extension() == ".sonde" ? 1 : 0;
+  }
+  return count;
+}
+
+// Returns the job's status.
+int measure(const ProfileOptions& options, const Places& places) {
+  const std::size_t earlier = count_process_files(places.measurements);
+  const int status = supervise_command(
+      launched(options, measuring_command(options, {"-o", fs::absolute(places.measurements)})));
+  if (count_process_files(places.measurements) == earlier) {
+    throw Error("the job ended with status " + std::to_string(status) + " before anything was measured");
+  }
+  if (status != 0) warn("the job ended with status " + std::to_string(status));
+  return status;
+}
+
+// A name that starts with a dash must not be taken for an option.
+std::string as_argument(const fs::path& path) {
+  return (path.string().starts_with('-') ? "./" : "") + path.string();
+}
+
+Command report_command(const fs::path& database) {
+  Command command = viewer_command("report");
+  command.push_back(as_argument(database));
+  return command;
+}
+
+bool build_database(const Places& places) {
+  if (run_command({tool_path("sonde-prof"), as_argument(places.measurements), "-o",
+                   as_argument(places.database)}) != 0) {
+    inform("the measurements are kept in " + places.measurements.string());
+    return false;
+  }
+  const CommandOutput report = capture_command(report_command(places.database));
+  if (report.status == 0) write_file(places.database / "report.txt", report.text);
+  return report.status == 0;
+}
+
+int present(const fs::path& database, int job_status) {
+  const int status = run_command(report_command(database));
+  inform("explore it with: sonde view " + shell_quoted(as_argument(database)));
+  return job_status != 0 ? job_status : status;
+}
+
+}  // namespace
+
+int run_profile(std::string_view /*name*/, const Arguments& arguments) {
+  const ProfileOptions options = parse_profile_options(arguments);
+  if (options.wants_help) return std::fputs(profile_usage().c_str(), stdout) < 0 ? 1 : 0;
+  const Places places = choose_places(options);
+  if (!options.remote.empty()) {
+    const std::optional<int> status = profile_remotely(options, places.database);
+    return status ? present(places.database, *status) : 1;
+  }
+  // A mistake is reported once, and not by every rank. Another launcher's nodes may differ from this one.
+  if (options.launcher.empty() && run_command(measuring_command(options, {"--check"})) != 0) return 1;
+  const int status = measure(options, places);
+  if (!build_database(places)) return status != 0 ? status : 1;
+  if (!options.send_marker.empty()) send_database(places.database, options.send_marker, status);
+  return present(places.database, status);
+}
+
+}  // namespace sonde::driver
