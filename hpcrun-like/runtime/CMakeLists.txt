@@ -14,3 +14,4 @@ sonde_shared_library(sonde_runtime sonde
   signals.cpp threads.cpp)
 target_include_directories(sonde_runtime SYSTEM PRIVATE ${SONDE_LIBUNWIND_INCLUDE_DIR})
 target_link_libraries(sonde_runtime PRIVATE sonde_handler sonde_unwind)
+file(GENERATE OUTPUT handler_objects.txt CONTENT "$<TARGET_OBJECTS:sonde_handler>;$<TARGET_OBJECTS:sonde_unwind>")

@@ -58,6 +58,13 @@ def need(*names):
     pytest.skip(f"{names[0]} is not installed")
 
 
+def workload(name):
+    """A program that the build has made from tests/workloads. Skips the test if it could not."""
+    if not (BUILD / "tests" / "workloads" / "bin" / name).exists():
+        pytest.skip(f"{name} was not built, for want of a library")
+    return BUILD / "tests" / "workloads" / "bin" / name
+
+
 def shared(relative):
     """A path in the reference material. Skips the test where there is none."""
     if not (SHARED / relative).exists():

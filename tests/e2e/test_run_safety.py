@@ -1,0 +1,47 @@
+"""What the signal handler may call, and what the runtime shows to the program."""
+
+import re
+
+from harness import BUILD, need, run
+
+RUNTIME = BUILD / "lib" / "sonde" / "libsonde.so"
+
+# Each of these changes what a program's call does, so adding one is a decision.
+INTERPOSED = """
+    __libc_start_main _exit _Exit quick_exit pthread_create thrd_create dlclose unshare setns
+    sigaction signal __sysv_signal sigprocmask pthread_sigmask sigaltstack
+    execve execveat execv execvp execvpe execl execle execlp fexecve posix_spawn posix_spawnp
+""".split()
+
+
+def symbols(*arguments):
+    lines = run(need("nm"), "--portability", *arguments).stdout.splitlines()
+    return {line.split()[0].split("@")[0] for line in lines if not line.endswith(":")}
+
+
+def test_the_handler_calls_nothing_outside_itself():
+    listed = (BUILD / "hpcrun-like" / "runtime" / "handler_objects.txt").read_text()
+    objects = listed.split(";")
+    assert len(objects) > 15
+    outside = symbols("--undefined-only", *objects) - symbols("--defined-only", *objects)
+    assert outside <= {"_GLOBAL_OFFSET_TABLE_"}
+
+
+def test_the_runtime_exports_only_what_it_means_to():
+    exported = symbols("--dynamic", "--defined-only", RUNTIME)
+    own = {
+        name for name in exported if name.startswith(("sonde_api_", "sonde_runtime_", "hpctoolkit_sampling_"))
+    }
+    assert exported - own == set(INTERPOSED)
+
+
+def test_libraries_in_the_program_bind_at_once_and_bring_only_libc():
+    libraries = list(RUNTIME.parent.glob("libsonde*.so"))
+    assert RUNTIME in libraries
+    for library in libraries:
+        dynamic = run(need("readelf"), "--dynamic", library).stdout
+        assert "NOW" in dynamic, library
+        for needed in re.findall(r"NEEDED.*\[(.*)\]", dynamic):
+            assert re.match(r"lib(c|m|dl|pthread|rt|sonde)\.so|ld-linux", needed), (library, needed)
+        assert "__tls_get_addr" not in symbols("--dynamic", "--undefined-only", library), library
+        assert not any(name.startswith("_ZNSt") for name in symbols("--dynamic", "--defined-only", library))

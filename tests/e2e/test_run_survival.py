@@ -1,0 +1,144 @@
+"""Nothing is lost, however the process ends and whatever happens to the disk."""
+
+import re
+import resource
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import SONDE, mpirun, run, sonde, workload
+from measuring import SETUPS, assert_burnt, in_every_setup, measure, process_files
+from profiles import Profile
+
+with_both_writers = pytest.mark.parametrize("writer", ["--writer=mapped", "--writer=thread"])
+
+
+@pytest.fixture(autouse=True, scope="module")
+def without_core_files():
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+@in_every_setup
+@pytest.mark.parametrize(
+    "case", ["ends_by_exit", "ends_by_raw_exit", "ends_by_quick_exit", "ends_in_a_handler"]
+)
+def test_an_exit_loses_nothing(case, setup):
+    profile = measure(case, setup=setup, status=7)
+    assert_burnt(profile.inclusive("application thread", "burn"), setup=setup)
+    assert [(process["ending"], process["exit_status"]) for process in profile.processes] == [("exit", 7)]
+
+
+@in_every_setup
+@pytest.mark.parametrize(
+    ("case", "number"),
+    [
+        ("ends_by_sigkill", signal.SIGKILL),
+        ("ends_by_sigterm", signal.SIGTERM),
+        ("ends_by_crash", signal.SIGSEGV),
+    ],
+)
+def test_a_killed_process_keeps_its_quiet_threads(case, number, setup):
+    profile = measure(case, "-t", setup=setup, status=-number)
+    assert_burnt(profile.inclusive("application thread", "burn"), setup=setup)
+    assert profile.processes[0]["ending"] == "none"
+    if setup.startswith("wall"):
+        assert profile.inclusive("application thread", re.compile("pause")) > 0.2  # a wait that never ended
+
+
+def test_mpi_abort():
+    run(*mpirun(2), SONDE, "run", "-o", "m", workload("aborts"), status=3)
+    profile = Profile("m")
+    for rank in (0, 1):
+        assert_burnt(profile.inclusive("main", "work", rank=rank), 2)
+
+
+def test_the_report_names_ranks_that_ended_early_or_are_absent():
+    for rank, case, status in [(0, "plain", 0), (2, "ends_by_sigkill", -signal.SIGKILL)]:
+        place = {"PMI_RANK": str(rank), "PMI_SIZE": "4"}
+        sonde("run", "-o", "m", workload("harm"), case, env=place, status=status)
+    trust = Profile("m").trust
+    assert (trust["ranks_ended_early"], trust["ranks_absent"]) == ([2], [1, 3])
+
+
+@with_both_writers
+def test_a_report_on_a_running_job(writer):
+    command = [SONDE, "run", "-o", "m", writer, workload("harm"), "runs_until_told"]
+    with subprocess.Popen(["timeout", "100", *command], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
+        assert job.stdout.readline() == b"working\n"
+        run("sleep", "1")
+        assert_burnt(Profile("m").inclusive("main", "burn"))
+        assert job.poll() is None
+    assert job.returncode == 0
+
+
+def the_one_warning(result):
+    (line,) = result.stderr.splitlines()
+    assert line.startswith("sonde: warning: ")
+    return line
+
+
+@with_both_writers
+def test_a_deleted_directory_costs_one_warning(writer):
+    result = sonde("run", "-o", "m", writer, "--no-children", workload("harm"), "deletes_its_measurements")
+    assert "deleted" in the_one_warning(result)
+
+
+@with_both_writers
+def test_a_limit_on_file_sizes_costs_one_warning(writer):
+    assert "limit on file sizes" in the_one_warning(
+        sonde("run", "-o", "m", writer, workload("harm"), "limits_file_sizes")
+    )
+
+
+@with_both_writers
+def test_a_full_disk_costs_one_warning(writer):
+    Path("m").mkdir()
+    small_disk = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=200k none m && "$@"', "sh"]
+    if not shutil.which("unshare") or run(*small_disk, "true", status=None).returncode != 0:
+        pytest.skip("no small file system can be mounted here")
+    result = run(*small_disk, SONDE, "run", "-o", "m", writer, workload("harm"), "fills_the_disk")
+    assert "the disk is full" in the_one_warning(result)
+
+
+def test_a_second_run_is_kept_apart():
+    for case in ("plain", "keeps_errno"):
+        for rank in "01":
+            sonde("run", "-o", "m", workload("harm"), case, env={"PMI_RANK": rank})
+    assert "newest" in sonde("prof", "m", "-o", "newest").stderr
+    assert Profile("newest").inclusive("plain") == 0
+    assert_burnt(Profile("newest").inclusive("keeps_errno"), 2)
+    sonde("prof", "m", "-o", "all", "--all-runs")
+    assert_burnt(Profile("all").inclusive("burn"), 4)
+
+
+def test_children_belong_to_their_parents_rank():
+    sonde("run", "-o", "m", workload("harm"), "uses_the_shell", env={"PMI_RANK": "3"})
+    assert {path.parent.name for path in process_files()} == {"rank-000003"}
+    busy = [process for process in Profile("m").processes if process["value"] > 0.05]
+    assert [(process["rank"], process["is_child"]) for process in busy] == [(3, True)] * 2
+
+
+@pytest.mark.parametrize("clock", ["CPUTIME@f1", "REALTIME@60000000"])
+def test_a_child_with_no_sample_leaves_no_file(clock):
+    measure("forks_idle_children", "-e", clock)
+    sonde("run", "-o", "m", "-e", clock, "sh", "-c", "echo | cat; true")
+    assert len(process_files()) == 2
+
+
+@pytest.mark.parametrize("case", ["forks", "spawns", "uses_the_shell"])
+def test_children_can_be_left_out(case):
+    sonde("run", "-o", "m", "--no-children", *SETUPS["wall"], workload("harm"), case)
+    assert len(process_files()) == 1
+
+
+def test_a_process_describes_itself():
+    sonde("run", "-o", "m", "taskset", "-c", "0", workload("harm"), "forks_when_large")
+    profile = Profile("m")
+    (process,) = (one for one in profile.processes if one["ending"] == "exit" and not one["is_child"])
+    assert process["command"].endswith("harm forks_when_large")
+    assert (process["binding"], process["host"]) == ("0", run("uname", "-n").stdout.strip())
+    assert 128 << 20 < process["peak_memory_bytes"] < 160 << 20
+    assert profile.trust["sampled_seconds"] == pytest.approx(profile.trust["kernel_seconds"], rel=0.25)
+    assert 0 < profile.trust["overhead_seconds"] < profile.trust["kernel_seconds"] + process["wall_seconds"]

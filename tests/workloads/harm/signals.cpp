@@ -1,0 +1,137 @@
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <csetjmp>
+#include <csignal>
+#include <thread>
+#include <vector>
+
+#include "cases.hpp"
+
+namespace {
+
+volatile std::sig_atomic_t received = 0;
+sigjmp_buf recovery;
+
+void count_signal(int /*signal*/) { received = received + 1; }
+
+void handle(int signal, void (*handler)(int), int flags) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = flags;
+  sigfillset(&action.sa_mask);
+  CHECK(sigaction(signal, &action, nullptr) == 0);
+}
+
+std::vector<char> set_alternate_stack(std::size_t size) {
+  std::vector<char> memory(size);
+  const stack_t wanted{memory.data(), 0, size};
+  stack_t seen{};
+  CHECK(sigaltstack(&wanted, &seen) == 0 && seen.ss_flags == SS_DISABLE);
+  CHECK(sigaltstack(nullptr, &seen) == 0 && seen.ss_sp == memory.data() && seen.ss_size == size);
+  return memory;
+}
+
+void drop_alternate_stack() {
+  const stack_t none{nullptr, SS_DISABLE, 0};
+  CHECK(sigaltstack(&none, nullptr) == 0);
+}
+
+bool is_blocked(int signal) {
+  sigset_t mask;
+  pthread_sigmask(SIG_BLOCK, nullptr, &mask);
+  return sigismember(&mask, signal) == 1;
+}
+
+void burn_in_handler(int /*signal*/) { burn(); }
+
+[[gnu::noinline]] void overflow(volatile char* previous) {
+  volatile char frame[1024];
+  frame[0] = previous[0];
+  if (received == 0) overflow(frame);
+}
+
+}  // namespace
+
+CASE(uses_sigprof) {
+  handle(SIGPROF, count_signal, SA_RESTART);
+  const itimerval often{{0, 1000}, {0, 1000}};
+  setitimer(ITIMER_PROF, &often, nullptr);
+  burn();
+  while (received == 0) {
+  }
+}
+
+CASE(uses_sigurg) {
+  CHECK(signal(SIGURG, count_signal) == SIG_DFL);
+  burn();
+  CHECK(received == 0 && raise(SIGURG) == 0 && received == 1);
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, SIGURG);
+  CHECK(sigprocmask(SIG_BLOCK, &set, nullptr) == 0 && raise(SIGURG) == 0 && received == 1);
+  CHECK(sigprocmask(SIG_UNBLOCK, &set, nullptr) == 0 && received == 2);
+  CHECK(signal(SIGURG, SIG_IGN) == count_signal);
+}
+
+CASE(uses_sigsegv) {
+  static auto* page =
+      static_cast<volatile char*>(mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  handle(SIGSEGV, [](int) { siglongjmp(recovery, 1); }, 0);
+  while (received < 2000) {
+    if (sigsetjmp(recovery, 1) == 0) *page = 1;
+    count_signal(0);
+  }
+  burn();
+}
+
+CASE(overflows_its_stack) {
+  const std::vector<char> stack = set_alternate_stack(64 << 10);
+  handle(SIGSEGV, [](int) { siglongjmp(recovery, 1); }, SA_ONSTACK);
+  volatile char first = 0;
+  if (sigsetjmp(recovery, 1) == 0) overflow(&first);
+  drop_alternate_stack();
+  burn();
+}
+
+CASE(resets_all_signals) {
+  for (int number = 1; number < NSIG; ++number) signal(number, number % 2 == 0 ? SIG_DFL : SIG_IGN);
+  for (int number = 1; number < NSIG; ++number) signal(number, SIG_DFL);
+  burn();
+}
+
+CASE(blocks_all_signals) {
+  sigset_t all;
+  sigfillset(&all);
+  CHECK(!is_blocked(SIGURG) && sigprocmask(SIG_SETMASK, &all, nullptr) == 0 && is_blocked(SIGURG));
+  std::thread([] {
+    CHECK(is_blocked(SIGURG));
+    burn();
+  }).join();
+  sigset_t pending;
+  CHECK(sigpending(&pending) == 0 && sigisemptyset(&pending) != 0);
+}
+
+CASE(works_in_a_handler) {
+  handle(SIGUSR1, burn_in_handler, 0);
+  raise(SIGUSR1);
+}
+
+CASE(works_on_an_alternate_stack) {
+  static const std::vector<char> stack = set_alternate_stack(64 << 10);
+  const auto handler = [](int signal) {
+    const auto* here = static_cast<const char*>(__builtin_frame_address(0));
+    CHECK(here > stack.data() && here < stack.data() + stack.size());
+    burn_in_handler(signal);
+  };
+  handle(SIGUSR1, handler, SA_ONSTACK);
+  raise(SIGUSR1);
+  drop_alternate_stack();
+}
+
+CASE(has_a_tiny_alternate_stack) {
+  const std::vector<char> stack = set_alternate_stack(2048);
+  burn();
+  drop_alternate_stack();
+}

@@ -1,0 +1,92 @@
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cfenv>
+#include <cstdlib>
+#include <thread>
+
+#include "cases.hpp"
+
+CASE(closes_all_descriptors) {
+  for (int descriptor = 3; descriptor < 1024; ++descriptor) close(descriptor);
+  for (int expected = 3; expected < 40; ++expected) CHECK(open("own", O_RDWR | O_CREAT, 0666) == expected);
+  std::thread(burn).join();
+  struct stat status{};
+  CHECK(fstat(3, &status) == 0 && status.st_size == 0 && dup(0) == 40);
+}
+
+CASE(has_no_free_descriptor) {
+  const rlimit limit{8, 8};
+  CHECK(setrlimit(RLIMIT_NOFILE, &limit) == 0);
+  while (dup(0) >= 0) {
+  }
+  std::thread(burn).join();
+}
+
+CASE(changes_directory) {
+  CHECK(chdir("/") == 0);
+  std::thread(burn).join();
+}
+
+CASE(clears_its_environment) {
+  CHECK(clearenv() == 0);
+  std::thread(burn).join();
+}
+
+CASE(traps_floating_point_errors) {
+  constexpr int errors = FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW;
+  CHECK(feenableexcept(errors) == 0 && std::fesetround(FE_UPWARD) == 0);
+  std::thread(burn).join();
+  CHECK(fegetexcept() == errors && std::fegetround() == FE_UPWARD);
+}
+
+CASE(keeps_errno) {
+  errno = EDOM;
+  burn();
+  CHECK(usleep(1) == 0 && errno == EDOM);
+}
+
+CASE(deletes_its_measurements) {
+  burn();
+  CHECK(std::system("rm -r m") == 0);
+  std::thread(burn).join();
+}
+
+CASE(limits_file_sizes) {
+  burn();
+  const rlimit limit{4096, 4096};
+  CHECK(setrlimit(RLIMIT_FSIZE, &limit) == 0);
+  std::thread(burn).join();
+}
+
+CASE(fills_the_disk) {
+  burn();
+  const int filler = open("m/filler", O_WRONLY | O_CREAT, 0666);
+  static const char block[4096] = {};
+  for (int count = 0; write(filler, block, sizeof block) > 0; ++count) CHECK(count < 1000);
+  std::thread(burn).join();
+}
+
+// 5000 faults.
+[[gnu::noinline]] void touch_pages() {
+  constexpr std::size_t size = 5000 * 4096;
+  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  CHECK(memory != MAP_FAILED && madvise(memory, size, MADV_NOHUGEPAGE) == 0);
+  for (std::size_t offset = 0; offset < size; offset += 4096) static_cast<volatile char*>(memory)[offset] = 1;
+  munmap(memory, size);
+}
+
+CASE(faults_everywhere) {
+  const auto work = [] {
+    touch_pages();
+    burn();
+  };
+  const pid_t child = fork();
+  work();
+  if (child == 0) _exit(0);
+  std::thread(work).join();
+  expect_success_of(child);
+}
