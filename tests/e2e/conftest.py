@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("measuring", "harness")
 
 
 @pytest.fixture(scope="session", autouse=True)

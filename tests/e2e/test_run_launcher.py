@@ -42,12 +42,12 @@ def test_a_missing_program():
     assert "cannot find the program 'absent'" in error_of("run", "absent")
     assert "No such file" in error_of("run", "./absent")
     assert "no program" in error_of("run", "-t")
-    Path("script").write_text("#!/no/shell\n")
-    assert "Permission denied" in error_of("run", "./script")
-    Path("script").chmod(0o755)
-    assert "did you mean ./script" in error_of("run", "script")
-    assert "'/no/shell', the interpreter" in error_of("run", "./script")
-    assert [path.name for path in Path().iterdir()] == ["script"]
+    Path("job.sh").write_text("#!/no/shell\n")
+    assert "Permission denied" in error_of("run", "./job.sh")
+    Path("job.sh").chmod(0o755)
+    assert "did you mean ./job.sh" in error_of("run", "job.sh")
+    assert "'/no/shell', the interpreter" in error_of("run", "./job.sh")
+    assert [path.name for path in Path().iterdir()] == ["job.sh"]
 
 
 def compile_empty_program(*flags):

@@ -25,7 +25,7 @@ void pong(int depth);
 [[gnu::noinline, gnu::force_align_arg_pointer]] void realigned(int size) {
   alignas(64) volatile char aligned[64];
   auto* sized = static_cast<volatile char*>(__builtin_alloca(size));
-  aligned[0] = sized[0] = 0;
+  aligned[0] = 0;
   burn();
   sized[0] = aligned[0];
 }
