@@ -7,7 +7,7 @@ find_package(LibLZMA REQUIRED)
 sonde_library(sonde_inputs
   SOURCES
     input/formula.cpp input/hpcrun_file.cpp input/hpcrun_input.cpp input/hpcrun_names.cpp input/input.cpp
-    input/readers.cpp input/sonde_input.cpp
+    input/legacy_file.cpp input/legacy_input.cpp input/readers.cpp input/sonde_input.cpp
   USES sonde_database sonde_measurement sonde_structure LibLZMA::LibLZMA pugixml::pugixml)
 
 sonde_library(sonde_builder
@@ -16,8 +16,8 @@ sonde_library(sonde_builder
     support/log.cpp support/shared_file.cpp support/staging.cpp support/team.cpp
     merge/census.cpp merge/chains.cpp merge/collect.cpp merge/context_tree.cpp merge/frame_tree.cpp
     merge/identities.cpp merge/metric_set.cpp merge/plan.cpp merge/propagate.cpp merge/spool.cpp merge/structures.cpp
-    output/framing.cpp output/meta_file.cpp output/profile_file.cpp output/sources.cpp output/tables_file.cpp
-    output/taxonomy.cpp output/trace_file.cpp output/transpose.cpp output/value_layout.cpp
+    output/framing.cpp output/legacy_files.cpp output/legacy_tree.cpp output/meta_file.cpp output/profile_file.cpp
+    output/sources.cpp output/tables_file.cpp output/taxonomy.cpp output/trace_file.cpp output/transpose.cpp output/value_layout.cpp
     command/cached.cpp command/command.cpp command/launch.cpp command/options.cpp
   USES sonde_inputs)
 
@@ -29,10 +29,8 @@ function(sonde_mpi_builder flavour)
   sonde_tool(sonde-prof-${flavour} SOURCES command/mpi_main.cpp USES sonde_builder ${ARGN})
   target_compile_definitions(sonde-prof-${flavour} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   set_target_properties(sonde-prof-${flavour} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-  message(STATUS "sonde prof runs under ${flavour}")
 endfunction()
 
-option(SONDE_MPI "Build the parts that need MPI, if it is found" ON)
 if(SONDE_MPI)
   find_package(MPI QUIET COMPONENTS C)
   if(MPI_C_FOUND)
@@ -56,3 +54,5 @@ if(SONDE_MPI)
     target_include_directories(sonde-prof-mpich SYSTEM PRIVATE ${BUILDER_MPICH_INCLUDE_DIRS})
   endif()
 endif()
+sonde_feature("Open MPI builder" TARGET sonde-prof-openmpi)
+sonde_feature("MPICH builder" TARGET sonde-prof-mpich)

@@ -38,6 +38,7 @@ void write_database(const Job& job, const Plan& plan, const Collection& collecti
     write_taxonomy(job, collection);
     write_tables(job, plan, collection, std::move(tables));
   });
+  if (job.settings.legacy) write_legacy(job);
   job.log.step_done("wrote the other files");
 }
 

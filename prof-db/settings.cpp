@@ -1,5 +1,7 @@
 #include "prof-db/settings.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 namespace sonde::prof {
@@ -19,6 +21,32 @@ std::vector<fs::path> replaced_paths(const std::vector<Replacement>& replacement
   paths.reserve(matches.size());
   for (auto& [length, moved] : matches) paths.push_back(std::move(moved));
   return paths;
+}
+
+// Files of /proc claim to be empty, so this also keeps them out.
+bool is_source(const fs::path& path) {
+  constexpr std::uintmax_t largest_source = 64 << 20;
+  std::error_code error;
+  const std::uintmax_t size = fs::file_size(path, error);
+  return !error && size > 0 && size <= largest_source && access(path.c_str(), R_OK) == 0;
+}
+
+// A relative name is never taken from the current directory, where another file may have it.
+std::optional<fs::path> locate_source(const Settings& settings, const fs::path& file) {
+  if (settings.foreign) return std::nullopt;
+  std::vector<fs::path> places = replaced_paths(settings.replacements, file);
+  if (file.is_absolute()) places.push_back(file);
+  for (const fs::path& directory : settings.source_directories) {
+    for (auto first = file.begin(); first != file.end(); ++first) {
+      fs::path place = directory;
+      for (auto part = first; part != file.end(); ++part) place /= part->relative_path();
+      places.push_back(place);
+    }
+  }
+  for (const fs::path& place : places) {
+    if (is_source(place)) return place;
+  }
+  return std::nullopt;
 }
 
 }  // namespace sonde::prof

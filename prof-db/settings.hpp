@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -45,5 +46,12 @@ struct Settings {
   std::uint64_t memory = 256 << 20;  // for values, in each process
   int verbosity = 0;                 // below 0: errors only
 };
+
+// Whether a file can be read, and has the size of a source file.
+bool is_source(const std::filesystem::path& path);
+
+// Where a source file that was compiled under this name is now, by -R and -I.
+std::optional<std::filesystem::path> locate_source(const Settings& settings,
+                                                   const std::filesystem::path& file);
 
 }  // namespace sonde::prof

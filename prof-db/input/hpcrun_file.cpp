@@ -307,9 +307,7 @@ class Parser {
       const std::uint64_t time_ns = in.u64();
       if (const auto frame = frame_of(in.u32())) points.push_back({time_ns, *frame});
     }
-    const auto earlier = [](const TracePoint& a, const TracePoint& b) { return a.time_ns < b.time_ns; };
-    if (!std::is_sorted(points.begin(), points.end(), earlier))
-      std::stable_sort(points.begin(), points.end(), earlier);
+    sort_by_time(points);
   }
 
   Sections sections_;

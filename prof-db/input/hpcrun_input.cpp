@@ -14,16 +14,6 @@ constexpr std::string_view profile_extension = ".hpcrun";
 
 fs::path trace_of(fs::path profile) { return profile.replace_extension(".hpctrace"); }
 
-template <class Parse>
-auto parse_file(const fs::path& file, Parse parse) {
-  const MappedFile mapped(file);
-  try {
-    return parse(mapped.bytes());
-  } catch (const Error& error) {
-    throw Error(file.string() + ": " + error.what());
-  }
-}
-
 class HpcrunInput : public Input {
  public:
   HpcrunInput(const fs::path& directory, fs::path only_file)

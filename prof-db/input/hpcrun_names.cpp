@@ -10,6 +10,7 @@
 
 #include "common/id.hpp"
 #include "prof-db/input/big_endian.hpp"
+#include "prof-db/input/input.hpp"
 #include "structure/names.hpp"
 
 namespace sonde::prof {
@@ -123,12 +124,9 @@ std::optional<ModuleStructure> read_hpcrun_names(const std::filesystem::path& fi
                                                  std::span<const std::uint64_t> addresses) {
   const std::filesystem::path folder = file.parent_path().filename();
   if (folder != "kernel_symbols" && folder != "logical") return std::nullopt;
-  const MappedFile mapped(file);
-  try {
-    return (folder == "logical" ? parse_logical_names : parse_kernel_symbols)(mapped.bytes(), addresses);
-  } catch (const Error& error) {
-    throw Error("cannot use " + file.string() + ": " + error.what());
-  }
+  return parse_file(file, [&](Bytes bytes) {
+    return (folder == "logical" ? parse_logical_names : parse_kernel_symbols)(bytes, addresses);
+  });
 }
 
 }  // namespace sonde::prof

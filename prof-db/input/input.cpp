@@ -89,6 +89,23 @@ Label placeholder_label(std::uint64_t code) {
   return {.name = letters};
 }
 
+void sort_by_time(std::vector<TracePoint>& trace) {
+  const auto earlier = [](const TracePoint& a, const TracePoint& b) { return a.time_ns < b.time_ns; };
+  if (!std::is_sorted(trace.begin(), trace.end(), earlier))
+    std::stable_sort(trace.begin(), trace.end(), earlier);
+}
+
+void TablePart::renumber_contexts(std::span<const std::uint32_t> new_numbers) {
+  using measurement::ColumnType;
+  auto number = numbers.begin();
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (const ColumnType type : types) {
+      if (type == ColumnType::context) *number = new_numbers[*number];
+      if (type != ColumnType::text) ++number;
+    }
+  }
+}
+
 std::uint64_t Input::stamp(const fs::path& file) const { return file_stamp(file); }
 
 std::uint64_t file_stamp(const fs::path& file) {

@@ -5,11 +5,14 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <tuple>
 #include <vector>
 
-#include "hpcrun-like/format/layout.hpp"
+#include "common/error.hpp"
+#include "common/mapped_file.hpp"
+#include "hpcrun-like/format/measurement.hpp"
 #include "prof-db/format/model.hpp"
 #include "prof-db/input/formula.hpp"
 #include "prof-db/support/interner.hpp"
@@ -109,6 +112,8 @@ struct Value {
 // Frame 0 means that nothing was running.
 using TracePoint = measurement::TraceItem;
 
+void sort_by_time(std::vector<TracePoint>& trace);
+
 // Where the logical id of an identifier comes from: it is given, or it counts the distinct physical ids,
 // under the same earlier identifiers or in the whole run. These are hpcrun's numbers.
 enum class Numbering : std::uint8_t { physical_as_given, within_prefix, within_run, as_given };
@@ -124,12 +129,30 @@ inline Identifier logical_id(IdKind kind, std::uint32_t number) {
   return {kind, Numbering::as_given, number, number};
 }
 
+// One profile's rows of a table that an event source has defined. A context is a frame.
+struct TablePart {
+  std::string name;
+  std::vector<std::string> columns;
+  std::vector<measurement::ColumnType> types;
+  std::size_t rows = 0;
+  std::vector<std::uint64_t> numbers;  // row by row, with the contexts
+  std::vector<std::string> texts;
+
+  static auto fields(auto& self) {
+    return std::tie(self.name, self.columns, self.types, self.rows, self.numbers, self.texts);
+  }
+  void renumber_contexts(std::span<const std::uint32_t> new_numbers);
+};
+
 struct ProfileFacts {
   std::vector<Identifier> identifiers;
   measurement::ProfileIdentity identity;
   measurement::ProfileCounters counters;
+  std::vector<TablePart> tables;
 
-  static auto fields(auto& self) { return std::tie(self.identifiers, self.identity, self.counters); }
+  static auto fields(auto& self) {
+    return std::tie(self.identifiers, self.identity, self.counters, self.tables);
+  }
 };
 
 struct Profile {
@@ -207,6 +230,17 @@ class Input {
 };
 
 using Inputs = std::vector<std::unique_ptr<Input>>;
+
+// Gives `parse` the bytes of a file, and puts the file's name into its Error.
+template <class Parse>
+auto parse_file(const std::filesystem::path& file, Parse parse) {
+  const MappedFile mapped(file);
+  try {
+    return parse(mapped.bytes());
+  } catch (const Error& error) {
+    throw Error("cannot use " + file.string() + ": " + error.what());
+  }
+}
 
 // From a file's size and time of change; 0 if there is no such file.
 std::uint64_t file_stamp(const std::filesystem::path& file);

@@ -22,6 +22,7 @@ struct Reader {
 
 // A legacy database comes first, since it may hold hpcrun's files too.
 constexpr std::array readers{
+    Reader{open_legacy, true},
     Reader{open_sonde, false},
     Reader{open_hpcrun, false},
 };

@@ -20,7 +20,7 @@ std::unique_ptr<Input> open_sonde(const std::filesystem::path& path);
 std::unique_ptr<Input> open_hpcrun(const std::filesystem::path& path);
 std::unique_ptr<Input> open_legacy(const std::filesystem::path& path);
 
-// `directory` is the measurement directory.
-Measurement convert_process(measurement::Process process, const std::filesystem::path& directory);
+// `file` is the process's, beside which its perf map may lie.
+Measurement convert_process(measurement::Process process, const std::filesystem::path& file);
 
 }  // namespace sonde::prof

@@ -1,13 +1,14 @@
 // Sonde's own measurements: one file for each process image.
 #include <algorithm>
 #include <cstring>
-#include <numeric>
+#include <map>
 
 #include "common/id.hpp"
 #include "common/text.hpp"
 #include "hpcrun-like/format/reader.hpp"
 #include "prof-db/input/readers.hpp"
 #include "prof-db/support/interner.hpp"
+#include "structure/perf_map.hpp"
 
 namespace sonde::prof {
 
@@ -45,9 +46,32 @@ std::vector<Identifier> identifiers_of(const measurement::Process& process,
   return tuple;
 }
 
+fs::path perf_map_of(fs::path file) { return file.replace_extension(".perf-map"); }
+
+std::vector<TablePart> tables_of(const measurement::Process& process, const measurement::Profile& profile) {
+  std::map<std::uint32_t, TablePart> parts;
+  for (const measurement::Row& row : profile.rows) {
+    TablePart& part = parts[row.table];
+    if (part.rows++ == 0) {
+      part.name = process.tables[row.table].name;
+      for (const auto& [name, type] : process.tables[row.table].columns) {
+        part.columns.push_back(name);
+        part.types.push_back(type);
+      }
+    }
+    part.numbers.insert(part.numbers.end(), row.numbers.begin(), row.numbers.end());
+    part.texts.insert(part.texts.end(), row.texts.begin(), row.texts.end());
+  }
+  std::vector<TablePart> tables;
+  tables.reserve(parts.size());
+  for (auto& [table, part] : parts) tables.push_back(std::move(part));
+  return tables;
+}
+
 class Converter {
  public:
-  explicit Converter(const measurement::Process& process) : process_(process) {
+  Converter(const measurement::Process& process, fs::path perf_map)
+      : process_(process), perf_map_(std::move(perf_map)) {
     for (const measurement::Name& name : process.names) {
       named_.push_back(labels_.add(
           {.name = name.text.empty() ? "<unnamed>" : name.text, .file = name.file, .line = name.line}));
@@ -55,7 +79,8 @@ class Converter {
   }
 
   Profile convert(const measurement::Profile& source) {
-    Profile profile{.facts = {identifiers_of(process_, source.identity), source.identity, source.counters}};
+    Profile profile{.facts = {identifiers_of(process_, source.identity), source.identity, source.counters,
+                              tables_of(process_, source)}};
     profile.frames.reserve(source.nodes.size());
     for (std::size_t index = 1; index < source.nodes.size(); ++index)
       profile.frames.push_back(frame_of(source.nodes[index]));
@@ -75,6 +100,8 @@ class Converter {
 
   std::vector<Label> labels() && { return std::move(labels_).release(); }
 
+  std::string problem;
+
  private:
   Frame frame_of(const measurement::Node& node) {
     const auto labelled = [&](const Label& label) {
@@ -88,12 +115,26 @@ class Converter {
         return labelled(entry_label(node.reference <= index_of(EntryType::application_thread)
                                         ? id_at<EntryType>(node.reference)
                                         : EntryType::unknown));
-      // Such code has other addresses in every process, so they would only scatter its cost.
-      default: return labelled({.name = "<unmapped code>"});
+      default: return labelled({.name = name_of_generated_code(node.address)});
     }
   }
 
+  // Such code has other addresses in every process, so they would only scatter its cost.
+  std::string name_of_generated_code(std::uint64_t address) {
+    if (const fs::path map = std::exchange(perf_map_, {}); !map.empty() && file_stamp(map) != 0) {
+      try {
+        generated_ = structure::read_perf_map(map);
+      } catch (const Error& error) {
+        problem = error.what();
+      }
+    }
+    const structure::Statement* statement = generated_.find(address);
+    return statement != nullptr ? generated_.scopes[index_of(statement->scope)].name : "<unmapped code>";
+  }
+
   const measurement::Process& process_;
+  fs::path perf_map_;  // until it has been read
+  structure::ModuleStructure generated_;
   Interner<Label> labels_;
   std::vector<std::uint32_t> named_;
 };
@@ -121,8 +162,7 @@ class SondeInput : public Input {
 
   Measurement read(const fs::path& file, bool with_traces) const override {
     const auto detail = with_traces ? measurement::Detail::traces : measurement::Detail::trees;
-    return convert_process(measurement::read_process(file, detail),
-                           fs::absolute(file).lexically_normal().parent_path().parent_path());
+    return convert_process(measurement::read_process(file, detail), file);
   }
 
   // A store through a mapping need not change the file's time, so a process that has not ended is read.
@@ -131,14 +171,18 @@ class SondeInput : public Input {
     const Bytes bytes = mapped.bytes();
     measurement::FileHeader header{};
     if (bytes.size() >= sizeof header) std::memcpy(&header, bytes.data(), sizeof header);
-    if (header.status.ending != Ending::none) return mix(file_stamp(file), header.status.updated_ns);
-    return stable_hash({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    const std::uint64_t state =
+        header.status.ending != Ending::none
+            ? mix(file_stamp(file), header.status.updated_ns)
+            : stable_hash({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    return mix(state, file_stamp(perf_map_of(file)));
   }
 };
 
 }  // namespace
 
-Measurement convert_process(measurement::Process process, const fs::path& directory) {
+Measurement convert_process(measurement::Process process, const fs::path& file) {
+  const fs::path directory = fs::absolute(file).lexically_normal().parent_path().parent_path();
   Measurement result{.damage = process.damage};
   for (const measurement::Module& module : process.modules)
     result.modules.push_back(convert_module(module, directory));
@@ -155,16 +199,17 @@ Measurement convert_process(measurement::Process process, const fs::path& direct
   const bool is_bystander =
       (process.is_child || process.status.ending == Ending::exec) &&
       std::all_of(process.profiles.begin(), process.profiles.end(), [](const measurement::Profile& profile) {
-        return profile.values.empty() && profile.counters.lost == 0;
+        return profile.values.empty() && profile.rows.empty() && profile.counters.lost == 0;
       });
   if (is_bystander) process.profiles.clear();
-  Converter converter(process);
+  Converter converter(process, perf_map_of(file));
   for (measurement::Profile& profile : process.profiles) {
     result.profiles.push_back(converter.convert(profile));
     for (std::size_t index = 0; index < profile.samples_by_metric.size(); ++index)
       result.metrics[index].samples += profile.samples_by_metric[index];
     profile = {};
   }
+  if (result.damage.empty()) result.damage = converter.problem;
   result.labels = std::move(converter).labels();
 
   result.process = {.known = true,

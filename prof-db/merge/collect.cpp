@@ -55,6 +55,7 @@ class Collector {
         value.metric = metric_numbers[value.metric];
       }
       for (TracePoint& point : profile.trace) point.item = numbers[point.item];
+      for (TablePart& table : profile.facts.tables) table.renumber_contexts(numbers);
       spooled.push_back(spool_.add(profile));
       facts.profiles.push_back(std::move(profile.facts));
     }
@@ -107,6 +108,14 @@ void unify_metrics(Team& team, const MetricSet& own, Collection& collection) {
 
 }  // namespace
 
+void renumber_contexts(std::vector<FileFacts>& files, std::span<const std::uint32_t> new_numbers) {
+  for (FileFacts& file : files) {
+    for (ProfileFacts& profile : file.profiles) {
+      for (TablePart& table : profile.tables) table.renumber_contexts(new_numbers);
+    }
+  }
+}
+
 Collection collect(const Job& job, const Plan& plan) {
   Collection collection;
   job.team.together([&] {
@@ -126,6 +135,7 @@ Collection collect(const Job& job, const Plan& plan) {
   });
 
   unify_frames(job.team, collector.tree, collection);
+  renumber_contexts(collection.files, collection.frame_numbers);
   unify_metrics(job.team, collector.metrics, collection);
 
   std::vector<std::size_t> counts{collection.profiles.size()};

@@ -121,6 +121,10 @@ ContextTree build_context_tree(const Job& job, Collection& collection) {
     draft = expand_frames(job, std::exchange(collection.frames, {}), tree);
     sort_labels(draft, tree);
     number_in_preorder(draft, tree);
+    std::vector<std::uint32_t> contexts;
+    contexts.reserve(draft.placements.size());
+    for (const Placement& placement : draft.placements) contexts.push_back(placement.last);
+    renumber_contexts(collection.files, contexts);
   });
   job.team.broadcast(tree.nodes);
   job.team.broadcast(tree.labels);

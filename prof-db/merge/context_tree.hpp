@@ -42,7 +42,7 @@ struct ContextTree {
   }
 };
 
-// Takes the frames out of the collection.
+// Takes the frames out of the collection, and turns those that its tables name into contexts.
 ContextTree build_context_tree(const Job& job, Collection& collection);
 
 }  // namespace sonde::prof

@@ -112,20 +112,26 @@ class Finder {
         progress.advance();
       });
       for (std::size_t index = 0; index < parsed.size(); ++index) {
-        if (!use(parsed[index]) && is_given(index))
+        if (!use(files[first + index], parsed[index]) && is_given(index))
           job_.log.inform(files[first + index].string() +
                           " describes no binary that has samples; if one has moved, use -R OLD=NEW");
       }
     }
   }
 
-  bool use(const std::vector<ModuleStructure>& structures) {
+  bool use(const fs::path& file, const std::vector<ModuleStructure>& structures) {
     bool is_relevant = false;
     for (const ModuleStructure& structure : structures) {
       for (std::size_t index = 0; index < binaries_.size(); ++index) {
         if (!describes(structure, binaries_[index])) continue;
         is_relevant = true;
         if (done_[index]) continue;
+        const std::string& measured = binaries_[index].module.build_id;
+        if (!structure.build_id.empty() && !measured.empty() && structure.build_id != measured) {
+          warn(file.string() + " is not used: it describes another build of " + structure.path +
+               " than was measured");
+          continue;
+        }
         done_[index] = true;
         deliver(index, structure, Origin::file);
       }
@@ -175,9 +181,13 @@ class Finder {
     }
 
     const std::vector<fs::path> places = places_of(binary);
-    const structure::Recovery recovery =
-        structure::recover({module.path, places, module.build_id, module.file_size, module.modified_ns},
-                           binary.addresses, {.threads = threads, .cache = settings_.structure_cache});
+    const structure::Recovery recovery = structure::recover(
+        {module.path, places, module.build_id, module.file_size, module.modified_ns}, binary.addresses,
+        {.threads = threads,
+         .cache = settings_.structure_cache,
+         .locate_source = [&](const std::string& file) {
+           return locate_source(settings_, file).value_or(fs::path()).string();
+         }});
     const bool failed = recovery.structure.scopes.empty() && !recovery.warning.empty();
     if (const auto saved = failed ? saved_structure(binary) : std::nullopt)
       return deliver(index, *saved, Origin::file);

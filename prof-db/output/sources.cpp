@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <algorithm>
 #include <optional>
 #include <set>
@@ -14,32 +12,6 @@ namespace fs = std::filesystem;
 
 namespace {
 
-constexpr std::uintmax_t largest_source = 64 << 20;
-
-// Files of /proc claim to be empty, so this also keeps them out.
-bool is_source(const fs::path& path) {
-  std::error_code error;
-  const std::uintmax_t size = fs::file_size(path, error);
-  return !error && size > 0 && size <= largest_source && access(path.c_str(), R_OK) == 0;
-}
-
-// A relative name is never taken from the current directory, where another file may have it.
-std::optional<fs::path> locate(const fs::path& file, const Settings& settings) {
-  std::vector<fs::path> places = replaced_paths(settings.replacements, file);
-  if (file.is_absolute()) places.push_back(file);
-  for (const fs::path& directory : settings.source_directories) {
-    for (auto first = file.begin(); first != file.end(); ++first) {
-      fs::path place = directory;
-      for (auto part = first; part != file.end(); ++part) place /= part->relative_path();
-      places.push_back(place);
-    }
-  }
-  for (const fs::path& place : places) {
-    if (is_source(place)) return place;
-  }
-  return std::nullopt;
-}
-
 class Copier {
  public:
   explicit Copier(const Job& job) : job_(job) {}
@@ -49,7 +21,7 @@ class Copier {
       if (const fs::path saved = input->saved_source(file); !saved.empty() && is_source(saved))
         return copy(saved, file);
     }
-    const auto found = job_.settings.foreign ? std::nullopt : locate(file, job_.settings);
+    const auto found = locate_source(job_.settings, file);
     return found ? copy(*found, fs::absolute(*found)) : SourcePlace{file};
   }
 

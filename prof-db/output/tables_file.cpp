@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "common/id.hpp"
 #include "common/installation.hpp"
@@ -89,10 +91,52 @@ TableBuilder metric_table(const Metrics& metrics) {
   return table;
 }
 
+void add_rows(TableBuilder& table, std::size_t profile, const TablePart& part) {
+  auto number = part.numbers.begin();
+  auto text = part.texts.begin();
+  std::vector<database::NamedCell> cells;
+  for (std::size_t row = 0; row < part.rows; ++row) {
+    cells = {{"profile", profile}};
+    for (std::size_t column = 0; column < part.columns.size(); ++column) {
+      const bool is_text = part.types[column] == measurement::ColumnType::text;
+      cells.push_back({part.columns[column], is_text ? database::Cell(*text++) : database::Cell(*number++)});
+    }
+    table.add_row(cells);
+  }
+}
+
+// The tables that event sources have defined, with the rows of all profiles.
+void add_source_tables(const std::vector<FileFacts>& files, std::vector<TableBuilder>& tables, Log& log) {
+  constexpr std::array reserved{"spellings", "run", "metrics", "processes", "profiles", "notes"};
+  std::map<std::string_view, std::pair<const TablePart*, TableBuilder>> by_name;
+  std::set<std::string> refused;
+  std::size_t index = 0;
+  for (const FileFacts& file : files) {
+    for (const ProfileFacts& profile : file.profiles) {
+      ++index;
+      for (const TablePart& part : profile.tables) {
+        auto& [first, table] = by_name.try_emplace(part.name, &part, TableBuilder(part.name)).first->second;
+        const bool is_free = std::find(reserved.begin(), reserved.end(), part.name) == reserved.end();
+        if (is_free && part.columns == first->columns && part.types == first->types) {
+          add_rows(table, index, part);
+        } else {
+          refused.insert(part.name);
+        }
+      }
+    }
+  }
+  for (auto& [name, entry] : by_name) {
+    if (entry.second.rows() > 0) tables.push_back(std::move(entry.second));
+  }
+  for (const std::string& name : refused)
+    log.warn("some rows of the table " + name + " are left out: another table has that name");
+}
+
 }  // namespace
 
 void write_tables(const Job& job, const Plan& plan, const Collection& collection,
                   std::vector<TableBuilder> tables) {
+  add_source_tables(collection.files, tables, job.log);
   TableBuilder processes("processes"), profiles("profiles"), notes("notes");
   std::size_t first_profile = 1;
   for (const FileFacts& file : collection.files) {

@@ -24,6 +24,9 @@ void transpose(const Job& job, const Collection& collection, const Census& censu
 // trace.db, if any profile has a trace.
 void write_traces(const Job& job, const Collection& collection, const ContextTree& tree);
 
+// experiment.xml and the .metric-db files, from the otherwise finished database.
+void write_legacy(const Job& job);
+
 // The rest are the leader's.
 
 struct SourcePlace {

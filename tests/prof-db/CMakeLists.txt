@@ -1,0 +1,5 @@
+sonde_library(sonde_test_profiles SOURCES profiles.cpp USES sonde_inputs)
+target_compile_options(sonde_test_profiles PRIVATE -O0 -g0)
+
+add_executable(make-measurements make_measurements.cpp)
+target_link_libraries(make-measurements PRIVATE sonde_test_profiles)
