@@ -102,12 +102,18 @@ FunctionStructure decode(Cursor cursor) {
                               read_source(),
                               read_source(),
                               cursor.unsigned_leb()};
+    const Scope& scope = function.scopes[index];
+    if ((scope.kind == ScopeKind::function) != (index == 0) ||
+        (scope.parent == ScopeId::none) != (index == 0))
+      cursor.fail();
   }
   function.statements.resize(read_below(cursor, cursor.remaining()));
   std::uint64_t address = 0;
   for (Statement& statement : function.statements) {
     statement.begin = address + cursor.unsigned_leb();
-    statement.end = address = statement.begin + cursor.unsigned_leb();
+    statement.end = statement.begin + cursor.unsigned_leb();
+    if (statement.begin < address || statement.end <= statement.begin) cursor.fail();
+    address = statement.end;
     statement.scope = id_at<ScopeId>(read_below(cursor, function.scopes.size()));
     statement.source = read_source();
   }

@@ -1,0 +1,126 @@
+"""Structure from a measurement to a report: whatever happens to the binary in between, samples stay its own."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import error_of, need, run, sonde
+from profiles import Profile
+from structure_files import PROGRAMS, Structure
+
+SOURCE = (PROGRAMS / "spinner.c").read_text()
+LOOP_LINE = SOURCE[: SOURCE.index("@spin_loop")].count("\n") + 1
+
+
+def compile_app(*flags, directory="project"):
+    os.makedirs(directory, exist_ok=True)
+    if not Path(directory, "spinner.c").exists():
+        Path(directory, "spinner.c").write_text(SOURCE)
+    options = ["-g", "-O2", "-fno-builtin", "-Wl,--build-id", *flags]
+    run(need("gcc"), *options, "spinner.c", "-o", "app", cwd=directory)
+
+
+def measure(*arguments, keep_links=False):
+    sonde("run", "-e", "REALTIME@200", "-o", "m", "project/app", *arguments)
+    if not keep_links:  # as when the measurement lies on another file system
+        shutil.rmtree("m/binaries")
+
+
+def analyse(*options):
+    """The profile, and the warnings."""
+    shutil.rmtree("db", ignore_errors=True)
+    result = sonde("prof", "m", "-o", "db", *options)
+    return Profile("db"), [line for line in result.stderr.splitlines() if "warning" in line]
+
+
+def assert_resolved(profile, warnings):
+    assert warnings == []
+    loops = [
+        row for row in profile.rows() if row["kind"] == "loop" and row["above"][-1]["name"] == "measured"
+    ]
+    assert [loop["line"] for loop in loops] == [LOOP_LINE]
+    assert loops[0]["inclusive"] > 0.5 * profile.total()
+
+
+def assert_offsets_only(profile, warnings, reason):
+    (warning,) = warnings
+    assert f"project/app {reason}" in warning
+    assert profile.inclusive("edited") == profile.inclusive("measured") == profile.inclusive("main") == 0
+    assert profile.exclusive(re.compile(r"app.*0x|0x.*app")) > 0.5 * profile.total()
+
+
+@pytest.mark.parametrize("identity", ["sha1", "none"])
+def test_a_hard_link_outlives_a_rebuild(identity):
+    compile_app(f"-Wl,--build-id={identity}")
+    measure(keep_links=True)
+    (kept,) = Path("m/binaries").iterdir()
+    assert kept.samefile("project/app")
+    compile_app(f"-Wl,--build-id={identity}", "-DSPIN=edited")
+    assert_resolved(*analyse())
+
+
+@pytest.mark.parametrize("identity", ["sha1", "none"])
+def test_a_binary_overwritten_in_place_is_named(identity):
+    compile_app(f"-Wl,--build-id={identity}")
+    measure(keep_links=True)
+    compile_app(f"-Wl,--build-id={identity}", "-DSPIN=edited", directory="other")
+    shutil.copyfile("other/app", "project/app")  # This changes the link too.
+    assert_offsets_only(*analyse(), "has changed since it was measured")
+
+
+def test_a_moved_project_is_found_with_a_replacement():
+    compile_app()
+    measure()
+    os.rename("project", "moved")
+    assert_offsets_only(*analyse(), "is missing")
+    assert_resolved(*analyse("-R", f"{Path('project').resolve()}={Path('moved').resolve()}"))
+    assert [copy.read_text() for copy in Path("db").rglob("spinner.c")] == [SOURCE]
+
+
+def test_a_structure_file_stands_in_for_its_own_build_only():
+    compile_app()
+    measure()
+    sonde("struct", "project/app", "-o", "measured.hpcstruct")
+    compile_app("-DSPIN=edited")
+    sonde("struct", "project/app", "-o", "edited.hpcstruct")
+    assert_resolved(*analyse("-S", "measured.hpcstruct"))
+    profile, warnings = analyse("-S", "edited.hpcstruct")
+    assert profile.inclusive("edited") == 0 and any("edited.hpcstruct" in warning for warning in warnings)
+    Path("cut.hpcstruct").write_text(Path("measured.hpcstruct").read_text()[:500])
+    assert "cut.hpcstruct" in error_of("prof", "m", "-o", "other", "-S", "cut.hpcstruct")
+
+
+def test_structure_saved_with_the_measurement():
+    compile_app()
+    measure()
+    sonde("struct", "m")
+    (saved,) = Path("m/structs").glob("app*")
+    names = Structure(saved.read_text()).names()
+    assert "measured" in names and "read_the_time" not in names
+    shutil.rmtree("project")
+    sonde("struct", "m")  # A second try must not lose what the first has saved.
+    assert_resolved(*analyse())
+
+
+def test_a_damaged_binary_costs_one_warning():
+    compile_app()
+    measure()
+    os.truncate("project/app", Path("project/app").stat().st_size - 3000)
+    profile, (warning,) = analyse()
+    assert "project/app" in warning and "truncated" in warning
+    assert profile.exclusive(re.compile(r"<unknown procedure> 0x\w+ \[app\]")) > 0.5 * profile.total()
+
+
+def test_the_vdso_and_stubs_have_names():
+    compile_app()
+    measure("everywhere")
+    profile, warnings = analyse()
+    assert warnings == []
+    assert profile.exclusive("call_through_stub", "labs@plt") > 0
+    if "[vdso]" in Path("/proc/self/maps").read_text():
+        names = {
+            row["name"] for row in profile.rows("--frames-only") if "linux-vdso" in (row["module"] or "")
+        }
+        assert names == {"clock_gettime"}
