@@ -166,7 +166,9 @@ DebugFiles find_debug_files(const ElfFile& binary, std::span<const fs::path> hom
     find_separate(binary, homes, files);
     if (!files.separate) unpack_symbols(binary, files);
   }
-  find_shared(files.separate ? *files.separate : binary, homes, files);
+  // Debian's stripped libraries still name the file that their debug information once shared.
+  const ElfFile& holder = files.separate ? *files.separate : binary;
+  if (holder.has_debug_information()) find_shared(holder, homes, files);
   return files;
 }
 

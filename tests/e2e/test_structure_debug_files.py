@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness import need, run, sonde
-from structure_files import Structure, build, recover, recover_with_warning
+from structure_files import Structure, build, recover, recover_with_warning, sections
 
 
 def has_lines(structure):
@@ -82,6 +82,9 @@ def test_shared_by_dwz(version):
     os.remove("common.debug")
     structure, warning = recover_with_warning(binary)
     assert "common.debug is missing" in warning and has_lines(structure)
+    # With no debug information at all, nothing is amiss.
+    run("objcopy", "--strip-debug", "--keep-section=.gnu_debugaltlink", "twin")
+    assert ".gnu_debugaltlink" in sections("twin") and not has_lines(recover("twin"))
 
 
 @pytest.mark.parametrize("place", ["app.debug", ".debug/app.debug"])
