@@ -136,12 +136,6 @@ void take_sample(Thread& thread, const Trigger& trigger, const ucontext_t* conte
   account_for_cost(thread, now);
 }
 
-void set_busy(Thread& thread, bool busy) {
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-  thread.busy = busy;
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-}
-
 }  // namespace
 
 bool add_source(Source& source) {
@@ -159,22 +153,19 @@ void handle_interruption(const ucontext_t& context, Trigger::Cause cause) {
   // by 2.
   const greg_t* registers = context.uc_mcontext.gregs;
   const Trigger trigger{cause, ((registers[REG_RCX] - registers[REG_RIP]) & ~2) == 0};
-  if (thread->busy) {
+  if (!try_hold(*thread, Holder::itself)) {
     // Counters keep their own record of having overflowed, so a timer is the one to remember.
     if (!thread->deferred || cause == Trigger::Cause::timer) thread->deferred_trigger = trigger;
     thread->deferred = true;
     return;
   }
-  set_busy(*thread, true);
   take_sample(*thread, trigger, &context);
-  set_busy(*thread, false);
+  let_go(*thread);
 }
 
 Thread* enter_runtime() {
   Thread* thread = this_thread;
-  if (thread == nullptr || thread->busy || !is_measuring()) return nullptr;
-  set_busy(*thread, true);
-  return thread;
+  return thread != nullptr && is_measuring() && try_hold(*thread, Holder::itself) ? thread : nullptr;
 }
 
 void leave_runtime(Thread& thread) {
@@ -182,7 +173,7 @@ void leave_runtime(Thread& thread) {
     thread.deferred = false;
     if (thread.is_sampled) take_sample(thread, thread.deferred_trigger, nullptr);
   }
-  set_busy(thread, false);
+  let_go(thread);
 }
 
 void unwind_here(Thread& thread, unwind::Address callee) {

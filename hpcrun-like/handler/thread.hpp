@@ -24,6 +24,9 @@ struct Wait {
   std::uint64_t paused_before_ns;
 };
 
+// Who is using a thread's state: Sonde's code on that thread, or another thread that is ending the process.
+enum class Holder : std::uint8_t { nobody, itself, another };
+
 // The program's view of what Sonde has taken over on a thread.
 struct ProgramSignals {
   bool blocked;
@@ -52,9 +55,9 @@ struct Thread {
   ProgramSignals signals;
   stack_t signal_stack;
 
-  bool is_sampled;         // its sources are started
-  volatile bool busy;      // Sonde's own code is using this state
-  volatile bool deferred;  // a signal came meanwhile
+  bool is_sampled;  // its sources are started
+  std::atomic<Holder> holder;
+  volatile bool deferred;  // a signal came while it was held
   Trigger deferred_trigger;
   Wait wait;
   Pace pace;
@@ -71,7 +74,16 @@ struct Thread {
   unwind::Path reference_path;
 };
 
+inline bool try_hold(Thread& thread, Holder holder) {
+  Holder expected = Holder::nobody;
+  return thread.holder.compare_exchange_strong(expected, holder);
+}
+
+inline void let_go(Thread& thread) { thread.holder.store(Holder::nobody, std::memory_order_release); }
+
 // Initial-exec: any other model may allocate on first use.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local Thread* this_thread = nullptr;
+
+inline bool is_inside_sonde() { return this_thread != nullptr && this_thread->holder == Holder::itself; }
 
 }  // namespace sonde::runtime

@@ -78,15 +78,6 @@ void close_wait(Thread& thread, std::uint64_t now) {
   }
 }
 
-void leave_pauses_out_of_wait(Thread& thread, std::uint64_t now) {
-  const Wait wait = thread.wait;
-  std::uint64_t published = process.epoch_ns + wait.since_ns;
-  if (wait.phase != WaitPhase::waiting || wait.since_ns > now) return;
-  __atomic_compare_exchange_n(&thread.profile.wait().since_ns, &published,
-                              process.epoch_ns + now - measured_part(wait, now), false, __ATOMIC_RELEASE,
-                              __ATOMIC_RELAXED);
-}
-
 bool absorb_into_wait(Thread& thread, const Trigger& trigger, std::uint64_t now) {
   if (thread.wait.phase == WaitPhase::waiting) {
     // The signal is no longer held, so the program has left the wait by a long jump.

@@ -31,9 +31,6 @@ void end_wait(OuterWait outer);
 // Charges an open wait up to now, for a thread that will not return from it.
 void close_wait(Thread& thread, std::uint64_t now);
 
-// For a wait that is still open when the process ends: readers count it from the start that the file has.
-void leave_pauses_out_of_wait(Thread& thread, std::uint64_t now);
-
 // For a signal that arrives during a wait. False if it is to be an ordinary sample after all.
 bool absorb_into_wait(Thread& thread, const Trigger& trigger, std::uint64_t now);
 

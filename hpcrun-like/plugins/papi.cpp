@@ -190,19 +190,23 @@ class EventSet final : public Source {
 
 constinit EventSet event_sets[4];
 
-bool initialise_papi() {
+bool load_papi() {
+  papi_handle = open_papi(0);
+  if (papi_handle == nullptr) return false;
+  read_counters = PAPI(read);
   return PAPI(library_init)(PAPI_VER_CURRENT) == PAPI_VER_CURRENT &&
          PAPI(thread_init)(&pthread_self) == PAPI_OK && PAPI(multiplex_init)() == PAPI_OK;
 }
 
-// The child's descriptors are the parent's counters, which PAPI would stop if it still had them.
+// The child's descriptors are the parent's counters. PAPI cannot even shut down there, so it is loaded
+// afresh.
 void restart_in_child() {
   setup_lock = PTHREAD_MUTEX_INITIALIZER;
   for_each_counter_descriptor([](int number) {
     if (is_marked(number)) close(number);
   });
-  PAPI(shutdown)();
-  initialise_papi();
+  dlclose(papi_handle);
+  load_papi();
 }
 
 void add_event(const char* metric_name) {
@@ -225,11 +229,9 @@ void sonde_plugin_start() {
   if (sonde::open_papi(RTLD_NOLOAD) != nullptr) {
     return sonde_runtime_warn("the program uses PAPI itself, so the events that PAPI reads are left out");
   }
-  sonde::papi_handle = sonde::open_papi(0);
-  if (sonde::papi_handle == nullptr || !initialise_papi()) {
+  if (!load_papi()) {
     return sonde_runtime_warn("PAPI cannot be started, so the events that it reads are left out");
   }
-  read_counters = PAPI(read);
   for (unsigned nth = 0; const char* name = sonde_runtime_setting("papi", nth); ++nth) add_event(name);
   for (EventSet& set : event_sets) {
     if (!set.is_empty()) sonde_runtime_add_source(&set);

@@ -103,7 +103,7 @@ void after_fork_in_parent() { change_signal_mask(SIG_SETMASK, mask_before_fork);
 void after_fork_in_child() {
   *measuring = false;
   // A signal handler that forks may have interrupted Sonde halfway through a change.
-  if (configuration.profile_children && (this_thread == nullptr || !this_thread->busy)) {
+  if (configuration.profile_children && !is_inside_sonde()) {
     const int saved_errno = errno;
     const AllSignalsBlocked blocked;
     begin_process(true);

@@ -87,29 +87,47 @@ void record_remainder(Thread& from, Thread& into) {
   from.charges.clear();
   for (Slot* slot = from.slots; Source * source : sources()) source->take_remainder(*slot++, from.charges);
   if (from.charges.all().empty()) return;
-  const Item item = into.profile.placeholder(entry_item(into), measurement::Placeholder::unsampled);
+  const Item entry =
+      into.profile.child(Item::root, measurement::NodeKind::entry, static_cast<std::uint32_t>(from.entry));
+  const Item item = into.profile.placeholder(entry, measurement::Placeholder::unsampled);
   for (const Charge& charge : from.charges.all()) into.profile.charge(item, charge.metric, charge.amount);
 }
 
 bool has_samples(Thread& thread) { return thread.profile.counters().samples > 0; }
 
+// Visits the threads that are not in the middle of a sample, which wait meanwhile.
+template <class Visit>
+void for_each_idle_thread(Visit visit) {
+  for_each_thread([&](Thread& thread) {
+    if (!try_hold(thread, Holder::another)) return;
+    visit(thread);
+    let_go(thread);
+  });
+}
+
 // Threads too short for a sample would each add a nearly empty profile, so another's takes their time.
-void record_finished_threads() {
+void record_all_remainders() {
   Thread* collector = nullptr;
-  for_each_thread([&](Thread& thread) {
-    if (collector == nullptr && has_samples(thread) && !thread.in_use.exchange(true)) collector = &thread;
+  for_each_idle_thread([&](Thread& thread) {
+    close_wait(thread, now_ns());
+    if (!has_samples(thread)) return;
+    record_remainder(thread, thread);
+    if (collector == nullptr || collector->entry == Entry::main_thread) collector = &thread;
   });
-  if (collector == nullptr) return;
-  record_remainder(*collector, *collector);
-  for_each_thread([&](Thread& thread) {
-    if (thread.in_use.exchange(true)) return;
-    record_remainder(thread, has_samples(thread) ? thread : *collector);
-    thread.in_use = false;
+  if (collector == nullptr || !try_hold(*collector, Holder::another)) return;
+  for_each_idle_thread([&](Thread& thread) {
+    if (!has_samples(thread)) record_remainder(thread, *collector);
   });
-  collector->in_use = false;
+  let_go(*collector);
+}
+
+// A thread that was cancelled inside Sonde holds its state already.
+void wait_to_hold(Thread& thread) {
+  while (!try_hold(thread, Holder::itself) && thread.holder != Holder::itself) system_call(SYS_sched_yield);
 }
 
 void begin_thread(Thread& thread, Entry entry, unwind::Range stack) {
+  wait_to_hold(thread);
   thread.entry = entry;
   thread.stack = stack;
   thread.exit_rounds = 0;
@@ -120,7 +138,6 @@ void begin_thread(Thread& thread, Entry entry, unwind::Range stack) {
   thread.unwinder.attach(thread.finder, configuration.unwinding, stack);
   ++thread.profile.counters().threads;
   pthread_setspecific(exit_key, &thread);
-  thread.busy = true;
   this_thread = &thread;
   adopt_signal_state(thread);
   start_sources(thread);
@@ -136,15 +153,12 @@ void end_thread(void* state) {
   }
   if (!is_measuring()) return;
   const AllSignalsBlocked blocked;
-  thread.busy = true;
+  wait_to_hold(thread);
   stop_sources(thread);
   release_signal_stack(thread);
   this_thread = nullptr;
-  if (thread.entry == Entry::main_thread) {
-    if (has_samples(thread)) record_remainder(thread, thread);
-  } else {
-    thread.in_use = false;
-  }
+  let_go(thread);
+  thread.in_use = thread.entry == Entry::main_thread;
 }
 
 [[gnu::noinline]] void* run_thread(void* state) {
@@ -170,8 +184,7 @@ std::size_t stack_size_for(const pthread_attr_t* attributes) {
 template <class Create>
 int create_thread(const pthread_attr_t* attributes, Routine routine, void* argument, Create create) {
   start_runtime();
-  const bool is_sondes_own = this_thread != nullptr && this_thread->busy;
-  Thread* thread = is_measuring() && !is_sondes_own ? acquire_state() : nullptr;
+  Thread* thread = is_measuring() && !is_inside_sonde() ? acquire_state() : nullptr;
   if (thread == nullptr) return create(routine, argument);
   thread->routine = routine;
   thread->argument = argument;
@@ -214,6 +227,7 @@ void restart_as_main_thread() {
     thread.is_sampled = false;
     thread.wait.phase = WaitPhase::none;
     thread.in_use = &thread == this_thread;
+    let_go(thread);
   });
   if (this_thread == nullptr) return;
   this_thread->entry = Entry::main_thread;
@@ -232,11 +246,9 @@ void stop_for_process_end() {
   // A signal handler may be ending the process while this thread is in Sonde. Its tree is then left alone.
   if (Thread* thread = enter_runtime()) {
     stop_sources(*thread);
-    if (has_samples(*thread)) record_remainder(*thread, *thread);
     leave_runtime(*thread);
   }
-  record_finished_threads();
-  for_each_thread([now = now_ns()](Thread& thread) { leave_pauses_out_of_wait(thread, now); });
+  record_all_remainders();
 }
 
 void restart_after_process_end() {

@@ -13,11 +13,15 @@
 namespace sonde::runtime {
 namespace {
 
+// The kernel's encoding, as in pthread_getcpuclockid.
+constexpr clockid_t cpu_clock_of(int thread_id) { return ~thread_id * 8 + 6; }
+
 class ClockSource final : public Source {
  public:
   struct State {
     bool has_timer;
     int timer;
+    clockid_t clock_for_others;
     std::uint64_t last_ns;
     // Time that no sample has taken yet. It passes to the next thread, so short threads are sampled in turn.
     std::uint64_t owed_ns;
@@ -29,6 +33,9 @@ class ClockSource final : public Source {
     clock_ = kind == "wall" ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
     is_fine_ = kind == "fine-cpu";
     period_ns_ = to_number(take_field(setting, ','));
+    timespec tick{};
+    if (is_fine_) system_call(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
+    tick_ns_ = tick.tv_nsec;
     metric_ = define_metric(is_wall() ? "REALTIME (sec)" : "CPUTIME (sec)", setting, ns_per_second,
                             measurement::sampled);
   }
@@ -44,6 +51,7 @@ class ClockSource final : public Source {
     event.sigev_signo = sampling_signal;
     event.sigev_notify = SIGEV_THREAD_ID;
     event._sigev_un._tid = static_cast<int>(system_call(SYS_gettid));
+    state.clock_for_others = is_wall() ? clock_ : cpu_clock_of(event._sigev_un._tid);
     state.has_timer = system_call(SYS_timer_create, clock_, &event, &state.timer) == 0;
     if (!state.has_timer)
       return warn_once("some threads are not sampled: no timer can be made (see ulimit -i)");
@@ -57,7 +65,7 @@ class ClockSource final : public Source {
     auto& state = slot.as<State>();
     if (std::exchange(state.has_timer, false)) system_call(SYS_timer_delete, state.timer);
     state.fine_timer.close();
-    advance(state);
+    advance(state, clock_);
     if (paused) state.owed_ns = 0;
   }
 
@@ -65,22 +73,26 @@ class ClockSource final : public Source {
     auto& state = slot.as<State>();
     const std::uint64_t overflows = state.fine_timer.take_overflows().overflows;
     if (overflows == 0 && trigger.cause != Trigger::Cause::timer) return;
-    advance(state);
-    const std::uint64_t weight =
-        state.fine_timer.is_open() ? fine_weight(state, trigger, overflows) : state.owed_ns;
-    state.owed_ns -= weight;
+    advance(state, clock_);
+    const bool is_tick = state.fine_timer.is_open() && overflows == 0;
+    const std::uint64_t weight = is_tick ? weight_of_tick(state, trigger) : state.owed_ns;
+    const std::uint64_t paid = std::min(weight, state.owed_ns);
+    state.owed_ns -= paid;
+    state.last_ns += weight - paid;  // the next samples weigh that much less
     charges.add(metric_, weight);
   }
 
   void take_remainder(Slot& slot, Charges& charges) override {
-    charges.add(metric_, std::exchange(slot.as<State>().owed_ns, 0), false);
+    auto& state = slot.as<State>();
+    if (state.has_timer && !paused) advance(state, state.clock_for_others);
+    charges.add(metric_, std::exchange(state.owed_ns, 0), false);
   }
 
  private:
-  void advance(State& state) const {
-    const std::uint64_t now = clock_ns(clock_);
+  static void advance(State& state, clockid_t clock) {
+    const std::uint64_t now = clock_ns(clock);
     state.owed_ns += now - std::min(now, state.last_ns);
-    state.last_ns = now;
+    state.last_ns = std::max(now, state.last_ns);
   }
 
   // A CPU timer fires only on the kernel's tick. Above that rate, perf's task clock sends the signals.
@@ -94,13 +106,13 @@ class ClockSource final : public Source {
     warn_once("some threads are sampled only at the kernel's tick rate: a perf event was refused");
   }
 
-  // The task clock fires in user code alone, and takes one period each time. What it leaves was spent in the
-  // kernel, and goes to the system call that the tick next finds, or at long last to whatever it finds.
-  std::uint64_t fine_weight(const State& state, const Trigger& trigger, std::uint64_t overflows) const {
-    constexpr std::uint64_t longest_debt_ns = 50'000'000;
-    if (overflows > 0) return std::min(state.owed_ns, overflows * period_ns_);
-    if (!trigger.in_system_call && state.owed_ns < longest_debt_ns) return 0;
-    return state.owed_ns - std::min(state.owed_ns, period_ns_);
+  // The task clock fires in user code alone, so ticks stand for the time in the kernel. One that finds a
+  // system call weighs a whole tick, which is right on average however short the calls are.
+  std::uint64_t weight_of_tick(const State& state, const Trigger& trigger) const {
+    const std::uint64_t spacing_ns = std::max(tick_ns_, period_ns_);
+    const std::uint64_t whole_ticks_ns = state.owed_ns / spacing_ns * spacing_ns;
+    if (trigger.in_system_call) return std::max(whole_ticks_ns, spacing_ns);
+    return whole_ticks_ns > spacing_ns ? whole_ticks_ns : 0;
   }
 
   void warn_once(std::string_view message) {
@@ -110,6 +122,7 @@ class ClockSource final : public Source {
   clockid_t clock_ = 0;
   bool is_fine_ = false;
   std::uint64_t period_ns_ = 0;
+  std::uint64_t tick_ns_ = 0;
   std::uint32_t metric_ = 0;
   std::atomic<bool> warned_ = false;
 };

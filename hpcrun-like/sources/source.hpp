@@ -63,7 +63,7 @@ class Source {
   // (*) Adds what has accrued, when another source is taking a sample.
   virtual void read(Slot& /*slot*/, Charges& /*charges*/) {}
 
-  // Adds what a stopped slot has that no sample has taken. Any thread may call it.
+  // Adds what no sample has taken, when the process ends. Any thread may call it.
   virtual void take_remainder(Slot& /*slot*/, Charges& /*charges*/) {}
 
  protected:

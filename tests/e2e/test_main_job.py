@@ -13,7 +13,7 @@ from profiles import Profile
 @pytest.fixture(scope="module")
 def shares(tmp_path_factory):
     directory = tmp_path_factory.mktemp("shares")
-    run(*mpirun(2), SONDE, "run", "-o", directory / "m", workload("shares"))
+    run(*mpirun(2), SONDE, "run", "-e", "CPUTIME@1000", "-o", directory / "m", workload("shares"))
     sonde("prof", directory / "m", "-o", directory / "db")
     return directory / "db"
 
@@ -31,7 +31,7 @@ def test_step_is_inlined_inside_two_loops(shares):
     step = max(
         (row for row in Profile(shares).rows() if row["name"] == "step"), key=lambda row: row["inclusive"]
     )
-    assert step["kind"] == "inlined"
+    assert step["inlined"]
     assert [row["kind"] for row in step["above"][-3:]] == ["function", "loop", "loop"]
     assert step["above"][-3]["name"] == "medium"
 
@@ -96,7 +96,9 @@ def test_the_vdso_is_unwound_and_named():
 def test_assembly_without_frame_information_reaches_the_root(options):
     sonde("run", "-o", "m", "-e", "CPUTIME@f1000", *options, workload("bignum"))
     profile = Profile("m")
-    assert profile.inclusive("main thread", "main", "calculate") >= 0.99 * profile.total()
+    assert profile.inclusive("main thread", "main", "calculate") >= 0.99 * (
+        profile.total() - profile.inclusive("<not sampled>")
+    )
     assert profile.trust["whole_share"] >= 0.99
 
 

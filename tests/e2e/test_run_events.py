@@ -16,6 +16,13 @@ def test_the_rate_asked_for_is_delivered():
     assert 900 <= profile.trust["samples"] <= 1100
 
 
+def test_above_the_tick_rate_kernel_time_goes_to_the_system_call():
+    need_event("task-clock")
+    profile = measure("calls_the_kernel", "-e", "CPUTIME@f2000", "--env", "HARM_SECONDS=0.4")
+    assert profile.inclusive(re.compile("read$")) == pytest.approx(float(profile.printed), rel=0.2)
+    assert profile.inclusive("burn") == pytest.approx(0.4, rel=0.05)
+
+
 def test_without_perf_a_high_rate_gets_a_warning_and_the_right_total():
     refusing = [workload("refuse_perf"), SONDE]
     result = run(*refusing, "run", "-o", "m", "-e", "CPUTIME@f5000", workload("harm"), "plain")

@@ -106,7 +106,7 @@ def test_a_deep_stack_keeps_its_innermost_frames_and_says_so(arguments):
     profile = measure(*arguments)
     assert_burnt(profile.inclusive("<outer frames omitted>", "burn"))
     assert profile.trust["truncated"] > 0
-    assert "deep" in profile.text()
+    assert "truncated" in profile.text()
 
 
 @pytest.mark.parametrize("setup", ["cpu", "wall"])

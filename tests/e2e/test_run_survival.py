@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import SONDE, mpirun, run, sonde, workload
-from measuring import SETUPS, assert_burnt, in_every_setup, measure, process_files
+from measuring import BURN, SETUPS, assert_burnt, in_every_setup, measure, process_files
 from profiles import Profile
 
 with_both_writers = pytest.mark.parametrize("writer", ["--writer=mapped", "--writer=thread"])
@@ -27,6 +27,7 @@ def without_core_files():
 def test_an_exit_loses_nothing(case, setup):
     profile = measure(case, setup=setup, status=7)
     assert_burnt(profile.inclusive("application thread", "burn"), setup=setup)
+    assert profile.inclusive("application thread") >= BURN  # with what no sample took
     assert [(process["ending"], process["exit_status"]) for process in profile.processes] == [("exit", 7)]
 
 

@@ -4,7 +4,7 @@
 
 __attribute__((noinline)) void work(void) {
   for (const clock_t end = clock() + CLOCKS_PER_SEC / 5; clock() < end;) {
-    for (int i = 0; i < 100000; ++i) __asm__ volatile("");
+    for (int i = 0; i < 10000000; ++i) __asm__ volatile("");
   }
 }
 

@@ -13,7 +13,7 @@
 
 static inline __attribute__((always_inline)) void burn(void) {
   for (const clock_t end = clock() + CLOCKS_PER_SEC / 10; clock() < end;) {
-    for (int i = 0; i < 100000; ++i) __asm__ volatile("");
+    for (int i = 0; i < 5000000; ++i) __asm__ volatile("");
   }
 }
 

@@ -18,7 +18,7 @@ contains
     call cpu_time(start)
     now = start
     do while (now < start + 0.1)
-      do i = 1, 100000
+      do i = 1, 5000000
         counted = i
       end do
       call cpu_time(now)

@@ -38,9 +38,14 @@ double cpu_seconds() { return seconds_on(CLOCK_THREAD_CPUTIME_ID); }
 double wall_seconds() { return seconds_on(CLOCK_MONOTONIC); }
 double burn_seconds() { return seconds_to_burn; }
 
+// It asks for the CPU time seldom. On a busy machine each question lets the kernel switch threads between
+// ticks, and a thread that no tick finds is not sampled.
 [[gnu::noinline]] void burn() {
-  for (const double end = cpu_seconds() + seconds_to_burn; cpu_seconds() < end;) {
-    for (int i = 0; i < 100'000; ++i) asm volatile("");
+  const double end = cpu_seconds() + seconds_to_burn;
+  for (double left = seconds_to_burn; left > 0; left = end - cpu_seconds()) {
+    for (const double pause = wall_seconds() + left; wall_seconds() < pause;) {
+      for (int i = 0; i < 100'000; ++i) asm volatile("");
+    }
   }
 }
 

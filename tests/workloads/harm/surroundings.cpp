@@ -70,6 +70,18 @@ CASE(fills_the_disk) {
   std::thread(burn).join();
 }
 
+// Prints the CPU time of the first half, nearly all of which is the kernel's.
+CASE(calls_the_kernel) {
+  static char block[256 << 10];
+  const int zeros = open("/dev/zero", O_RDONLY);
+  const double start = cpu_seconds();
+  while (cpu_seconds() < start + burn_seconds()) {
+    for (int i = 0; i < 500; ++i) CHECK(read(zeros, block, sizeof block) > 0);
+  }
+  std::printf("%f\n", cpu_seconds() - start);
+  burn();
+}
+
 // 5000 faults.
 [[gnu::noinline]] void touch_pages() {
   constexpr std::size_t size = 5000 * 4096;

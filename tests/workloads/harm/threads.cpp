@@ -44,9 +44,10 @@ void end_from_a_thread(void (*end)()) {
   std::thread([] {
     burn();
     is_quiet = true;
+    is_quiet.notify_one();
     for (;;) pause();
   }).detach();
-  while (!is_quiet) usleep(1000);
+  is_quiet.wait(false);
   std::thread(end).join();
 }
 
