@@ -5,9 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import SONDE, error_of, hpcdb, mpirun, need, run, sonde, workload
+from harness import SONDE, error_of, hpcdb, mpirun, run, sonde, workload
 from measuring import OLD_GLIBC, assert_burnt, measure
 from profiles import Profile
+from real_programs import hpcc, lammps
 
 
 @pytest.fixture(scope="module")
@@ -40,25 +41,12 @@ def test_the_independent_checker_accepts_the_database(shares):
     hpcdb("check", shares)
 
 
-def lammps():
-    source = Path("/usr/share/lammps/examples/melt/in.melt")
-    if not source.exists():
-        pytest.skip("lammps-examples is not installed")
-    Path("in.melt").write_text(source.read_text().replace("250", "500"))
-    return [need("lmp"), "-in", "in.melt"]
-
-
-def hpcc():
-    source = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
-    text = source.read_text() if source.exists() else pytest.skip("hpcc's example input is not installed")
-    Path("hpccinf.txt").write_text(re.sub(r"^2( +Ps)", r"1\1", text.replace("1000  ", "400   "), flags=re.M))
-    return [need("hpcc")]
-
-
-@pytest.mark.parametrize(("program", "expected"), [(lammps, "PairLJCut::compute"), (hpcc, "dgemm")])
-def test_real_programs_unwind_to_the_root_as_with_libunwind(program, expected):
+@pytest.mark.parametrize(
+    ("program", "size", "expected"), [(lammps, 500, "PairLJCut::compute"), (hpcc, 400, "dgemm")]
+)
+def test_real_programs_unwind_to_the_root_as_with_libunwind(program, size, expected):
     options = ["-e", "CPUTIME@f1000", "--unwinder", "verify", "--database", "db"]
-    sonde("profile", "-n", "2", "--launcher", mpirun(2)[0], *options, *program(), timeout=400)
+    sonde("profile", "-n", "2", "--launcher", mpirun(2)[0], *options, *program(size), timeout=400)
     profile = Profile("db")
     assert profile.trust["whole_share"] >= 0.999
     assert profile.trust["verified"] > 0.95 * profile.trust["samples"]

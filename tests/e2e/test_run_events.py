@@ -19,7 +19,7 @@ def test_the_rate_asked_for_is_delivered():
 def test_above_the_tick_rate_kernel_time_goes_to_the_system_call():
     need_event("task-clock")
     profile = measure("calls_the_kernel", "-e", "CPUTIME@f2000", "--env", "HARM_SECONDS=0.4")
-    assert profile.inclusive(re.compile("read$")) == pytest.approx(float(profile.printed), rel=0.2)
+    assert profile.inclusive(re.compile("(^|_)read$")) == pytest.approx(float(profile.printed), rel=0.2)
     assert profile.inclusive("burn") == pytest.approx(0.4, rel=0.05)
 
 

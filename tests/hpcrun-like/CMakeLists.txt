@@ -1,1 +1,2 @@
 sonde_unit_test(measurement_test SOURCES format_test.cpp USES sonde_measurement)
+sonde_unit_test(unwinder_test SOURCES unwinder_test.cpp USES sonde_unwind)
