@@ -22,9 +22,7 @@ void Unwinder::attach(Host& host, const Options& options, Range stack) {
 }
 
 void Unwinder::forget() {
-  if (site_count_ > 0) {
-    for (Site& site : cache_) site.key = 0;
-  }
+  if (site_count_ > 0) std::ranges::fill(index_, 0);
   site_count_ = 0;
   modules_found_ = 0;
 }
@@ -56,8 +54,8 @@ void Unwinder::make_compact(Site& site) const {
   site.frame_pointer_offset = static_cast<std::int16_t>(bp_is_saved ? bp.value : 0);
 }
 
-const Unwinder::Site& Unwinder::learn(Address key) {
-  if (site_count_ >= cache_size / 2) forget();
+Unwinder::SiteNumber Unwinder::learn(Address key) {
+  if (site_count_ + 1 == max_sites) forget();
   Site site{.key = key, .address = key, .module = no_module, .rule = Rule::missing};
   bool is_root = key + 1 == options_.roots.coroutine_exit;
   if (const Module* module = module_at(key)) {
@@ -77,9 +75,9 @@ const Unwinder::Site& Unwinder::learn(Address key) {
     site.hidden = true;
   }
   std::uint32_t slot = slot_of(key);
-  while (cache_[slot].key != 0) slot = (slot + 1) % cache_size;
-  ++site_count_;
-  return cache_[slot] = site;
+  while (index_[slot] != 0) slot = (slot + 1) % index_size;
+  sites_[++site_count_] = site;
+  return index_[slot] = site_count_;
 }
 
 inline bool Unwinder::record(const Site& site, Address sp, Path& path) const {
@@ -119,8 +117,9 @@ bool Unwinder::walk(const Registers& start, Origin origin, bool follow_all, Path
     path.stop = reason;
     return true;
   };
-  for (;;) {
-    const Site& site = site_at(at.key());
+  for (SiteNumber number = 0;;) {
+    number = find_caller(number, at.key());
+    const Site& site = sites_[number];
     if (!record(site, at.sp, path)) return true;
     if (site.rule <= Rule::from_frame_pointer && !follow_all) [[likely]] {
       if (!step_compactly(site, at)) return stop(Stop::unreadable);

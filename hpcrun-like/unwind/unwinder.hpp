@@ -47,7 +47,7 @@ class Unwinder {
   enum class Rule : std::uint8_t { from_stack_pointer, from_frame_pointer, interpreted, missing, outermost };
 
   struct Site {
-    Address key = 0;  // the run-time address; 0 in an empty slot
+    Address key = 0;  // the run-time address
     Address address = 0;
     std::uint32_t module = 0;
     std::uint32_t function = 0;
@@ -67,19 +67,35 @@ class Unwinder {
     Address key() const { return origin == Origin::interrupted ? pc : pc - 1; }
   };
 
-  static constexpr unsigned cache_bits = 12;
-  static constexpr std::uint32_t cache_size = 1U << cache_bits;
+  // Sites lie in the order in which they were met, so a walk reads few pages. 0 is no site.
+  using SiteNumber = std::uint16_t;
+
+  static constexpr unsigned index_bits = 13;
+  static constexpr std::uint32_t index_size = 1U << index_bits;
+  static constexpr std::uint32_t max_sites = index_size / 2;
   static constexpr std::uint32_t max_modules = 64;
 
-  static std::uint32_t slot_of(Address key) { return key * 0x9e3779b97f4a7c15U >> (64 - cache_bits); }
+  static std::uint32_t slot_of(Address key) { return key * 0x9e3779b97f4a7c15U >> (64 - index_bits); }
 
-  const Site& site_at(Address key) {
-    for (std::uint32_t slot = slot_of(key);; slot = (slot + 1) % cache_size) {
-      if (cache_[slot].key == 0) [[unlikely]] {
+  SiteNumber find_site(Address key) {
+    for (std::uint32_t slot = slot_of(key);; slot = (slot + 1) % index_size) {
+      if (index_[slot] == 0) [[unlikely]] {
         return learn(key);
       }
-      if (cache_[slot].key == key) return cache_[slot];
+      if (sites_[index_[slot]].key == key) return index_[slot];
     }
+  }
+
+  const Site& site_at(Address key) { return sites_[find_site(key)]; }
+
+  // A site's caller is mostly the same as last time. Trying that first lets the processor run frames ahead,
+  // where hashing would have to wait for each return address.
+  SiteNumber find_caller(SiteNumber callee, Address key) {
+    const SiteNumber expected = last_caller_[callee];
+    if (expected - 1U < site_count_ && sites_[expected].key == key) [[likely]] {
+      return expected;
+    }
+    return last_caller_[callee] = find_site(key);
   }
 
   bool step_compactly(const Site& site, Position& at) {
@@ -93,7 +109,7 @@ class Unwinder {
   }
 
   const Module* module_at(Address pc);
-  const Site& learn(Address key);
+  SiteNumber learn(Address key);
   void make_compact(Site& site) const;
   bool record(const Site& site, Address sp, Path& path) const;
   bool walk(const Registers& start, Origin origin, bool follow_all, Path& path);
@@ -116,7 +132,9 @@ class Unwinder {
   FrameDescription description_;
   CfiScratch scratch_;
   Module modules_[max_modules];
-  alignas(64) Site cache_[cache_size];
+  SiteNumber index_[index_size] = {};
+  SiteNumber last_caller_[max_sites] = {};
+  alignas(64) Site sites_[max_sites];
 };
 
 }  // namespace sonde::unwind
