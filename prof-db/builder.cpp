@@ -32,11 +32,10 @@ void write_database(const Job& job, const Plan& plan, const Collection& collecti
   write_traces(job, collection, tree);
 
   job.team.on_leader([&] {
-    const Sources sources = copy_sources(job, tree);
-    std::vector<database::TableBuilder> tables;
-    tables.push_back(write_meta(job, collection, tree, sources));
+    const Sources sources = copy_sources(job, collection, tree);
+    database::TableBuilder spellings = write_meta(job, collection, tree, sources);
     write_taxonomy(job, collection);
-    write_tables(job, plan, collection, std::move(tables));
+    write_tables(job, plan, collection, tree, std::move(spellings));
   });
   if (job.settings.legacy) write_legacy(job);
   job.log.step_done("wrote the other files");
@@ -77,7 +76,7 @@ Outcome build_database(const Inputs& inputs, const Settings& settings, Team& tea
     team.on_leader([&] { staging->commit(); });
   }
   log.finish();
-  return {collection.profile_count, tree.nodes.size() - 1, tree.missed_binaries};
+  return {collection.profile_count, tree.nodes.size() - 1};
 }
 
 void save_structures(const Inputs& inputs, const Settings& settings) {

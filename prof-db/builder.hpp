@@ -1,8 +1,6 @@
 #pragma once
 
-#include <filesystem>
-#include <string>
-#include <vector>
+#include <cstddef>
 
 #include "prof-db/input/input.hpp"
 #include "prof-db/settings.hpp"
@@ -10,11 +8,9 @@
 
 namespace sonde::prof {
 
-// Whole on the leader only.
 struct Outcome {
   std::size_t profiles = 0;
   std::size_t contexts = 0;
-  std::vector<std::filesystem::path> missed_binaries;  // were one to appear, the database would be better
 };
 
 // Builds `settings.output`, which appears whole or not at all. Every member of the team calls this.

@@ -11,7 +11,6 @@
 
 #include "common/files.hpp"
 #include "common/parallel.hpp"
-#include "common/text.hpp"
 #include "prof-db/builder.hpp"
 #include "prof-db/format/database.hpp"
 #include "prof-db/input/readers.hpp"
@@ -22,9 +21,6 @@ namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
 namespace {
-
-// In an entry: the paths at which a binary was missing or wrong, each ended by a NUL.
-constexpr char missed_file_name[] = "missed-binaries";
 
 fs::path cache_root() {
   if (fs::path root = cache_directory("databases"); !root.empty()) return root;
@@ -52,18 +48,20 @@ std::uint64_t state_of(const Input& input, const Settings& settings) {
   return state;
 }
 
+// A binary that was missing or wrong may have been put back since.
 bool is_current(const fs::path& entry) {
-  std::error_code error;
-  const auto built = fs::last_write_time(entry / missed_file_name, error);
-  if (error || !database::is_database(entry)) return false;
-  const auto built_seconds = std::chrono::system_clock::to_time_t(std::chrono::file_clock::to_sys(built));
-  for (const std::string& binary : split(read_file(entry / missed_file_name), '\0')) {
-    struct stat status{};
-    if (stat(binary.c_str(), &status) == 0 && status.st_ctime >= built_seconds) return false;
-  }
   try {
-    const database::Database opened(entry);
-    return true;
+    const database::Database database(entry);
+    const database::Table& missed = database.tables().table("missed_binaries");
+    const auto built =
+        static_cast<std::time_t>(modified_ns(entry / database::tables_file_name) / 1'000'000'000);
+    for (std::size_t row = 0; row < missed.rows; ++row) {
+      struct stat status{};
+      if (stat(std::string(missed.column("path").text(row)).c_str(), &status) == 0 &&
+          status.st_ctime >= built)
+        return false;
+    }
+    return built != 0;
   } catch (const Error&) {
     return false;
   }
@@ -90,20 +88,22 @@ fs::path cached_database(const fs::path& path, Settings settings) {
   const fs::path root = cache_root();
   const std::string place = fmt::format("{:016x}-", stable_hash(fs::canonical(path).native()));
   const fs::path entry = root / fmt::format("{}{:016x}", place, state_of(*inputs.front(), settings));
-  if (is_current(entry)) {
-    std::error_code ignored;
+  std::error_code ignored;
+  if (fs::exists(entry, ignored)) {
     fs::last_write_time(entry, fs::file_time_type::clock::now(), ignored);
-    return entry;
+    if (is_current(entry)) return entry;
+    fs::remove_all(entry, ignored);
   }
 
   evict(root, place);
   settings.output = entry;
-  settings.force = true;
-  Team alone;
-  std::string missed;
-  for (const fs::path& binary : build_database(inputs, settings, alone).missed_binaries)
-    missed += binary.native() + '\0';
-  write_file(entry / missed_file_name, missed);
+  try {
+    Team alone;
+    build_database(inputs, settings, alone);
+  } catch (const Error&) {
+    // Another viewer may have been faster.
+    if (!database::is_database(entry)) throw;
+  }
   return entry;
 }
 

@@ -76,6 +76,7 @@ int run(Options options, Team& team) {
   for (const std::string& note : options.notes) {
     if (team.leads() && options.settings.verbosity >= 0) inform(note);
   }
+  if (options.action != Action::build && !team.leads()) return 0;
   switch (options.action) {
     case Action::build: build(std::move(options), team); break;
     case Action::cached:

@@ -31,7 +31,7 @@ std::optional<std::uint64_t> number_in(const char* name) {
 }
 
 std::string library_for_launcher() {
-  if (const char* chosen = std::getenv("SONDE_MPI")) return std::string(chosen) == "none" ? "" : chosen;
+  if (const char* chosen = std::getenv("SONDE_MPI")) return chosen;
   if (is_set("OMPI_COMM_WORLD_RANK")) return "openmpi";
   if (is_set("PMI_FD") || is_set("PMI_PORT") || is_set("PMI_CONTROL_PORT")) return "mpich";
   return is_set("PMIX_RANK") ? "openmpi" : "";
@@ -40,6 +40,7 @@ std::string library_for_launcher() {
 }  // namespace
 
 Launch detect_launch() {
+  if (library_for_launcher() == "none") return {};
   for (const Launcher& launcher : launchers) {
     const auto rank = number_in(launcher.rank), size = number_in(launcher.size);
     if (!rank || !size) continue;

@@ -12,7 +12,7 @@ struct Launch {
   std::string mpi;          // "openmpi" or "mpich": the library that can talk to this launcher; or empty
 };
 
-// $SONDE_MPI overrides the choice of library, and `none` chooses none.
+// $SONDE_MPI overrides the choice of library, and with `none` the launcher is ignored.
 Launch detect_launch();
 
 }  // namespace sonde::prof

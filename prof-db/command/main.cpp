@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "common/error.hpp"
 #include "common/installation.hpp"
 #include "common/parallel.hpp"
@@ -8,27 +10,33 @@
 #include "prof-db/command/launch.hpp"
 #include "prof-db/support/staging.hpp"
 
+namespace sonde::prof {
+namespace {
+
+int start(int count, char** arguments) {
+  // A viewer needs its database whichever rank it is.
+  Command command(arguments, arguments + count);
+  const Launch launch =
+      std::find(command.begin(), command.end(), "--cached") == command.end() ? detect_launch() : Launch();
+
+  // Under a launcher, the builder that is linked to its MPI takes over.
+  if (launch.size > 1) {
+    command.front() = tool_path("sonde-prof-" + launch.mpi);
+    if (access(command.front().c_str(), X_OK) == 0) exec_command(command);
+    if (launch.rank != 0) return 0;
+    warn("this Sonde has no builder for this launcher's MPI, so rank 0 does the work alone");
+  }
+
+  clean_up_on_signals();
+  Options options = parse_options(count, arguments);
+  if (options.settings.threads == 0) options.settings.threads = allowed_cores();
+  Team alone;
+  return run(std::move(options), alone);
+}
+
+}  // namespace
+}  // namespace sonde::prof
+
 int main(int count, char** arguments) {
-  using namespace sonde;
-  using namespace sonde::prof;
-  return run_main([&] {
-    const Launch launch = detect_launch();
-    Options options = parse_options(count, arguments);
-
-    // Under a launcher, the builder that is linked to its MPI takes over.
-    if (launch.size > 1 && options.action != Action::cached) {
-      Command command(arguments, arguments + count);
-      command.front() = tool_path("sonde-prof-" + launch.mpi);
-      if (options.action == Action::build && access(command.front().c_str(), X_OK) == 0)
-        exec_command(command);
-      if (launch.rank != 0) return 0;
-      if (options.action == Action::build)
-        warn("this Sonde has no builder for this launcher's MPI, so rank 0 builds the database alone");
-    }
-
-    clean_up_on_signals();
-    if (options.settings.threads == 0) options.settings.threads = allowed_cores();
-    Team alone;
-    return run(std::move(options), alone);
-  });
+  return sonde::run_main([&] { return sonde::prof::start(count, arguments); });
 }

@@ -44,6 +44,11 @@ class HpcrunInput : public Input {
     return mix(file_stamp(file), file_stamp(trace_of(file)));
   }
 
+  std::uint64_t measured_ns() const override {
+    const std::vector<fs::path> profiles = files();
+    return profiles.empty() ? 0 : modified_ns(profiles.front());
+  }
+
  private:
   fs::path only_file_;
 };

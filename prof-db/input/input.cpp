@@ -114,6 +114,12 @@ std::uint64_t file_stamp(const fs::path& file) {
   return mix(mix(mix(status.st_size, status.st_ino), status.st_ctim.tv_sec), status.st_ctim.tv_nsec);
 }
 
+std::uint64_t modified_ns(const fs::path& file) {
+  struct stat status{};
+  return stat(file.c_str(), &status) != 0 ? 0
+                                          : status.st_mtim.tv_sec * 1'000'000'000ULL + status.st_mtim.tv_nsec;
+}
+
 std::vector<fs::path> files_with_extension(const fs::path& directory, std::string_view extension) {
   std::vector<fs::path> files;
   std::error_code error;

@@ -222,6 +222,8 @@ class Input {
   virtual Measurement read(const std::filesystem::path& file, bool with_traces) const = 0;
   // A number that changes when what `read` gives does.
   virtual std::uint64_t stamp(const std::filesystem::path& file) const;
+  // For a tool that does not identify binaries: a time since 1970 by which it had measured them, or 0.
+  virtual std::uint64_t measured_ns() const { return 0; }
   // Where the input keeps its own copy of a source file, if it keeps any.
   virtual std::filesystem::path saved_source(const std::string& /*file*/) const { return {}; }
 
@@ -244,6 +246,9 @@ auto parse_file(const std::filesystem::path& file, Parse parse) {
 
 // From a file's size and time of change; 0 if there is no such file.
 std::uint64_t file_stamp(const std::filesystem::path& file);
+
+// Since 1970; 0 if there is no such file.
+std::uint64_t modified_ns(const std::filesystem::path& file);
 
 // The entries of a directory that have this extension, sorted; none if it cannot be read.
 std::vector<std::filesystem::path> files_with_extension(const std::filesystem::path& directory,

@@ -26,8 +26,9 @@ Module convert_module(const measurement::Module& module, const fs::path& directo
     result.modified_ns = module.modified_ns;
     result.identity = std::to_string(module.file_size) + "@" + std::to_string(module.modified_ns);
   }
-  if (!module.kept_path.empty()) result.copy = directory / module.kept_path;
-  if (!module.path.starts_with('/')) result.copy = directory / module.path;
+  const fs::path copy =
+      fs::path(module.path.starts_with('/') ? module.kept_path : module.path).lexically_normal();
+  if (!copy.empty() && copy.is_relative() && *copy.begin() != "..") result.copy = directory / copy;
   return result;
 }
 

@@ -7,8 +7,8 @@
 namespace sonde::prof {
 namespace {
 
-// Four scopes times four statistics of each must have 16-bit ids.
-constexpr std::size_t most_metrics = 4000;
+// Four scopes times five statistics of each must have 16-bit ids.
+constexpr std::size_t most_metrics = 3000;
 
 // Where files disagree on what cannot be added up, the least wins.
 auto presentation(auto& metric) {
@@ -26,7 +26,7 @@ std::vector<std::uint16_t> MetricSet::absorb(std::span<const Metric> metrics) {
     positions.push_back(place->second);
     if (is_new) {
       metrics_.push_back(metric);
-      if (metrics_.size() > most_metrics) throw Error("the profiles have more than 4,000 different metrics");
+      if (metrics_.size() > most_metrics) throw Error("the profiles have more than 3,000 different metrics");
       continue;
     }
     Metric& known = metrics_[place->second];

@@ -72,7 +72,10 @@ void Propagator::propagate(std::span<const Charge> charges) {
       path_.push_back(context);
     for (; !path_.empty(); path_.pop_back()) {
       parents_.push_back(std::exchange(current, costs_.size()));
-      costs_.push_back({path_.back(), metric});
+      // Filled in place: copying a temporary that was just written in small parts stalls the processor.
+      Costs& added = costs_.emplace_back();
+      added.context = path_.back();
+      added.metric = metric;
     }
     for (double& cost : costs_[current].by_scope) cost += charge.amount;
   }

@@ -32,7 +32,9 @@ void sort_and_deduplicate(std::vector<Item>& items) {
 class Finder {
  public:
   Finder(const Job& job, const std::vector<SampledBinary>& binaries, const StructureVisitor& visit)
-      : job_(job), settings_(job.settings), binaries_(binaries), visit_(visit), done_(binaries.size()) {}
+      : job_(job), settings_(job.settings), binaries_(binaries), visit_(visit), done_(binaries.size()) {
+    for (const auto& input : job.inputs) measured_ns_ = std::max(measured_ns_, input->measured_ns());
+  }
 
   std::vector<fs::path> find() && {
     read_structure_files();
@@ -55,6 +57,7 @@ class Finder {
       progress.advance(share);
     });
     for (const std::string& warning : warnings_) job_.log.warn(warning);
+    sort_and_deduplicate(missed_);
     return std::move(missed_);
   }
 
@@ -139,11 +142,18 @@ class Finder {
     return is_relevant;
   }
 
+  // hpcrun records no build id, so only the time can tell that a binary is not the one that it measured.
+  bool is_newer_than_run(const Module& module) const {
+    return module.identity.empty() && !settings_.foreign && measured_ns_ != 0 &&
+           modified_ns(module.path) > measured_ns_;
+  }
+
   std::vector<fs::path> places_of(const SampledBinary& binary) const {
     std::vector<fs::path> places;
     if (!settings_.foreign) {
       places = replaced_paths(settings_.replacements, binary.module.path);
-      if (binary.module.path.starts_with('/')) places.emplace_back(binary.module.path);
+      if (binary.module.path.starts_with('/') && !is_newer_than_run(binary.module))
+        places.emplace_back(binary.module.path);
     }
     // A copy that cannot be checked is still the safer choice. One that can is tried last, since separate
     // debug files lie beside the original.
@@ -192,7 +202,11 @@ class Finder {
     if (const auto saved = failed ? saved_structure(binary) : std::nullopt)
       return deliver(index, *saved, Origin::file);
     if (!recovery.warning.empty() && !(failed && settings_.foreign)) {
-      warn(recovery.warning);
+      warn(failed && is_newer_than_run(module)
+               ? fmt::format("{0} is newer than the measurements, so its samples are shown as offsets; if it "
+                             "is the measured build, say so with -R {0}={0}",
+                             module.path)
+               : recovery.warning);
       const std::scoped_lock lock(mutex_);
       missed_.insert(missed_.end(), places.begin(), places.end());
     }
@@ -204,6 +218,7 @@ class Finder {
   const std::vector<SampledBinary>& binaries_;
   const StructureVisitor& visit_;
   std::vector<bool> done_;
+  std::uint64_t measured_ns_ = 0;
   std::mutex mutex_;
   std::set<std::string> warnings_;
   std::vector<fs::path> missed_;

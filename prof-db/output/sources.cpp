@@ -45,14 +45,32 @@ class Copier {
   std::set<fs::path> copied_;
 };
 
+// A file that -R or -I found was probably copied there, so its time says nothing.
+void warn_of_edits(const Sources& sources, const Collection& collection, Log& log) {
+  std::uint64_t measured_ns = 0;
+  for (const FileFacts& file : collection.files)
+    measured_ns = std::max(measured_ns, file.process.status.updated_ns);
+  std::vector<std::string> edited;
+  for (const auto& [file, place] : sources) {
+    if (measured_ns != 0 && place.is_copied && place.path == fs::path(file).lexically_normal() &&
+        modified_ns(file) > measured_ns)
+      edited.push_back(place.path);
+  }
+  if (edited.size() == 1) log.warn(edited.front() + " is newer than the run, so its lines may have moved");
+  if (edited.size() > 1)
+    log.warn(std::to_string(edited.size()) + " source files, such as " + edited.front() +
+             ", are newer than the run, so their lines may have moved");
+}
+
 }  // namespace
 
-Sources copy_sources(const Job& job, const ContextTree& tree) {
+Sources copy_sources(const Job& job, const Collection& collection, const ContextTree& tree) {
   Sources sources;
   for (const Label& label : tree.labels) sources.try_emplace(label.file);
   Copier copier(job);
   for (auto& [file, place] : sources)
     place = file.empty() ? SourcePlace{"<unknown file>"} : copier.place_of(file);
+  warn_of_edits(sources, collection, job.log);
   return sources;
 }
 

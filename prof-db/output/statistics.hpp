@@ -11,10 +11,12 @@
 namespace sonde::prof {
 
 // What the summary profile holds of each series. A profile with no value at a context counts as 0.
-enum class Statistic { sum, squares, min, max };
+// llnl-hatchet ignores formulas and takes the last of all sums for the plain one, so that follows the squares
+// again.
+enum class Statistic { sum, squares, min, max, sum_again };
 
 inline std::string_view formula_of(Statistic statistic) {
-  return statistic == Statistic::squares ? "($$^2)" : "$$";
+  return statistic == Statistic::squares ? "($$^2)" : statistic == Statistic::sum_again ? "($$*1)" : "$$";
 }
 
 inline database::Combine combine_of(Statistic statistic) {
@@ -29,7 +31,7 @@ struct Statistics {
   std::size_t metric_count;
 
   Statistics(const Settings& settings, std::size_t metrics) : metric_count(metrics) {
-    if (settings.moments) kept.push_back(Statistic::squares);
+    if (settings.moments) kept.insert(kept.end(), {Statistic::squares, Statistic::sum_again});
     if (settings.extrema) kept.insert(kept.end(), {Statistic::min, Statistic::max});
   }
 

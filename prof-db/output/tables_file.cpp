@@ -107,7 +107,8 @@ void add_rows(TableBuilder& table, std::size_t profile, const TablePart& part) {
 
 // The tables that event sources have defined, with the rows of all profiles.
 void add_source_tables(const std::vector<FileFacts>& files, std::vector<TableBuilder>& tables, Log& log) {
-  constexpr std::array reserved{"spellings", "run", "metrics", "processes", "profiles", "notes"};
+  constexpr std::array reserved{"spellings", "missed_binaries", "run",  "metrics",
+                                "processes", "profiles",        "notes"};
   std::map<std::string_view, std::pair<const TablePart*, TableBuilder>> by_name;
   std::set<std::string> refused;
   std::size_t index = 0;
@@ -134,8 +135,9 @@ void add_source_tables(const std::vector<FileFacts>& files, std::vector<TableBui
 
 }  // namespace
 
-void write_tables(const Job& job, const Plan& plan, const Collection& collection,
-                  std::vector<TableBuilder> tables) {
+void write_tables(const Job& job, const Plan& plan, const Collection& collection, const ContextTree& tree,
+                  TableBuilder spellings) {
+  std::vector<TableBuilder> tables;
   add_source_tables(collection.files, tables, job.log);
   TableBuilder processes("processes"), profiles("profiles"), notes("notes");
   std::size_t first_profile = 1;
@@ -153,9 +155,13 @@ void write_tables(const Job& job, const Plan& plan, const Collection& collection
   for (const std::string& warning : job.log.warnings())
     notes.add_row({{"process", no_process}, {"text", warning}});
 
+  TableBuilder missed("missed_binaries");
+  for (const std::filesystem::path& path : tree.missed_binaries) missed.add_row({{"path", path.native()}});
+
   tables.push_back(run_table(plan, collection.files));
   tables.push_back(metric_table(collection.metrics));
-  for (TableBuilder* table : {&processes, &profiles, &notes}) tables.push_back(std::move(*table));
+  for (TableBuilder* table : {&processes, &profiles, &notes, &spellings, &missed})
+    tables.push_back(std::move(*table));
   create_file(job.database / database::tables_file_name, serialise(tables));
 }
 

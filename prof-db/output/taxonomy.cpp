@@ -64,6 +64,7 @@ class Taxonomy {
   void add_inputs(std::size_t metric) {
     constexpr std::array combinations{"sum", "min", "max"};
     for (const Statistic statistic : statistics_.kept) {
+      if (statistic == Statistic::sum_again) continue;
       for (const Scope scope : shown_scopes) {
         inputs_ += fmt::format("  - &{}\n    metric: {}\n    scope: {}\n    formula: {}\n    combine: {}\n",
                                anchor(metric, statistic, scope), quote(metrics_.measured[metric].name),

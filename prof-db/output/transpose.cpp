@@ -26,7 +26,8 @@ double compute(Statistic statistic, database::Records<layout::ContextValue> valu
   for (std::size_t index = 0; index < values.size(); ++index) {
     const double value = values[index].content;
     switch (statistic) {
-      case Statistic::sum: result += value; break;
+      case Statistic::sum:
+      case Statistic::sum_again: result += value; break;
       case Statistic::squares: result += value * value; break;
       case Statistic::min: result = std::min(result, value); break;
       case Statistic::max: result = std::max(result, value); break;

@@ -36,7 +36,7 @@ struct SourcePlace {
 // By the name that the labels have.
 using Sources = std::map<std::string, SourcePlace, std::less<>>;
 
-Sources copy_sources(const Job& job, const ContextTree& tree);
+Sources copy_sources(const Job& job, const Collection& collection, const ContextTree& tree);
 
 std::string title_of(const Job& job, const Collection& collection);
 
@@ -48,7 +48,7 @@ database::TableBuilder write_meta(const Job& job, const Collection& collection, 
 void write_taxonomy(const Job& job, const Collection& collection);
 
 // sonde.db.
-void write_tables(const Job& job, const Plan& plan, const Collection& collection,
-                  std::vector<database::TableBuilder> tables);
+void write_tables(const Job& job, const Plan& plan, const Collection& collection, const ContextTree& tree,
+                  database::TableBuilder spellings);
 
 }  // namespace sonde::prof

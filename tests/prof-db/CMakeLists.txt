@@ -3,3 +3,7 @@ target_compile_options(sonde_test_profiles PRIVATE -O0 -g0)
 
 add_executable(make-measurements make_measurements.cpp)
 target_link_libraries(make-measurements PRIVATE sonde_test_profiles)
+
+sonde_unit_test(prof_db_test
+  SOURCES building.cpp builder_test.cpp database_test.cpp inputs_test.cpp property_test.cpp
+  USES sonde_builder sonde_test_profiles)

@@ -1,0 +1,23 @@
+"""Made-up jobs, and what the tests of `sonde prof` compare."""
+
+from pathlib import Path
+
+from harness import BUILD, run
+
+
+def make_job(directory, ranks, nodes=40):
+    """Random profiles with traces, GPU streams and binaries that do not exist. `nodes` may be "--small"."""
+    run(BUILD / "tests" / "prof-db" / "make-measurements", directory, ranks, nodes, timeout=600)
+    return Path(directory)
+
+
+def files_in(directory):
+    return {
+        str(path.relative_to(directory)): path.read_bytes()
+        for path in Path(directory).rglob("*")
+        if path.is_file()
+    }
+
+
+def entries_here():
+    return sorted(path.name for path in Path().iterdir())
