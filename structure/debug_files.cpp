@@ -129,8 +129,7 @@ void unpack_symbols(const ElfFile& binary, DebugFiles& files) {
                                   plain.get(), &size, room) == LZMA_OK &&
         write(file.get(), plain.get(), size) == static_cast<ssize_t>(size))
       files.separate = std::make_unique<ElfFile>("/proc/self/fd/" + std::to_string(file.get()));
-  } catch (
-      const Error&) {  // NOLINT(bugprone-empty-catch): its message would name a file that users never see
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it names a file that users never see
   }
   if (!files.separate && files.problem.empty()) files.problem = ".gnu_debugdata is damaged";
 }

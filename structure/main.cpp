@@ -29,7 +29,8 @@ namespace fs = std::filesystem;
   Command command{options.builder.empty() ? tool_path("sonde-prof") : options.builder, "--structures-only",
                   options.input.native().starts_with('-') ? "." / options.input : options.input};
   if (options.jobs != 0) command.insert(command.end(), {"-j", std::to_string(options.jobs)});
-  for (const auto& [from, to] : options.replacements) command.insert(command.end(), {"-R", from + "=" + to});
+  for (const auto& [from, to] : options.replacements)
+    command.insert(command.end(), {"-R", fmt::format("{}={}", from, to)});
   if (options.cache && options.cache->empty()) command.emplace_back("--nocache");
   if (options.cache && !options.cache->empty()) command.insert(command.end(), {"--cache", *options.cache});
   if (options.verbose) command.emplace_back("-v");

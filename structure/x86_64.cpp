@@ -86,8 +86,8 @@ class JumpResolver {
   }
 
   bool follows_epilogue() const {
-    for (std::size_t index = jump_; index-- > first_ && function_[index].flow == Flow::next;) {
-      const Detailed earlier = detail(index);
+    for (std::size_t index = jump_; index > first_ && function_[index - 1].flow == Flow::next; --index) {
+      const Detailed earlier = detail(index - 1);
       if (earlier.is(ZYDIS_MNEMONIC_POP) || earlier.is(ZYDIS_MNEMONIC_LEAVE)) return true;
       if (earlier.is(ZYDIS_MNEMONIC_ADD) && earlier.writes(ZYDIS_REGISTER_RSP)) return true;
     }

@@ -1,4 +1,4 @@
-"""Structure from a measurement to a report: whatever happens to the binary in between, samples stay its own."""
+"""From a measurement to a report: whatever happens to the binary in between, its samples stay its own."""
 
 import os
 import re

@@ -66,7 +66,7 @@ SEPARATE void with_handler(int n) {
 
 // Its checks throw, and its clean-ups end in calls that never return.
 SEPARATE int without_loops(const std::vector<int>& values, int index) {
-  const std::vector<int> copy = values;
+  const std::vector<int> copy(values.begin(), values.end());
   work(copy.at(index));
   work(copy.at(more(1)));
   return copy.at(more(2));

@@ -21,7 +21,7 @@ void step(Cell cell) {
       case 1: more(1); break;
       case 2: while (more(2)) {} break;
       case 3: more(more(3)); break;
-      case 4: try { more(4); } catch (...) {} break;
+      case 4: try { more(4); } catch (...) { more(5); } break;
       default: break;
     }
   });
