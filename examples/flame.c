@@ -15,7 +15,7 @@
 #define BURNER_ROW_COST 1
 #endif
 
-enum { rows = 600, columns = 600, burner_rows = 180, diffusion_sweeps = 4 };
+enum { rows = 1200, columns = 1200, burner_rows = 700, diffusion_sweeps = 4 };
 
 static const double cold = 300, ignition = 900, burner = 1200;
 
@@ -104,7 +104,7 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  const int steps = argc > 1 ? atoi(argv[1]) : 500;
+  const int steps = argc > 1 ? atoi(argv[1]) : 60;
   Band band = make_band(rank, ranks);
   for (int step = 0; step < steps; ++step) {
     for (int sweep = 0; sweep < diffusion_sweeps; ++sweep) {

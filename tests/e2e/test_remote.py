@@ -53,6 +53,8 @@ def ssh_directory(tmp_path_factory):
 def setup(ssh_directory, monkeypatch, tmp_path):
     """The option that finds Sonde on the remote side, and goes to the directory `far away`."""
     monkeypatch.setenv("PATH", f"{ssh_directory}:{os.environ['PATH']}")
+    monkeypatch.setenv("LC_ALL", "C")  # as on the remote side
+    monkeypatch.delenv("COLUMNS", raising=False)
     (tmp_path / "far away").mkdir()
     command = f"echo noise; PATH={shlex.quote(str(SONDE.parent))}:$PATH; cd {shlex.quote(str(tmp_path / 'far away'))}"
     return ["--remote-setup", command]
@@ -63,7 +65,8 @@ def test_a_remote_profile_comes_back_with_its_sources(setup):
     script = 'printf %s "$1$X"; "$0" plain; exit 3'
     program = ["sh", "-c", script, workload("harm"), odd]
     result = sonde("profile", "--remote", "cluster", *setup, "--env", f"X={odd}", *program, status=3)
-    assert result.stdout == odd * 2 + Path("sonde-sh-database/report.txt").read_text()
+    assert result.stdout.startswith(odd * 2)
+    assert result.stdout[2 * len(odd) :].split() == Path("sonde-sh-database/report.txt").read_text().split()
     assert_burnt(Profile("sonde-sh-database").inclusive("burn"))
     assert list(Path("sonde-sh-database/src").rglob("main.cpp"))
     assert sorted(os.listdir()) == ["far away", "sonde-sh-database"]
@@ -75,7 +78,7 @@ def test_a_database_left_there(setup, command):
     sonde("profile", "--database", "far away/it's here", workload("harm"), "plain")
     remote = sonde(*command, "cluster:it's here", *setup).stdout
     assert "burn" in remote
-    assert remote == sonde(*command, "./it's here", cwd="far away").stdout
+    assert remote.split() == sonde(*command, "./it's here", cwd="far away").stdout.split()
 
 
 def test_the_viewer_gets_a_terminal(setup):

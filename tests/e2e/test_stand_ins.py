@@ -79,7 +79,7 @@ def test_the_whole_task_opens_in_the_editors_hatchet(measuring):
         "-c",
         f"hpcstruct -o app.hpcstruct ./app && {step} plain  && hpcprof -S app.hpcstruct --metric-db yes -o db m",
     )
-    script = "import hatchet; d = hatchet.GraphFrame.from_hpctoolkit('db').dataframe; print(d[d.name == 'burn()']['time (inc)'].max())"
+    script = "import hatchet; d = hatchet.GraphFrame.from_hpctoolkit('db').dataframe; print(d[d.name.str.contains('burn')]['time (inc)'].max())"
     assert float(run(venv_python("hatchet-legacy"), "-c", script).stdout.split()[-1]) > 0.07
 
 

@@ -1,0 +1,69 @@
+"""The commands in the README and the tutorial work, and links lead somewhere."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import BUILD, ROOT, SONDE, need, run
+from profiles import Profile
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def run_commands_of(page):
+    """All but the project's scripts, which have tests of their own, and what needs a terminal."""
+    need("mpicc")
+    shutil.copy(ROOT / "examples" / "flame.c", ".")
+    lines = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)).splitlines()
+    commands = [line for line in lines if not line.startswith("scripts/")]
+    assert len(commands) >= 3
+    for command in commands:
+        run("sh", "-c", command, env={"PATH": f"{SONDE.parent}:{os.environ['PATH']}"}, timeout=300)
+
+
+def share_of_rank_0(database):
+    profile = Profile(database)
+    work = [
+        profile.inclusive("react", rank=rank) + profile.inclusive("diffuse", rank=rank) for rank in (0, 1)
+    ]
+    return work[0] / sum(work)
+
+
+def test_the_tutorial_finds_and_fixes_the_imbalance():
+    run_commands_of(ROOT / "docs" / "tutorial.md")
+    assert re.search("imbalance in (after_reaction|react) .*rank 0", Profile("before").text())
+    assert abs(share_of_rank_0("after") - 0.5) < share_of_rank_0("before") - 0.5
+
+
+def test_the_readme():
+    need("mpicc")
+    run("mpicc", "-O2", "-g", ROOT / "examples" / "flame.c", "-o", "app", "-lm")
+    run_commands_of(ROOT / "README.md")
+    assert Profile("db").inclusive("react") > 0
+
+
+def test_the_demo():
+    need("mpicc")
+    if BUILD != ROOT / "build":
+        pytest.skip("the demo would make a second build")
+    assert "flame.c" in run(ROOT / "scripts" / "demo", timeout=600).stdout
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        assert not anchor or anchor in anchors_of(linked), (target, anchor)
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\]\(docs/([\w-]+\.md)", PAGES[0].read_text()))
+    assert listed == {Path(page).name for page in PAGES[1:]}
