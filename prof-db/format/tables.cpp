@@ -147,7 +147,12 @@ void TableBuilder::add_row(std::span<const NamedCell> row) {
 }
 
 std::string serialise(std::span<const TableBuilder> tables) {
+  std::size_t size = 0;
+  for (const TableBuilder& table : tables) {
+    for (const auto& column : table.columns_) size += column.cells.size() * word_size + column.pool.size();
+  }
   std::string out(magic);
+  out.reserve(size + size / 8);  // Growing by doubling would hold a large job's tables three times.
   put_word(out, version);
   put_word(out, tables.size());
   for (const TableBuilder& table : tables) {

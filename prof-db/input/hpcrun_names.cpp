@@ -123,7 +123,7 @@ ModuleStructure parse_logical_names(Bytes file, std::span<const std::uint64_t> a
 std::optional<ModuleStructure> read_hpcrun_names(const std::filesystem::path& file,
                                                  std::span<const std::uint64_t> addresses) {
   const std::filesystem::path folder = file.parent_path().filename();
-  if (folder != "kernel_symbols" && folder != "logical") return std::nullopt;
+  if ((folder != "kernel_symbols" && folder != "logical") || file_stamp(file) == 0) return std::nullopt;
   return parse_file(file, [&](Bytes bytes) {
     return (folder == "logical" ? parse_logical_names : parse_kernel_symbols)(bytes, addresses);
   });

@@ -1,6 +1,9 @@
 #include "prof-db/support/log.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <utility>
 
 #include "common/error.hpp"
 
@@ -21,10 +24,12 @@ void Log::inform(std::string_view message) const {
 }
 
 void Log::step_done(std::string_view step) {
+  if (verbosity_ <= 0) return;
   const auto now = std::chrono::steady_clock::now();
-  if (verbosity_ > 0)
-    inform(fmt::format("{:8.3f} s  {}", std::chrono::duration<double>(now - step_start_).count(), step));
-  step_start_ = now;
+  const std::chrono::duration<double> time = now - std::exchange(step_start_, now);
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  inform(fmt::format("{:8.3f} s {:6} MB at most  {}", time.count(), usage.ru_maxrss / 1024, step));
 }
 
 void Log::finish() const {

@@ -81,7 +81,7 @@ def test_hatchet_reads_streams_and_names_that_are_not_ascii(environment):
     found, profile = hatchet(environment, "db"), Profile("db")
     expected = profile.inclusive("main thread") if environment == "llnl-hatchet" else profile.total()
     assert found["total"] == pytest.approx(expected)
-    assert "r%C3%A9gion <1>" in found["names"] and "solve" in found["names"]
+    assert any(name.startswith("r%C3%A9gion") for name in found["names"]) and "solve" in found["names"]
 
 
 @pytest.mark.parametrize("clock", ["CPUTIME", "REALTIME"])

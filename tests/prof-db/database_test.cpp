@@ -60,6 +60,25 @@ TEST(Database, GivesStatisticsOverThreadsOfHpcprofsDatabase) {
   EXPECT_NEAR(found.deviation, found.sum * std::sqrt(3) / 4, 1e-12);
 }
 
+TEST(Database, OpensEveryRealDatabaseAndItsFilesAgree) {
+  for (const char* sample : {"small", "loops-cputime-t", "loops-cuda-nvidia-t", "loops-cuda-nvidiapc-t"}) {
+    const fs::path path = shared_path("samples") / sample / "database";
+    if (!exists(path)) GTEST_SKIP() << "the reference material has no " << path;
+    const Database database(path);
+    double all = 0;
+    for (const Metric& metric : database.metrics()) {
+      const std::vector<double> sums = database.summary_values(*metric.sum(Scope::execution));
+      for (std::size_t context = 0; context < sums.size(); ++context) {
+        const double sum =
+            database.statistics(id_at<ContextId>(context), *metric.instance(Scope::execution)).sum;
+        ASSERT_NEAR(sum, sums[context], sum * 1e-9) << sample << ", " << metric.name;
+      }
+      all += sums[0];
+    }
+    EXPECT_GT(all, 0) << sample;
+  }
+}
+
 class DamagedDatabase : public ::testing::Test {
  protected:
   DamagedDatabase() { copy(first_format(), scratch.path(), fs::copy_options::recursive); }
