@@ -1,6 +1,6 @@
 """What measuring costs, beside the peers that are installed: a sample, start-up, memory, and whole programs.
 
-Arguments choose among the parts: sample, start, memory, programs, report. Every figure is a median over rounds
+Arguments choose among the parts: sample, start, memory, programs, report. A figure is a median over rounds
 in which all tools take turns, and ratios are taken within a round.
 """
 
@@ -66,10 +66,8 @@ def take_turns(commands, rounds, figure, timeout):
 def print_ratios(figures, floor, unit):
     for name, values in figures.items():
         ratios = [value / base for value, base in zip(values, figures[floor])]
-        spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
-        print(
-            f"  {name:12}{statistics.median(values):10.2f} {unit}{statistics.median(ratios):9.2f} times ({spread})"
-        )
+        ratio = f"{statistics.median(ratios):9.2f} times ({min(ratios):.2f} to {max(ratios):.2f})"
+        print(f"  {name:12}{statistics.median(values):10.2f} {unit}{ratio}")
 
 
 def sample():

@@ -12,6 +12,31 @@ from harness import SONDE, error_of, need, run, sonde, workload
 from measuring import assert_burnt
 from profiles import Profile
 
+SERVER = """
+ListenAddress 127.0.0.1:{port}
+HostKey {home}/host
+AuthorizedKeysFile {home}/user.pub
+PidFile none
+StrictModes no
+UsePAM no
+PasswordAuthentication no
+SetEnv HOME={home} XDG_CACHE_HOME={home}/cache
+"""
+
+CLIENT = """
+Host rude
+  ProxyCommand true
+Host *
+  HostName 127.0.0.1
+  Port {port}
+  IdentityFile {home}/user
+  IdentitiesOnly yes
+  IdentityAgent none
+  UserKnownHostsFile {home}/known
+  BatchMode yes
+  LogLevel QUIET
+"""
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -26,14 +51,8 @@ def ssh_directory(tmp_path_factory):
     for key in ("host", "user"):
         run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", home / key)
     (home / "known").write_text(f"[127.0.0.1]:{port} {(home / 'host.pub').read_text()}")
-    (home / "server").write_text(
-        f"ListenAddress 127.0.0.1:{port}\nHostKey {home}/host\nAuthorizedKeysFile {home}/user.pub\nPidFile none\n"
-        f"StrictModes no\nUsePAM no\nPasswordAuthentication no\nSetEnv HOME={home} XDG_CACHE_HOME={home}/cache\n"
-    )
-    (home / "client").write_text(
-        f"Host rude\nProxyCommand true\nHost *\nHostName 127.0.0.1\nPort {port}\nIdentityFile {home}/user\n"
-        f"IdentitiesOnly yes\nIdentityAgent none\nUserKnownHostsFile {home}/known\nBatchMode yes\nLogLevel QUIET\n"
-    )
+    (home / "server").write_text(SERVER.format(home=home, port=port))
+    (home / "client").write_text(CLIENT.format(home=home, port=port))
     (home / "ssh").write_text(f'#!/bin/sh\nexec {ssh} -F {home}/client "$@"\n')
     (home / "ssh").chmod(0o755)
     if os.geteuid() == 0:
@@ -56,8 +75,8 @@ def setup(ssh_directory, monkeypatch, tmp_path):
     monkeypatch.setenv("LC_ALL", "C")  # as on the remote side
     monkeypatch.delenv("COLUMNS", raising=False)
     (tmp_path / "far away").mkdir()
-    command = f"echo noise; PATH={shlex.quote(str(SONDE.parent))}:$PATH; cd {shlex.quote(str(tmp_path / 'far away'))}"
-    return ["--remote-setup", command]
+    tools, directory = (shlex.quote(str(path)) for path in (SONDE.parent, tmp_path / "far away"))
+    return ["--remote-setup", f"echo noise; PATH={tools}:$PATH; cd {directory}"]
 
 
 def test_a_remote_profile_comes_back_with_its_sources(setup):

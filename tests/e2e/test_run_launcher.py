@@ -77,7 +77,15 @@ def test_a_program_with_address_sanitizer_runs():
 
 @pytest.mark.parametrize(
     "variable",
-    "OMPI_COMM_WORLD_RANK PMIX_RANK PMI_RANK SLURM_PROCID FLUX_TASK_RANK PALS_RANKID JSM_NAMESPACE_RANK".split(),
+    [
+        "OMPI_COMM_WORLD_RANK",
+        "PMIX_RANK",
+        "PMI_RANK",
+        "SLURM_PROCID",
+        "FLUX_TASK_RANK",
+        "PALS_RANKID",
+        "JSM_NAMESPACE_RANK",
+    ],
 )
 def test_the_rank_comes_from_the_launcher(variable):
     sonde("run", "true", env={"SLURM_PROCID": "0", "SLURM_JOB_ID": "77", variable: "12"})

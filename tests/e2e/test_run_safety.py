@@ -11,7 +11,7 @@ INTERPOSED = """
     __libc_start_main _exit _Exit quick_exit pthread_create thrd_create dlclose unshare setns
     sigaction signal __sysv_signal sigprocmask pthread_sigmask sigaltstack
     execve execveat execv execvp execvpe execl execle execlp fexecve posix_spawn posix_spawnp
-""".split()
+"""
 
 
 def symbols(*arguments):
@@ -32,7 +32,7 @@ def test_the_runtime_exports_only_what_it_means_to():
     own = {
         name for name in exported if name.startswith(("sonde_api_", "sonde_runtime_", "hpctoolkit_sampling_"))
     }
-    assert exported - own == set(INTERPOSED)
+    assert exported - own == set(INTERPOSED.split())
 
 
 def test_libraries_in_the_program_bind_at_once_and_bring_only_libc():

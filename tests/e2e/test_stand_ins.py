@@ -74,12 +74,12 @@ def test_the_editors_task(line, metrics):
 @pytest.mark.parametrize("measuring", ["hpcrun -o m REALTIME./app", "{} hpcrun -o m  -t ./app"])
 def test_the_whole_task_opens_in_the_editors_hatchet(measuring):
     step = measuring.format(" ".join(map(str, mpirun(2))))
-    run(
-        "sh",
-        "-c",
-        f"hpcstruct -o app.hpcstruct ./app && {step} plain  && hpcprof -S app.hpcstruct --metric-db yes -o db m",
+    building = "hpcprof -S app.hpcstruct --metric-db yes -o db m"
+    run("sh", "-c", f"hpcstruct -o app.hpcstruct ./app && {step} plain  && {building}")
+    script = (
+        "import hatchet; rows = hatchet.GraphFrame.from_hpctoolkit('db').dataframe;"
+        "print(rows[rows.name.str.contains('burn')]['time (inc)'].max())"
     )
-    script = "import hatchet; d = hatchet.GraphFrame.from_hpctoolkit('db').dataframe; print(d[d.name.str.contains('burn')]['time (inc)'].max())"
     assert float(run(venv_python("hatchet-legacy"), "-c", script).stdout.split()[-1]) > 0.07
 
 

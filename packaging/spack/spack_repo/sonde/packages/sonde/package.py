@@ -6,7 +6,7 @@ from spack.package import conflicts, depends_on, license, requires, variant, ver
 from spack_repo.builtin.build_systems.cmake import CMakePackage
 
 
-class Sonde(CMakePackage):
+class Sonde(CMakePackage):  # type: ignore[misc]
     """A sampling profiler for parallel programs, with HPCToolkit-compatible databases."""
 
     git = Path(__file__).resolve().parents[6].as_uri()
