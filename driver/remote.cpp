@@ -18,7 +18,6 @@ namespace fs = std::filesystem;
 
 constexpr int setup_failed = 253;
 constexpr int sonde_is_missing = 254;
-constexpr int ssh_failed = 255;
 constexpr char marker_start = '\036';
 
 struct Remote {
@@ -47,7 +46,8 @@ void explain_failure(const Remote& remote, int status) {
     throw Error("there is no sonde on the PATH of " + remote.host +
                 "; install it there, or add it with --remote-setup 'module load sonde'");
   }
-  if (status == ssh_failed || status > 128) {
+  // ssh fails with 255, unless a signal has ended it.
+  if (status > 128) {
     throw Error("the connection to " + remote.host +
                 " failed or was lost; whatever was measured is still there");
   }

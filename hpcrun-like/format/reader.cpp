@@ -312,8 +312,8 @@ class Parser {
         item = item_at(owner, item->parent);
       }
     }
-    for (auto item = path.rbegin(); item != path.rend(); ++item)
-      copied[*item] = node = add_node(profile, node, **item);
+    std::ranges::reverse(path);
+    for (const TreeItem* item : path) copied[item] = node = add_node(profile, node, *item);
     return node;
   }
 

@@ -57,7 +57,7 @@ void for_each_line(const char* path, char (&buffer)[Size], Visit visit) {
       if (!visit(take_field(text, '\n'))) return;
     }
     kept = text.size() < Size ? text.size() : 0;
-    __builtin_memmove(buffer, text.data(), kept);
+    std::copy_n(text.begin(), kept, buffer);
   }
 }
 

@@ -33,7 +33,7 @@ class Text {
  private:
   [[gnu::noinline]] void add(std::string_view part) {
     const std::size_t count = std::min(part.size(), Capacity - 1 - size_);
-    std::copy_n(part.data(), count, letters_ + size_);
+    std::copy_n(part.begin(), count, letters_ + size_);
     letters_[size_ += count] = 0;
   }
 
@@ -57,7 +57,7 @@ using PathText = Text<4096>;
 
 // Takes from the front of `text` up to the first `separator`, which is dropped.
 inline std::string_view take_field(std::string_view& text, char separator) {
-  const std::string_view field(text.data(), std::min(text.find(separator), text.size()));
+  const std::string_view field(text.begin(), std::ranges::find(text, separator));
   text.remove_prefix(std::min(field.size() + 1, text.size()));
   return field;
 }

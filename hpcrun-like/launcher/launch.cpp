@@ -42,9 +42,9 @@ bool is_measured(const Options& options, const Job& job) {
 
 void adapt_to_program(const Program& program, Plan& plan) {
   const std::string name = std::filesystem::path(program.path).filename();
-  for (const char* launcher : {"mpirun", "mpiexec", "srun", "jsrun", "orterun", "prterun"}) {
-    if (name.substr(0, name.find('.')) != launcher) continue;
-    plan.warn("this measures " + name + " itself as rank 0; write `" + name +
+  constexpr std::string_view launchers[] = {"mpirun", "mpiexec", "srun", "jsrun", "orterun", "prterun"};
+  if (std::ranges::count(launchers, name.substr(0, name.find('.'))) > 0) {
+    plan.warn("this measures the launcher itself as rank 0; write `" + name +
               " ... sonde run PROGRAM` instead");
   }
   // AddressSanitizer refuses to start unless it is the first library.
