@@ -20,6 +20,9 @@ set(CMAKE_C_FLAGS_RELEASE "-O2 -g1 -DNDEBUG")
 # Designated initialisers leave out the members that keep their defaults.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  add_compile_options(-Wno-deprecated-declarations) # Clang 19 finds one inside libstdc++ 12's stable_sort.
+endif()
 if(SONDE_WERROR)
   add_compile_options(-Werror)
 endif()
