@@ -26,8 +26,8 @@ BASIC_COLOURS = ["#1b1e24", "#f07178", "#98c379", "#e5c07b", "#61afef", "#c678dd
 SHAPES = {
     **{glyph: (0.0, 0.0, (8 - index) / 8, 1.0) for index, glyph in enumerate("█▉▊▋▌▍▎▏")},
     **{glyph: (0.0, (7 - index) / 8, 1.0, (index + 1) / 8) for index, glyph in enumerate("▁▂▃▄▅▆▇")},
-    "│": (0.44, 0.0, 0.12, 1.0),
-    "─": (0.0, 0.47, 1.0, 0.06),
+    "│": (0.5, 0.0, 1 / CELL_WIDTH, 1.0),
+    "─": (0.0, 8 / CELL_HEIGHT, 1.0, 1 / CELL_HEIGHT),
 }
 
 
@@ -65,7 +65,10 @@ def changed(look: Look, parameters: str) -> Look:
             look = replace(look, background=colour)
         else:
             look = replace(
-                look, bold=look.bold or code == 1, dim=look.dim or code == 2, reverse=look.reverse or code == 7
+                look,
+                bold=look.bold or code == 1,
+                dim=look.dim or code == 2,
+                reverse=look.reverse or code == 7,
             )
     return look
 

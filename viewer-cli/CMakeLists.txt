@@ -9,7 +9,7 @@ sonde_library(sonde_views
     views/changes.cpp views/flame.cpp views/hotspots.cpp views/outline.cpp views/outline_table.cpp
     views/processes.cpp views/ranks.cpp views/source.cpp views/summary.cpp views/timeline.cpp views/trust.cpp
     views/views.cpp
-    findings/chance.cpp findings/changes.cpp findings/findings.cpp findings/idle_threads.cpp
+    findings/chance.cpp findings/changes.cpp findings/communication.cpp findings/findings.cpp findings/idle_threads.cpp
     findings/imbalance.cpp
     export/chrome_trace.cpp export/exports.cpp export/flame_svg.cpp export/pprof.cpp
   USES sonde_common sonde_database nlohmann_json::nlohmann_json ZLIB::ZLIB)
@@ -22,5 +22,6 @@ sonde_library(sonde_screen
   USES sonde_views PkgConfig::NCURSES)
 
 sonde_tool(sonde-viewer
-  SOURCES main.cpp commands/commands.cpp commands/diff.cpp commands/input.cpp commands/options.cpp
+  SOURCES main.cpp commands/commands.cpp commands/diff.cpp commands/input.cpp commands/memory.cpp
+    commands/options.cpp
   USES sonde_screen Boost::program_options)

@@ -8,7 +8,9 @@
 namespace sonde::viewer {
 namespace {
 
-constexpr double least_share = 0.005;
+// Errors are worked out as for a normal distribution, which a few samples do not have. So a small change must
+// also be many samples.
+constexpr double least_share = 0.005, large_share = 0.02, many_samples = 30;
 
 struct Tally {
   double before = 0, after = 0, variance = 0;
@@ -38,7 +40,11 @@ class ChangeFinder {
   bool computes(Node node) const { return activities_[node] == Activity::computing; }
 
   bool matters(double before, double after, double variance) const {
-    return std::abs(after - before) >= least_share * before_.total() &&
+    const double sample =
+        std::max(comparison_.runs[before_metric].sample, comparison_.runs[after_metric].sample);
+    const double total = std::abs(before_.total());
+    return std::abs(after - before) >=
+               std::clamp(many_samples * sample, least_share * total, large_share * total) &&
            comparison_.is_real(before, after, sampling_error(variance));
   }
 

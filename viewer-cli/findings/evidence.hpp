@@ -41,6 +41,8 @@ struct Evidence {
 
 void find_hot_code(const Evidence& evidence, std::vector<Finding>& findings);
 void find_imbalance(const Evidence& evidence, std::vector<Finding>& findings);
+// It leaves out what the findings so far explain.
+void find_communication(const Evidence& evidence, std::vector<Finding>& findings);
 void find_idle_threads(const Evidence& evidence, std::vector<Finding>& findings);
 
 // "solve (solver.c:12)".

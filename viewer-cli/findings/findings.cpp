@@ -12,7 +12,7 @@
 namespace sonde::viewer {
 namespace {
 
-constexpr std::array finders{find_hot_code, find_imbalance, find_idle_threads};
+constexpr std::array finders{find_hot_code, find_imbalance, find_communication, find_idle_threads};
 
 // A rank that was killed early has less of everything, which is no imbalance.
 std::set<std::uint32_t> ranks_to_ignore(const RunFacts& run) {
@@ -119,15 +119,16 @@ void find_hot_code(const Evidence& evidence, std::vector<Finding>& findings) {
         {.kind = kind,
          .seconds = elapsed / 2,
          .headline = headline,
-         .detail = fmt::format("It takes {} of the time, {}{}. The saving is for twice its speed.",
-                               percent(share), seconds(elapsed), evidence.ranks.size() > 1 ? " a rank" : ""),
+         .detail = fmt::format("{} of the time, {}{}; the saving is at twice the speed.", percent(share),
+                               seconds(elapsed), evidence.ranks.size() > 1 ? " a rank" : ""),
          .site = spot.site,
          .function = tree[function].site});
   };
   for (const Hotspot& loop : hot_loops(analysis, 5)) {
     const Node function = function_around(tree, loop.example);
     add("hot_loop", loop, function,
-        fmt::format("Hot {} in {}", tree.site(loop.site).short_name(), tree.site_at(function).short_name()));
+        fmt::format("Hot loop in {} ({})", tree.site_at(function).short_name(),
+                    tree.site(loop.site).exact_location()));
   }
   for (const Hotspot& function : hot_functions(analysis, 3)) {
     const Site& site = tree.site(function.site);

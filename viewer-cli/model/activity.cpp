@@ -73,9 +73,9 @@ std::string_view activity_name(Activity activity) {
 
 bool is_mpi(const Site& site) {
   const std::string_view module = base_name(site.module);
-  return is_mpi_call(site.name) ||
-         (!module.starts_with("libmpir") &&
-          starts_with_any(module, {"libmpi", "libopen-pal", "libopen-rte", "libpmix", "libucs.", "libucp."}));
+  return is_mpi_call(site.name) || (!module.starts_with("libmpir") &&
+                                    starts_with_any(module, {"libmpi", "libopen-pal", "libopen-rte",
+                                                             "libpmix", "libucs.", "libucp.", "mca_"}));
 }
 
 bool is_system(const Site& site) {

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <unordered_map>
+#include <utility>
 
 #include "prof-db/format/database.hpp"
 #include "viewer-cli/text/names.hpp"
@@ -15,11 +17,66 @@ namespace {
 using database::Context;
 using database::ContextKind;
 
+struct Place {
+  std::uint64_t offset = 0;
+  database::FileId file{};
+  database::ModuleId module{};
+  std::uint32_t line = 0;
+  Kind kind = Kind::root;
+
+  bool operator==(const Place&) const = default;
+
+  std::size_t hash() const {
+    constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
+    const std::uint64_t source = std::uint64_t{index_of(file)} << 32 | line;
+    const std::uint64_t mixed = ((offset + index_of(module)) * odd + source) * odd;
+    return (mixed ^ mixed >> 32) * odd >> 32;
+  }
+};
+
+// Open addressing, since std::unordered_map took most of the time to open a large database.
+class PlaceTable {
+ public:
+  // The root for a new place, until the caller sets it.
+  SiteId& operator[](const Place& place) {
+    if (4 * count_ >= 3 * slots_.size()) grow();
+    Slot& slot = slot_for(place);
+    if (slot.site == SiteId::root) ++count_;
+    slot.place = place;
+    return slot.site;
+  }
+
+ private:
+  struct Slot {
+    Place place;
+    SiteId site = SiteId::root;
+  };
+
+  Slot& slot_for(const Place& place) {
+    for (std::size_t index = place.hash();; ++index) {
+      Slot& slot = slots_[index & (slots_.size() - 1)];
+      if (slot.site == SiteId::root || slot.place == place) return slot;
+    }
+  }
+
+  void grow() {
+    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(4 * slots_.size()))) {
+      if (slot.site != SiteId::root) slot_for(slot.place) = slot;
+    }
+  }
+
+  std::vector<Slot> slots_ = std::vector<Slot>(1024);
+  std::size_t count_ = 0;
+};
+
 // Gives equal places one site. It runs for every context, so strings are looked at only on first sight.
 class SiteFinder {
  public:
   SiteFinder(const database::Database& database, std::vector<Site>& sites)
-      : database_(database), sites_(sites), by_function_(database.function_count()) {}
+      : database_(database),
+        sites_(sites),
+        by_function_(database.function_count()),
+        paths_(database.file_count()) {}
 
   SiteId find(const Context& context, Kind kind) {
     if (kind == Kind::entry) return add(context, kind);
@@ -34,46 +91,44 @@ class SiteFinder {
   }
 
  private:
-  struct Place {
-    std::uint64_t offset;
-    database::FileId file;
-    database::ModuleId module;
-    std::uint32_t line;
-    Kind kind;
-    std::string_view name;
-
-    bool operator==(const Place&) const = default;
-  };
+  using NamedPlace = std::pair<std::string_view, Place>;
   struct Hash {
-    std::size_t operator()(const Place& place) const {
-      const std::size_t name = place.name.empty() ? 0 : std::hash<std::string_view>()(place.name);
-      return name + place.offset * 31 + std::size_t{index_of(place.file)} * 1000003 + place.line;
+    std::size_t operator()(const NamedPlace& key) const {
+      return std::hash<std::string_view>()(key.first) + key.second.hash();
     }
   };
 
   // A function has a record for each place where it is inlined, and for each clone.
   SiteId find_function(const Context& context) {
     const std::string_view name = without_module(database_.name(context));
-    SiteId& id =
-        by_place_[{name.empty() ? context.offset : 0, context.file, context.module, 0, Kind::function, name}];
+    SiteId& id = by_name_[{name, {name.empty() ? context.offset : 0, context.file, context.module}}];
     if (id == SiteId::root) id = add(context, Kind::function);
     Site& site = sites_[index_of(id)];
-    if (context.line != 0 && (site.line == 0 || context.line < site.line)) site.line = context.line;
+    if (context.line != 0 && !site.file.empty() && (site.line == 0 || context.line < site.line))
+      site.line = context.line;
     if (site.offset == 0) site.offset = context.offset;
     return id;
+  }
+
+  std::string_view path_of(database::FileId file) {
+    if (index_of(file) >= paths_.size()) return {};
+    std::optional<std::string_view>& path = paths_[index_of(file)];
+    if (path) return *path;
+    path = database_.file(file).path;
+    // HPCToolkit calls an unknown file "[libc.so.6]".
+    const std::string_view name = base_name(*path);
+    if ((name.starts_with('[') && name.ends_with(']')) || name.starts_with("<unknown")) path.emplace();
+    return *path;
   }
 
   SiteId add(const Context& context, Kind kind) {
     Site site{.kind = kind,
               .name = without_module(database_.name(context)),
-              .file = database_.file(context.file).path,
+              .file = path_of(context.file),
               .line = context.line,
               .module = database_.module(context.module),
               .offset = kind == Kind::entry ? 0 : context.offset,
               .source = context.file};
-    // HPCToolkit calls an unknown file "[libc.so.6]".
-    const std::string_view file = base_name(site.file);
-    if ((file.starts_with('[') && file.ends_with(']')) || file.starts_with("<unknown")) site.file = {};
     if (site.file.empty()) site.line = 0;
     sites_.push_back(site);
     return id_at<SiteId>(sites_.size() - 1);
@@ -82,7 +137,9 @@ class SiteFinder {
   const database::Database& database_;
   std::vector<Site>& sites_;
   std::vector<SiteId> by_function_;
-  std::unordered_map<Place, SiteId, Hash> by_place_;
+  std::vector<std::optional<std::string_view>> paths_;
+  std::unordered_map<NamedPlace, SiteId, Hash> by_name_;
+  PlaceTable by_place_;
 };
 
 Kind kind_of(const Context& context) {
@@ -109,8 +166,7 @@ std::string Site::full_name() const {
   if (!name.empty()) return std::string(name);
   switch (kind) {
     case Kind::root: return "all";
-    case Kind::loop:
-      return line != 0 ? "loop at " + location() : module.empty() ? "loop" : "loop at " + address(*this);
+    case Kind::loop: return line != 0 || !module.empty() ? "loop at " + exact_location() : "loop";
     case Kind::line: return line != 0 ? location() : "<unknown line>";
     default: return module.empty() ? "<unknown function>" : address(*this);
   }
@@ -125,6 +181,8 @@ std::string Site::location() const {
   if (line != 0) return fmt::format("{}:{}", base_name(file), line);
   return std::string(base_name(file.empty() ? module : file));
 }
+
+std::string Site::exact_location() const { return line != 0 || module.empty() ? location() : address(*this); }
 
 std::vector<Node> CallTree::stack(Node node) const {
   std::vector<Node> frames;
@@ -157,6 +215,7 @@ CallTree read_call_tree(const database::Database& database) {
   const std::span<const Context> contexts = database.contexts();
   CallTree tree;
   tree.nodes.reserve(contexts.size());
+  tree.sites.reserve(contexts.size() / 4);
   SiteFinder sites(database, tree.sites);
   std::vector<Node> nodes(contexts.size());
   for (std::size_t position = 1; position < contexts.size(); ++position) {

@@ -44,6 +44,8 @@ struct Site {
   std::string short_name() const;
   // "solver.c:12", or the module where there is no source.
   std::string location() const;
+  // The same, but with the offset in the module.
+  std::string exact_location() const;
 };
 
 struct TreeNode {

@@ -27,7 +27,6 @@ class FlamePane final : public Pane {
         std::exchange(outline_, make_outline(session_.analysis, Shape::calls));
     selected_ = old ? &counterpart(*old, *selected_, *outline_) : &outline_->root();
     for (Row*& zoom : zooms_) zoom = &counterpart(*old, *zoom, *outline_);
-    search_.reset();
   }
 
   Lines draw(Size size) override {
@@ -46,7 +45,7 @@ class FlamePane final : public Pane {
     Lines lines;
     for (int tier = scroller_.top; tier < scroller_.end(); ++tier)
       lines.push_back(
-          draw_tier(*outline_, tiers_[tier], {session_.terminal.colours > 0, search(), selected_}));
+          draw_tier(*outline_, tiers_[tier], {session_.terminal.colours > 0, session_.found(), selected_}));
     lines.resize(height);
     lines.push_back(description(size.width));
     return lines;
@@ -83,7 +82,7 @@ class FlamePane final : public Pane {
   Focus focus() override { return {outline_, selected_}; }
 
   bool find(Direction direction) override {
-    Row* found = next_found(*outline_, *search(), *selected_, direction);
+    Row* found = next_found(*outline_, *session_.found(), *selected_, direction);
     if (found != nullptr) selected_ = found;
     return found != nullptr;
   }
@@ -91,13 +90,6 @@ class FlamePane final : public Pane {
  private:
   Row& top() const { return zooms_.empty() ? outline_->root() : *zooms_.back(); }
   int tier_of(const Row& row) const { return row.depth - top().depth; }
-
-  const Search* search() {
-    if (!session_.search) return nullptr;
-    if (!search_ || search_->pattern().text() != session_.search->text())
-      search_.emplace(*session_.analysis, *session_.search);
-    return &*search_;
-  }
 
   void lay_out(int width, int height) {
     tiers_ = lay_out_flame(*outline_, top(), width, tier_of(*selected_) + height + 1);
@@ -153,8 +145,8 @@ class FlamePane final : public Pane {
     Line costs("  " + amount(selected_->costs[0].inclusive));
     if (selected_->kind != Kind::root)
       costs.add("  exclusive " + amount(selected_->costs[0].exclusive), Style::faint);
-    if (search() != nullptr)
-      costs.add("  found " + amount(analysis.costs().of(search()->extent())), Style::loop);
+    if (session_.found() != nullptr)
+      costs.add("  found " + amount(analysis.costs().of(session_.found()->extent())), Style::loop);
     return Line(session_.full_names ? outline_->full_name(*selected_) : outline_->name(*selected_),
                 Style::strong)
         .cut_to(std::max(width - costs.width(), 20))
@@ -168,7 +160,6 @@ class FlamePane final : public Pane {
   std::vector<Row*> zooms_;
   std::vector<Tier> tiers_;  // as last drawn
   Scroller scroller_;
-  std::optional<Search> search_;
 };
 
 }  // namespace

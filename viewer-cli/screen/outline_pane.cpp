@@ -38,7 +38,6 @@ class OutlinePane final : public Pane {
 
   void load() override {
     const std::shared_ptr<Outline> old = std::exchange(outline_, make_outline(session_.analysis, shape_));
-    search_.reset();
     panel_pane_ = nullptr;
     if (!old || (old->shape() != shape_ && !is_top_down(shape_))) return start();
     if (old->order().column < session_.analysis->columns().size()) outline_->sort(old->order());
@@ -53,7 +52,7 @@ class OutlinePane final : public Pane {
     tree_size_ = size;
     if (panel_.value_or(Panel::none) == Panel::none) return draw_tree();
     if (size.width >= side_panel_from) {
-      tree_size_.width = size.width * 56 / 100;
+      tree_size_.width = std::max(size.width / 2, 72);
       const Lines rule(size.height, Line("│", Style::faint));
       return side_by_side(
           draw_tree(), tree_size_.width,
@@ -89,7 +88,7 @@ class OutlinePane final : public Pane {
   }
 
   bool find(Direction direction) override {
-    Row* found = next_found(*outline_, *search(), selected(*outline_), direction);
+    Row* found = next_found(*outline_, *session_.found(), selected(*outline_), direction);
     if (found != nullptr) select(*found);
     return found != nullptr;
   }
@@ -99,13 +98,6 @@ class OutlinePane final : public Pane {
  private:
   Row& selected(Outline& outline) const {
     return rows_.empty() ? outline.root() : *rows_[std::min<std::size_t>(scroller_.cursor, rows_.size() - 1)];
-  }
-
-  const Search* search() {
-    if (!session_.search) return nullptr;
-    if (!search_ || search_->pattern().text() != session_.search->text())
-      search_.emplace(*session_.analysis, *session_.search);
-    return &*search_;
   }
 
   void start() {
@@ -286,7 +278,7 @@ class OutlinePane final : public Pane {
       line.pad_to(line.width() + std::min(row->depth - first, levels + 4) * step)
           .add(row->depth < first ? "‹ " : mark, Style::faint);
       line.add(table.label(*row, tree_size_.width - line.width(), session_.full_names,
-                           search() != nullptr && search()->finds(*row)));
+                           session_.found() != nullptr && session_.found()->finds(*row)));
       if (row == &selected(*outline_)) line.pad_to(tree_size_.width).select();
       lines.push_back(std::move(line));
     }
@@ -334,7 +326,6 @@ class OutlinePane final : public Pane {
   Row* top_ = nullptr;      // the root, or the row that is zoomed in on
   std::vector<Row*> rows_;  // all that are not inside a closed one
   Scroller scroller_;
-  std::optional<Search> search_;
   std::optional<Panel> panel_;  // chosen once there is room for one, if the user has not
   std::unique_ptr<Pane> panel_pane_;
 

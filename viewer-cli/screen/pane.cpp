@@ -1,6 +1,7 @@
 #include "viewer-cli/screen/pane.hpp"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 namespace sonde::viewer {
@@ -15,7 +16,21 @@ Focus focus_on(const SharedAnalysis& analysis, std::vector<Node> nodes) {
 }  // namespace
 
 std::shared_ptr<Outline> make_outline(const SharedAnalysis& analysis, Shape shape) {
-  return {new Outline(*analysis, shape), [analysis](const Outline* outline) { delete outline; }};
+  return {new Outline(*analysis, shape), [analysis](Outline* outline) {
+            // Freeing a hundred thousand rows would be felt.
+            constexpr std::size_t many_rows = 5000;
+            if (outline->root().children.size() < many_rows) return delete outline;
+            std::thread([analysis, outline] { delete outline; }).detach();
+          }};
+}
+
+const Search* Session::found() {
+  if (!search) return nullptr;
+  if (last_searched != analysis || last_found->pattern().text() != search->text()) {
+    last_found.emplace(*analysis, *search);
+    last_searched = analysis;
+  }
+  return &*last_found;
 }
 
 Node Focus::node() const {

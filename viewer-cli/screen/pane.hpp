@@ -44,6 +44,11 @@ struct Session {
   // These take effect once the event has been handled.
   std::optional<Settings> next_settings;
   std::optional<Focus> to_reveal;  // in the top-down view
+
+  // What `search` finds in `analysis`, or null. It is kept for as long as both stay the same.
+  const Search* found();
+  std::optional<Search> last_found;
+  SharedAnalysis last_searched;
 };
 
 struct KeyHelp {

@@ -37,7 +37,7 @@ class TimelinePane final : public Pane {
     palette_.emplace(*analysis_, session_.terminal.colours > 0);
     depth_ = std::min(keeps_depth_ ? depth_ : traces_->telling_depth(), traces_->deepest());
     lane_ = std::min(lane_, lane_count() - 1);
-    searched_.clear();
+    wanted_.clear();
     if (cursor_ < 0) cursor_ = traces_->duration() / 2;
     if (showed_all) window_ = {0, traces_->duration()};
   }

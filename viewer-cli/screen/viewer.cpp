@@ -269,27 +269,25 @@ bool Viewer::handle(const Event& event) {
   return true;
 }
 
-// If they do not all fit, the others lose their names, starting with the farthest from the current one.
+// If they do not all fit, the line is moved left as far as the current one needs.
 Line Viewer::draw_tabs(int width) {
   const std::vector<std::size_t> offered = offered_tabs();
-  const int count = static_cast<int>(offered.size());
-  const int current = static_cast<int>(std::ranges::find(offered, current_) - offered.begin());
-  for (Tab& tab : tabs_) tab.start = tab.end = 0;
-  for (int first = 0, last = count - 1;; current - first > last - current ? ++first : --last) {
-    Line line;
-    for (int position = 0; position < count; ++position) {
+  const std::string_view margin = width >= 120 ? " " : "";
+  for (std::size_t first = 0;; ++first) {
+    for (Tab& tab : tabs_) tab.start = tab.end = 0;
+    Line line(first > 0 ? "‹" : "", Style::chrome);
+    std::size_t position = first;
+    for (; position < offered.size(); ++position) {
       Tab& tab = tabs_[offered[position]];
-      const std::string number = position < 9 ? std::to_string(position + 1) : "";
-      const std::string text = position < first || position > last ? (number.empty() ? "·" : number)
-                               : number.empty()                    ? title_of(*tab.view)
-                                                                   : number + " " + title_of(*tab.view);
+      const std::string number = position < 9 ? std::to_string(position + 1) + " " : "";
+      const Line label(fmt::format("{0}{1}{2}{0}", margin, number, title_of(*tab.view)),
+                       offered[position] == current_ ? Style::active_tab : Style::chrome);
+      if (position > first && line.width() + label.width() + 3 > width) break;
       tab.start = line.width();
-      line.add(" " + text + (position == current || width >= 120 ? " " : ""),
-               position == current ? Style::active_tab : Style::chrome);
-      tab.end = line.width();
-      if (position + 1 == current && width < 120) line.add(" ", Style::chrome);
+      tab.end = line.add(margin.empty() ? " " : "", Style::chrome).add(label).width();
     }
-    if (line.width() <= width || first == last) return line.pad_to(width, Style::chrome);
+    if (tabs_[current_].end > 0)
+      return line.add(position < offered.size() ? " ›" : "", Style::chrome).pad_to(width, Style::chrome);
   }
 }
 

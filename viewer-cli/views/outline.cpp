@@ -71,7 +71,7 @@ class Outline::Gatherer {
     return row;
   }
 
-  std::vector<Row> rows;
+  std::deque<Row> rows;
 
  private:
   Row& parent_;
@@ -271,17 +271,22 @@ void Outline::sort_children(Row& row) const {
     std::ranges::stable_sort(row.children, [&](const Row* a, const Row* b) { return keys[a] < keys[b]; });
     return;
   }
-  const auto key = [&](const Row* child) {
-    const Cost& cost = child->costs[order_.column];
-    return std::tuple(-weight(*child, order_.column, order_.scope), -sort_value(cost.inclusive), child->site,
-                      child->call);
-  };
-  std::ranges::sort(row.children, [&](const Row* a, const Row* b) { return key(a) < key(b); });
+  // The keys are copied out, since there may be too many rows for the cache.
+  std::vector<std::tuple<double, double, SiteId, SiteId, Row*>> keyed;
+  keyed.reserve(row.children.size());
+  for (Row* child : row.children) {
+    keyed.emplace_back(-weight(*child, order_.column, order_.scope),
+                       -sort_value(child->costs[order_.column].inclusive), child->site, child->call, child);
+  }
+  std::ranges::sort(keyed);
+  std::ranges::transform(keyed, row.children.begin(), [](const auto& key) { return std::get<Row*>(key); });
 }
 
 void Outline::sort(const Order& order) {
   order_ = order;
-  for (Row& row : rows_) sort_children(row);
+  for (Row& row : rows_) {
+    if (row.children.size() > 1) sort_children(row);
+  }
 }
 
 std::vector<Row*> Outline::hot_path(Row& row) {

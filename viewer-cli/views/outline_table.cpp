@@ -227,14 +227,14 @@ std::string OutlineTable::place(const Row& row) const {
 }
 
 Line OutlineTable::label(const Row& row, int room, bool full_name, bool found) const {
-  const Site& site = analysis_.tree().site(row.site);
+  const bool in_mpi = is_mpi(analysis_.tree().site(row.site));
   const std::string_view mark = row.inlined ? " [inlined]" : "";
   const Style style = found                                            ? Style::match
                       : row.kind == Kind::loop                         ? Style::loop
                       : row.kind == Kind::line                         ? Style::faint
                       : row.inlined                                    ? Style::inlined
                       : row.kind == Kind::entry || !is_frame(row.kind) ? Style::strong
-                      : is_mpi(site)                                   ? Style::mpi
+                      : in_mpi                                         ? Style::mpi
                                                                        : Style::plain;
   const int name_room = room - static_cast<int>(mark.size());
   Line line(full_name ? outline_.full_name(row) : fitted_name(outline_.name(row), name_room), style);

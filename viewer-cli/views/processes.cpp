@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/error.hpp"
+#include "viewer-cli/text/table.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -49,26 +50,29 @@ Line ending_of(const Process& process) {
 void print_processes(const Analysis& analysis, const ViewOptions& options, Page& page) {
   if (!analysis.run().is_recorded)
     throw Error("only databases that Sonde built from its own measurements record processes");
-  page.add(Line("   id   rank  measured      wall       CPU    memory  ending      process", Style::heading));
+  TextTable table({{"id"},
+                   {"rank"},
+                   {"measured"},
+                   {"wall"},
+                   {"CPU"},
+                   {"memory"},
+                   {"ending", Align::left},
+                   {"process", Align::left}});
   const std::vector<Listed> listed = listed_processes(analysis);
   const std::size_t shown = std::min(listed.size(), options.limit.value_or(SIZE_MAX));
   for (const Listed& item : std::span(listed).first(shown)) {
     const Process& process = *item.process;
-    Line line(fmt::format("{:5} {:6}", item.id, process.rank));
-    for (const std::string& cell :
-         {quantity(item.value, analysis.metric().unit), seconds(process.wall_seconds),
-          seconds(process.user_seconds + process.system_seconds),
-          quantity(static_cast<double>(process.peak_memory_bytes), Unit::bytes)}) {
-      line.add_cell(Line(cell), 10, Align::right);
-    }
-    line.add("  ")
-        .add_cell(ending_of(process), 12)
-        .add(process.is_child ? "child " : "", Style::loop)
-        .add(process.command);
-    page.add(line.add(fmt::format("  pid {} on {}, CPUs {}", process.pid, process.host, process.binding),
-                      Style::faint)
-                 .cut_to(page.limit()));
+    table.add_row(
+        {Line(std::to_string(item.id)), Line(std::to_string(process.rank)),
+         Line(quantity(item.value, analysis.metric().unit)), Line(seconds(process.wall_seconds)),
+         Line(seconds(process.user_seconds + process.system_seconds)),
+         Line(quantity(static_cast<double>(process.peak_memory_bytes), Unit::bytes)), ending_of(process),
+         Line(process.is_child ? "child " : "", Style::loop)
+             .add(process.command)
+             .add(fmt::format("  pid {} on {}, CPUs {}", process.pid, process.host, process.binding),
+                  Style::faint)});
   }
+  page.add(table.lines(page.limit()));
   if (shown < listed.size()) page.add(Line(fmt::format("… {} more", listed.size() - shown), Style::faint));
 }
 

@@ -113,21 +113,26 @@ SourceCosts::SourceCosts(const Analysis& analysis)
   std::vector<Node> covered(tree.sites.size());
   for (Node node = 1; node < tree.size(); ++node) {
     const TreeNode& here = tree[node];
-    if (is_frame(here.kind) || costs.inclusive[node] == 0) continue;
+    // Some costs, such as a GPU kernel's, are charged to a function as a whole. Its first line takes them.
+    const bool is_charged = here.kind == Kind::line || here.end == node + 1;
+    if ((is_frame(here.kind) && !is_charged) || costs.inclusive[node] == 0) continue;
     CostedLine& line = by_site_[index_of(here.site)];
     if (line.site == SiteId::root) line = {.site = here.site, .function = tree[here.frame].site};
-    if (here.kind != Kind::line) continue;
+    if (!is_charged) continue;
     line.cost.exclusive += costs.exclusive[node];
     if (node < covered[index_of(here.site)]) continue;
     covered[index_of(here.site)] = here.end;
     line.cost.inclusive += costs.inclusive[node];
   }
   std::unordered_map<std::string_view, double> by_file;
+  std::unordered_map<database::FileId, double*> by_number;  // quicker, but a path may have several numbers
   double with_source = 0;
   for (const CostedLine& line : by_site_) {
     const Site& site = tree.site(line.site);
-    if (site.kind != Kind::line || site.line == 0) continue;
-    by_file[site.file] += line.cost.exclusive;
+    if (line.cost.inclusive == 0 || site.line == 0) continue;
+    double*& sum = by_number[site.source];
+    if (sum == nullptr) sum = &by_file[site.file];
+    *sum += line.cost.exclusive;
     with_source += line.cost.exclusive;
   }
   without_source_ = without_residue(costs.total() - with_source, costs.total());
@@ -221,7 +226,7 @@ void print_source(const Analysis& analysis, const ViewOptions& options, Page& pa
   }
   if (options.search && shown == 0)
     remarks.push_back("No function with source lines matches '" + options.search->text() + "'.");
-  if (!costs.files().empty() && !options.all && !options.search && !options.min_share)
+  if (shown > 0 && !options.all && !options.search && !options.min_share)
     remarks.emplace_back("Lines below 1% are left out; --all shows whole files.");
   for (const std::string& remark : remarks) page.add(wrap({}, remark, page.width(), Style::faint));
 }

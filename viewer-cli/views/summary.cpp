@@ -147,18 +147,19 @@ class SummaryPage {
 
   void hot_path() {
     Outline outline(analysis_, Shape::top_down);
-    const std::vector<Row*> path = outline.hot_path(outline.root());
+    std::vector<Row*> path = outline.hot_path(outline.root());
     if (path.empty()) return;
+    const auto call = std::ranges::find_if(
+        path, [&](const Row* row) { return row->kind == Kind::function && is_mpi(tree_.site(row->site)); });
+    if (call != path.end()) path.erase(call + 1, path.end());
+    if (path.back()->kind == Kind::line) path.pop_back();
     // The frames that start a thread are always the same, and of a nest of loops the innermost says enough.
-    const auto is_main = [&](const Row* row) { return outline.name(*row) == "main"; };
-    const auto main = std::ranges::find_if(path, is_main);
+    const auto main = std::ranges::find(path, "main", [&](const Row* row) { return outline.name(*row); });
     std::vector<std::string> steps;
-    for (auto step = main == path.end() ? path.begin() : main; step != path.end(); ++step) {
-      const bool leads_on =
-          std::any_of(step + 1, path.end(), [](const Row* row) { return row->kind != Kind::line; });
-      if ((*step)->kind == Kind::line || ((*step)->kind == Kind::loop && leads_on)) continue;
-      steps.push_back(fitted_name(outline.name(**step), 40));
-      if ((*step)->kind == Kind::function && is_mpi(tree_.site((*step)->site))) break;
+    for (auto step = main != path.end() ? main : path.begin() + (path.size() > 1 ? 1 : 0); step != path.end();
+         ++step) {
+      if ((*step)->kind != Kind::loop || *step == path.back())
+        steps.push_back(fitted_name(outline.name(**step), 40));
     }
     if (steps.size() > 10) {
       steps.erase(steps.begin() + 3, steps.end() - 7);
@@ -198,7 +199,7 @@ class SummaryPage {
     if (trust.remarks.empty() && notes.empty()) return;
     heading("Measurement");
     for (const std::string& remark : trust.remarks) append(lines, wrap(Line("  "), remark, width_));
-    const std::size_t shown = std::min(notes.size(), rows_wanted(options_, 5));
+    const std::size_t shown = std::min(notes.size(), rows_wanted(options_, 3));
     for (const std::string& note : std::span(notes).first(shown))
       append(lines, wrap(Line("  Note: ", Style::loop), note, width_));
     if (shown < notes.size())
@@ -305,10 +306,12 @@ Lines summary_lines(const Analysis& analysis, const ViewOptions& options, int wi
     } else {
       page.heading("Findings are being worked out …");
     }
-    page.hotspots("Hottest functions", hot_functions(analysis, rows_wanted(options, 6)), complete);
-    page.hotspots("Hottest loops", hot_loops(analysis, rows_wanted(options, 4)), complete);
+    page.hotspots("Hottest functions", hot_functions(analysis, rows_wanted(options, 5)), complete);
+  }
+  if (analysis.total() != 0 && complete) {
+    page.hotspots("Hottest loops", hot_loops(analysis, rows_wanted(options, 3)), true);
     page.hot_path();
-    if (complete) page.spread();
+    page.spread();
   }
   page.measurement(trust);
   return std::move(page.lines);

@@ -171,6 +171,20 @@ void compare_with_kernel(const Metric& clock, Trust& trust) {
   }
 }
 
+// A CPU clock stands still while a thread sleeps, waits for I/O or has to share its core.
+void remark_on_time_off_cpu(const Analysis& analysis, Trust& trust) {
+  if (!trust.kernel_seconds || trust.wall_seconds < 1 || analysis.metric().name.starts_with("REALTIME"))
+    return;
+  std::map<std::uint32_t, double> by_rank;
+  double most = 0;
+  for (const Process& process : analysis.run().processes)
+    most = std::max(most, by_rank[process.rank] += process.user_seconds + process.system_seconds);
+  if (trust.counts.samples == 0 || most > 0.7 * trust.wall_seconds) return;
+  trust.remarks.push_back(
+      fmt::format("No rank had a CPU for more than {} of the wall time; -e REALTIME shows the rest.",
+                  percent(most / trust.wall_seconds)));
+}
+
 }  // namespace
 
 Trust assess(const Analysis& analysis) {
@@ -197,6 +211,7 @@ Trust assess(const Analysis& analysis) {
       clock && experiment.metrics[*clock].unit == Unit::seconds) {
     trust.sampled_seconds = chosen_total(analysis, *clock, database::ContextId::root);
     compare_with_kernel(experiment.metrics[*clock], trust);
+    remark_on_time_off_cpu(analysis, trust);
   }
   warn_of_ranks(experiment.run, trust);
   for (const Metric& metric : experiment.metrics) {

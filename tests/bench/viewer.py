@@ -1,0 +1,179 @@
+"""How long `sonde view` takes to show its first screen and to answer keys, on a pseudo-terminal.
+
+The databases are 512 ranks of forest.cpp and a made-up one of a million contexts. They are kept in the
+directory given as the argument, if there is one. Wall time runs from the key to the last byte of the answer.
+CPU time is that of the viewer's main thread, and means more on a busy machine. The floor is one read of meta.db.
+"""
+
+import fcntl
+import os
+import pty
+import random
+import select
+import statistics
+import struct
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+
+from harness import SONDE, WORKLOADS, run, sonde  # noqa: E402
+from made_up import Place, Thread, make_database  # noqa: E402
+
+REPEATS = 5
+# Keys before the last of each are not timed.
+STEPS = [
+    ("open top-down", "2"),
+    ("move", "k"),
+    ("close a row", "h"),
+    ("close all", "E"),
+    ("open all that is costly", "e"),
+    ("page down", "\x06"),
+    ("sort", "s"),
+    ("search", "/vis.t\r"),
+    ("next match", "n"),
+    ("open source", "5"),
+    ("open ranks", "6"),
+    ("open bottom-up", "3"),
+    ("open callers", "g\r"),
+    ("hot path", "H"),
+    ("open flat", "4"),
+    ("flat by function", "bb"),
+    ("flat by loop", "b"),
+    ("flat by line", "b"),
+    ("open flame", "7"),
+    ("zoom flame", "jjjj\r"),
+    ("open timeline", "8"),
+    ("zoom timeline", "+"),
+    ("limit to a rank", "2r1\r"),
+    ("undo", "u"),
+    ("hide frames", "xvisit.*3\r"),
+]
+
+
+def make_forest(database):
+    run("g++", "-std=c++20", "-O2", "-g", WORKLOADS / "forest.cpp", "-o", "forest")
+    for rank in range(512):
+        options = ["-t", "-e", "REALTIME@100", "-o", "measurements"]
+        sonde("run", *options, "./forest", "0.1", env={"PMI_RANK": str(rank), "PMI_SIZE": "512"})
+    sonde("prof", "measurements", "-o", database)
+
+
+def make_million(database):
+    """Random walks through a call graph of 20,000 functions in 12 layers, with loops and lines."""
+    chance, layers = random.Random(1), [4, 16, 64, 256, *[2458] * 8]
+    places = {
+        f"solver::visit{layer}_{index}(int)": Place(f"/opt/lib{index % 10}.so", f"/src/file{index % 500}.cpp")
+        for layer, size in enumerate(layers)
+        for index in range(size)
+    }
+
+    def path():
+        steps, index = ["main"], 0
+        for layer, size in enumerate(layers[: chance.randint(7, 12)]):
+            branch = min(int(chance.expovariate(0.7)), 3)
+            line = 10 + 40 * (index // 500 + 5 * layer) + branch
+            index = (4 * index + branch) % size
+            steps += [f"loop {line - branch}"] * (layer % 2) + [
+                f":{line}",
+                f"solver::visit{layer}_{index}(int)",
+            ]
+        return " > ".join([*steps, f":{10 + 40 * (index // 500 + 5 * layer) + chance.randint(4, 9)}"])
+
+    threads = []
+    for rank in range(16):
+        paths = [path() for _ in range(17_000)]
+        trace = [(0.005 * index, text) for index, text in enumerate(paths)]
+        threads.append(Thread(dict.fromkeys(paths, 0.005), rank, trace=trace))
+    make_database(database, threads, places=places)
+
+
+class Session:
+    def __init__(self, database):
+        self.terminal, other_end = pty.openpty()
+        fcntl.ioctl(other_end, termios.TIOCSWINSZ, struct.pack("4H", 50, 160, 0, 0))
+        environment = {**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"}
+        self.started = time.perf_counter()
+        self.process = subprocess.Popen(
+            [SONDE, "view", database], stdin=other_end, stdout=other_end, env=environment
+        )
+        os.close(other_end)
+
+    def cpu_time(self):
+        return int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[0]) * 1e-9
+
+    def answer(self, marker=b""):
+        """When the next screen has been written, and the CPU time by then."""
+        text = b""
+        while not (text and marker in text) and select.select([self.terminal], [], [], 5)[0]:
+            text += os.read(self.terminal, 1 << 20)
+        end, cpu = time.perf_counter(), self.cpu_time()
+        while select.select([self.terminal], [], [], 0.003)[0]:
+            os.read(self.terminal, 1 << 20)
+            end, cpu = time.perf_counter(), self.cpu_time()
+        return end, cpu
+
+    def settle(self):
+        while (
+            select.select([self.terminal], [], [], 0.1)[0]
+            or len(os.listdir(f"/proc/{self.process.pid}/task")) > 1
+        ):
+            if select.select([self.terminal], [], [], 0)[0]:
+                os.read(self.terminal, 1 << 20)
+
+    def press(self, keys):
+        if keys[:-1]:
+            os.write(self.terminal, keys[:-1].encode())
+        self.settle()
+        start, cpu_before = time.perf_counter(), self.cpu_time()
+        os.write(self.terminal, keys[-1].encode())
+        end, cpu = self.answer()
+        return end - start, cpu - cpu_before
+
+    def close(self):
+        self.process.terminate()
+        self.process.wait()
+        os.close(self.terminal)
+
+
+def measure(database):
+    start, cpu = time.perf_counter(), time.thread_time()
+    (database / "meta.db").read_bytes()
+    times = {"floor: read meta.db": (time.perf_counter() - start, time.thread_time() - cpu)}
+    session = Session(database)
+    try:
+        end, cpu = session.answer(b"Hottest")
+        times["first screen"] = end - session.started, cpu
+        times.update((name, session.press(keys)) for name, keys in STEPS)
+    finally:
+        session.close()
+    return times
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        kept = Path(sys.argv[1] if len(sys.argv) > 1 else scratch).resolve()
+        os.chdir(scratch)
+        columns = {}
+        for name, make in [("forest", make_forest), ("million", make_million)]:
+            if not (kept / name).exists():
+                make(kept / name)
+            cct = (kept / name / "cct.db").open("rb")
+            cct.seek(struct.unpack("<24xQ", cct.read(32))[0])
+            contexts = struct.unpack("<8xI", cct.read(12))[0]
+            columns[f"{name}, {contexts:,} contexts"] = [measure(kept / name) for _ in range(REPEATS)]
+    print(f"{'median ms: wall, CPU':26}" + "".join(f"{title:>30}" for title in columns))
+    for step in next(iter(columns.values()))[0]:
+        medians = [
+            [1e3 * statistics.median(one[step][part] for one in runs) for part in (0, 1)]
+            for runs in columns.values()
+        ]
+        print(f"{step:26}" + "".join(f"{wall:22.1f}{cpu:8.1f}" for wall, cpu in medians))
+
+
+if __name__ == "__main__":
+    main()
