@@ -159,6 +159,8 @@ void forget_other_threads_lookups() {
   ++finished_unloads;
 }
 
+std::uint64_t unload_count() { return finished_unloads; }
+
 bool ModuleFinder::libraries_changed() {
   const bool in_progress = unloading != 0;
   const std::uint64_t finished = finished_unloads;

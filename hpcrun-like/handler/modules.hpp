@@ -17,6 +17,7 @@ bool save_once(const PathText& path, std::string_view bytes, PathText& temporary
 // Brackets dlclose, after which another library may take the same addresses.
 void begin_unloading();
 void end_unloading();
+std::uint64_t unload_count();
 
 // In the child of a fork, where the threads that were guessing or unloading do not exist.
 void forget_other_threads_lookups();

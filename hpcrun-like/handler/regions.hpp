@@ -25,6 +25,9 @@ class Regions {
     return depth_ == 0 ? profile.descend(entry, frames) : place_in_regions(profile, entry, frames);
   }
 
+  // The node of the region that was opened last.
+  Item innermost(Profile& profile, Item entry) { return place(profile, entry, {}); }
+
  private:
   struct Region {
     std::uint32_t name;

@@ -68,6 +68,26 @@ void unwind_path(Thread& thread, unwind::Address callee) {
   if (configuration.unwinder == UnwinderChoice::verify && callee == 0) verify_path(thread);
 }
 
+// The frames that users see, from those that are on the stack.
+void shape_path(Thread& thread) {
+  if (uses_openmp.load(std::memory_order_relaxed))
+    leave_out_openmp(thread.openmp, thread.entry == Entry::application_thread, thread.path);
+}
+
+Item place_frames(Thread& thread) {
+  Profile& profile = thread.profile;
+  const std::span<const unwind::Frame> frames(thread.path.frames, thread.path.size);
+  switch (thread.path.stop) {
+    case Stop::root: return thread.regions.place(profile, origin_item(thread), frames);
+    case Stop::too_deep:
+      return profile.descend(profile.placeholder(origin_item(thread), measurement::Placeholder::deep_stack),
+                             frames);
+    default:
+      return profile.descend(
+          profile.child(Item::root, NodeKind::entry, static_cast<std::uint32_t>(Entry::unknown)), frames);
+  }
+}
+
 // Leaves the charges in `thread.charges`, and says whether there is a sample to take.
 bool collect(Thread& thread, const Trigger& trigger) {
   thread.charges.clear();
@@ -124,6 +144,7 @@ void take_sample(Thread& thread, const Trigger& trigger, const ucontext_t* conte
     if (context != nullptr) {
       load_registers(*context, thread.registers);
       unwind_path(thread, 0);
+      shape_path(thread);
     } else {
       unwind_here(thread);
     }
@@ -196,6 +217,7 @@ void unwind_here(Thread& thread, unwind::Address callee) {
       : "rax");
   for (std::size_t i = 0; i < std::size(numbers); ++i) thread.registers.set(numbers[i], values[i]);
   unwind_path(thread, callee);
+  shape_path(thread);
   asm volatile("");  // this frame must outlive the walk
 }
 
@@ -203,18 +225,15 @@ Item entry_item(Thread& thread) {
   return thread.profile.child(Item::root, NodeKind::entry, static_cast<std::uint32_t>(thread.entry));
 }
 
+Item origin_item(Thread& thread) {
+  const Opening& parent = thread.openmp.parent;
+  return parent.profile != 0 ? thread.profile.link(parent.profile, parent.item) : entry_item(thread);
+}
+
 Item place_path(Thread& thread) {
-  Profile& profile = thread.profile;
-  const std::span<const unwind::Frame> frames(thread.path.frames, thread.path.size);
-  switch (thread.path.stop) {
-    case Stop::root: return thread.regions.place(profile, entry_item(thread), frames);
-    case Stop::too_deep:
-      return profile.descend(profile.placeholder(entry_item(thread), measurement::Placeholder::deep_stack),
-                             frames);
-    default:
-      return profile.descend(
-          profile.child(Item::root, NodeKind::entry, static_cast<std::uint32_t>(Entry::unknown)), frames);
-  }
+  const OpenMpState state = thread.openmp.found;
+  const Item item = state != OpenMpState::idle ? place_frames(thread) : entry_item(thread);
+  return state == OpenMpState::working ? item : place_openmp_state(thread.openmp, thread.profile, item);
 }
 
 void record_sample(Thread& thread, Item item) {

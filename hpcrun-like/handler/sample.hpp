@@ -28,6 +28,9 @@ Item place_path(Thread& thread);
 
 Item entry_item(Thread& thread);
 
+// What the thread's paths start from: its entry, or for an OpenMP worker the call that opened its team.
+Item origin_item(Thread& thread);
+
 // Counts `thread.path` as a sample, and adds `thread.charges` to `item`.
 void record_sample(Thread& thread, Item item);
 

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "hpcrun-like/handler/modules.hpp"
+#include "hpcrun-like/handler/openmp.hpp"
 #include "hpcrun-like/handler/profile.hpp"
 #include "hpcrun-like/handler/regions.hpp"
 #include "hpcrun-like/sources/source.hpp"
@@ -65,6 +66,7 @@ struct Thread {
   Charges charges;
   Slot slots[max_sources];
   unwind::Registers registers;
+  OpenMpThread openmp;
 
   Profile profile;
   unwind::Path path;

@@ -4,6 +4,7 @@ sonde_library(sonde_launcher
     directory.cpp
     event.cpp
     hpcrun.cpp
+    intercepted.cpp
     job.cpp
     launch.cpp
     options.cpp

@@ -92,13 +92,14 @@ int measure(const Options& options) {
   }
 
   const Destination destination = claim_destination(options, job);
+  Command command = options.command;
   if (is_measured(options, job)) {
     plan_process(options, job, destination, plan);
-    plan.apply();
+    plan.apply(command);
   } else {
     record_skipped_rank(destination, options, job);
   }
-  exec_command(options.command);
+  exec_command(command);
 }
 
 }  // namespace

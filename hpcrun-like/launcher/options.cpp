@@ -27,15 +27,25 @@ std::string one_of(const std::string& choices, Value value, const std::string& o
   return value;
 }
 
-void set_fraction(Options& options, Value value) {
+double parse_share(Value value, const std::string& option) {
   char* end = nullptr;
-  double fraction = std::strtod(value.c_str(), &end);
-  if (*end == '/') fraction /= std::strtod(end + 1, &end);
-  if (*end != 0 || !(fraction > 0 && fraction <= 1)) {
-    throw Error("--process-fraction takes a share above 0 and up to 1, such as 0.1 or 1/10, not '" + value +
-                "'");
+  double share = std::strtod(value.c_str(), &end);
+  if (*end == '/') share /= std::strtod(end + 1, &end);
+  if (*end != 0 || !(share > 0 && share <= 1))
+    throw Error(option + " takes a share above 0 and up to 1, such as 0.1 or 1/10, not '" + value + "'");
+  return share;
+}
+
+void set_fraction(Options& options, Value value) {
+  options.process_fraction = parse_share(value, "--process-fraction");
+}
+
+void set_memleak_probability(Options& options, Value value) {
+  options.every_allocation = parse_share(value, "--memleak-prob") == 1;
+  if (!options.every_allocation) {
+    options.notes.push_back("allocations are sampled by their bytes, not with the chance " + value +
+                            ", and totals are scaled up; -e MEMORY@BYTES sets the rate");
   }
-  options.process_fraction = fraction;
 }
 
 void set_local_ranks(Options& options, Value value) {
@@ -96,8 +106,9 @@ constexpr Option all_options[] = {
     {"-V --version", nullptr, nullptr, [](Options& options, Value) { options.request = Request::version; }},
     {"--options-with-values", nullptr, nullptr,
      [](Options& options, Value) { options.request = Request::list_options_with_values; }},
+    {"-mp --memleak-prob", "SHARE", nullptr, set_memleak_probability},
     {"--as-hpcrun", nullptr, nullptr, [](Options& options, Value) { options.as_hpcrun = true; }},
-    {"-a --attribution -ms --memsize -lm --low-memsize -mp --memleak-prob -ck --control-knob -dd "
+    {"-a --attribution -ms --memsize -lm --low-memsize -ck --control-knob -dd "
      "--dynamic-debug "
      "--rocprofiler-path -js",
      "VALUE", nullptr, nullptr},

@@ -24,6 +24,7 @@ struct Options {
   bool keep_recursion = false;
   bool separate_threads = false;
   bool children = true;
+  bool every_allocation = false;
   double process_fraction = 1;
   std::optional<std::vector<std::uint64_t>> local_ranks;
   std::string unwinder = "fast";

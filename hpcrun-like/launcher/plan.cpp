@@ -60,12 +60,21 @@ void Plan::preload(std::string_view plugin) {
   if (std::ranges::count(preloaded_, path) == 0) preloaded_.push_back(path);
 }
 
+void Plan::preload_first(std::string_view plugin) {
+  const std::string path = plugin_path(plugin);
+  std::erase(preloaded_, path);
+  preloaded_.insert(preloaded_.begin(), path);
+  goes_first_ = true;
+}
+
 void Plan::warn(const std::string& message) {
   warnings_.push_back(message);
   set("note", message);
 }
 
-void Plan::apply() {
+void Plan::apply(std::vector<std::string>& command) {
+  for (const auto& [name, value] : variables_) setenv(name.c_str(), value.c_str(), 1);
+  for (const auto& [word, by] : arguments_) std::ranges::replace(command, word, by);
   preloaded_.push_back(installed_library(runtime::runtime_library));
   const std::string directory = std::filesystem::path(preloaded_.back()).parent_path();
   if (directory.find_first_of(":;") != std::string::npos) {
@@ -79,7 +88,10 @@ void Plan::apply() {
     preload += (preload.empty() ? "" : ":") + path.substr(by_name ? directory.size() + 1 : 0);
   }
   remove_preloads_of_sonde();
+  const std::string users = goes_first_ ? variable("LD_PRELOAD") : "";
+  if (goes_first_) unsetenv("LD_PRELOAD");
   append_to_variable("LD_PRELOAD", preload);
+  if (!users.empty()) append_to_variable("LD_PRELOAD", users);
   set("preload", preload);
   if (by_name) {
     append_to_variable("LD_LIBRARY_PATH", directory);

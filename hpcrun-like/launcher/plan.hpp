@@ -16,16 +16,29 @@ class Plan {
   // The runtime loads and starts libsonde-NAME.so. One that intercepts calls must be preloaded as well.
   void load(std::string_view plugin);
   void preload(std::string_view plugin);
+  // Ahead of the others, and of what the user has preloaded, which might not pass its calls on.
+  void preload_first(std::string_view plugin);
+
+  // For the program, if this process is measured.
+  void set_variable(const std::string& name, const std::string& value) {
+    variables_.emplace_back(name, value);
+  }
+  void replace_argument(const std::string& word, const std::string& by) { arguments_.emplace_back(word, by); }
 
   // Said once for the job on standard error, and kept with the measurement.
   void warn(const std::string& message);
   const std::vector<std::string>& warnings() const { return warnings_; }
 
-  // Sets this process's environment, for the exec that follows.
-  void apply();
+  // Sets this process's environment and the program's arguments, for the exec that follows.
+  void apply(std::vector<std::string>& command);
 
  private:
-  std::vector<std::pair<std::string, std::string>> settings_;
+  using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+  Pairs settings_;
+  Pairs variables_;
+  Pairs arguments_;
+  bool goes_first_ = false;
   std::vector<std::string> preloaded_;
   std::vector<std::string> warnings_;
 };

@@ -5,6 +5,7 @@
 #include "common/installation.hpp"
 #include "common/text.hpp"
 #include "hpcrun-like/launcher/clocks.hpp"
+#include "hpcrun-like/launcher/intercepted.hpp"
 
 namespace sonde::launcher {
 namespace {
@@ -12,6 +13,11 @@ namespace {
 constexpr NamedSource all_sources[] = {
     {"CPUTIME", "CPU time of each thread, every 5000 microseconds; the default", add_cpu_clock},
     {"REALTIME", "wall time of each thread, waits included, every 5000 microseconds", add_wall_clock},
+    {"MPI", "calls, time and bytes of MPI, and who sends to whom", add_mpi},
+    {"KOKKOS", "Kokkos's regions and kernels as frames; its allocations and deep copies", add_kokkos},
+    {"MEMORY", "bytes allocated, freed, leaked and live at the peak; sampled, or MEMORY,exact", add_memory},
+    {"MEMLEAK", "hpcrun's name for MEMORY", add_memory},
+    {"IO", "bytes and time of reads and writes, POSIX and stdio", add_io},
 };
 
 const NamedSource* find_source(const Event& event) {

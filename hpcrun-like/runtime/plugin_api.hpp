@@ -56,6 +56,9 @@ SONDE_EXPORT sonde::runtime::Profile* sonde_runtime_profile_of(sonde::runtime::T
 // The node for the caller's call path. `callee`, unless null, is a function to put at its end.
 SONDE_EXPORT sonde::runtime::Item sonde_runtime_here(sonde::runtime::Thread* thread, const void* callee);
 
+// The node of the thread's innermost region.
+SONDE_EXPORT sonde::runtime::Item sonde_runtime_region(sonde::runtime::Thread* thread);
+
 SONDE_EXPORT void sonde_runtime_charge(sonde::runtime::Profile* profile, sonde::runtime::Item item,
                                        std::uint32_t metric, std::uint64_t amount);
 

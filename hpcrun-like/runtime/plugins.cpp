@@ -69,6 +69,11 @@ Item sonde_runtime_here(Thread* thread, const void* callee) {
   return place_path(*thread);
 }
 
+Item sonde_runtime_region(Thread* thread) {
+  await_file();
+  return thread->regions.innermost(thread->profile, origin_item(*thread));
+}
+
 void sonde_runtime_charge(Profile* profile, Item item, std::uint32_t metric, std::uint64_t amount) {
   if (profile->charge(item, metric, amount) && !process.has_data) process.has_data = true;
 }

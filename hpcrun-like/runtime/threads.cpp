@@ -41,6 +41,7 @@ void for_each_thread(Visit visit) {
 void reset_profile(Thread& thread) {
   thread.profile.reset(next_profile_id(), {.number = thread_count++});
   thread.regions.forget_items();
+  thread.openmp.parent = {};
   thread.wait.item = Item::lost;
   thread.traced_until_ns = 0;
 }
@@ -134,6 +135,7 @@ void begin_thread(Thread& thread, Entry entry, unwind::Range stack) {
   thread.deferred = false;
   thread.wait.phase = WaitPhase::none;
   thread.regions.clear();
+  thread.openmp.forget_teams();
   thread.finder.attach(static_cast<int>(system_call(SYS_gettid)));
   thread.unwinder.attach(thread.finder, configuration.unwinding, stack);
   ++thread.profile.counters().threads;

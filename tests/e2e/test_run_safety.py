@@ -11,6 +11,10 @@ INTERPOSED = """
     __libc_start_main _exit _Exit quick_exit pthread_create thrd_create dlclose unshare setns
     sigaction signal __sysv_signal sigprocmask pthread_sigmask sigaltstack
     execve execveat execv execvp execvpe execl execle execlp fexecve posix_spawn posix_spawnp
+    ompt_start_tool GOMP_parallel GOMP_parallel_reductions GOMP_parallel_sections GOMP_parallel_loop_static
+    GOMP_parallel_loop_dynamic GOMP_parallel_loop_guided GOMP_parallel_loop_runtime
+    GOMP_parallel_loop_nonmonotonic_dynamic GOMP_parallel_loop_nonmonotonic_guided
+    GOMP_parallel_loop_nonmonotonic_runtime GOMP_parallel_loop_maybe_nonmonotonic_runtime
 """
 
 

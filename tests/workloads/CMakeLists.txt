@@ -35,3 +35,4 @@ if(MPI_C_FOUND)
 endif()
 
 add_subdirectory(harm)
+add_subdirectory(calls)

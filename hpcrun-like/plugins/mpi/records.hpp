@@ -1,0 +1,35 @@
+// The metrics and tables of -e MPI. docs/sources.md describes them.
+#pragma once
+
+#include "hpcrun-like/plugins/mpi/transfer.hpp"
+#include "hpcrun-like/plugins/support/recording.hpp"
+
+namespace sonde::runtime::mpi {
+
+void define_records();
+
+// The time from MPI_Init to the last call that has been seen, on the runtime's active clock.
+void begin_application(std::uint64_t now);
+void note_progress(const Recording& recording, std::uint64_t now);
+
+// What is known of one call path that ends in an MPI function.
+class CallSite {
+ public:
+  CallSite(const Recording& recording, Item item, const Function& function);
+
+  Place place() const { return recording_.place_of(item_); }
+  const Function& function() const { return function_; }
+
+  void add_call(std::uint64_t duration_ns, std::uint64_t stated_bytes) const;
+  void add_transfer(const Transfer& transfer) const;
+
+ private:
+  struct Row;
+
+  const Recording& recording_;
+  Item item_;
+  const Function& function_;
+  Row* row_;
+};
+
+}  // namespace sonde::runtime::mpi

@@ -1,0 +1,189 @@
+"""-e MPI, with Open MPI and MPICH: calls and bytes come out exactly."""
+
+import re
+from pathlib import Path
+
+import pytest
+from harness import SONDE, WORKLOADS, error_of, hpcdb, mpirun, need, run, sonde
+from profiles import Profile
+
+SENT, RECEIVED, CALLS = "MPI Bytes Sent", "MPI Bytes Received", "MPI Calls"
+CASES = """blocking exchange nonblocking persistent collectives groups one_sided file wide persistent_collective
+           refused handed_over control""".split()
+
+# Tests that share a measurement run in one worker.
+pytestmark = pytest.mark.xdist_group("mpi")
+
+
+def call(name):
+    return re.compile(f"^P?MPI_{name}(_c)?$")
+
+
+def measure(flavour, ranks, directory, *command, options=(), **more):
+    run(
+        *mpirun(ranks, flavour),
+        SONDE,
+        "run",
+        "-e",
+        "MPI",
+        *options,
+        "-o",
+        "m",
+        *command,
+        cwd=directory,
+        **more,
+    )
+    sonde("prof", "m", "-o", "db", cwd=directory)
+    return Profile(Path(directory) / "db")
+
+
+def by_rank(profile, metric, *names, ranks=3):
+    return [profile.inclusive(*names, metric=metric, rank=rank) for rank in range(ranks)]
+
+
+@pytest.fixture(scope="module", params=["openmpi", "mpich"])
+def flavour(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def messages(flavour, tmp_path_factory):
+    program = tmp_path_factory.mktemp(flavour) / "messages"
+    run(
+        need(f"mpicc.{flavour}"),
+        "-O1",
+        "-g",
+        WORKLOADS / "calls/messages.c",
+        "-o",
+        program,
+        "-pthread",
+        "-ldl",
+    )
+    return program
+
+
+@pytest.fixture(scope="module")
+def known(flavour, messages):
+    return measure(flavour, 3, messages.parent, messages, *CASES)
+
+
+def test_point_to_point_bytes_are_those_that_moved(known):
+    assert by_rank(known, SENT, "blocking") == [4012, 0, 0]
+    assert by_rank(known, RECEIVED, "blocking") == [0, 4012, 0]
+    assert by_rank(known, CALLS, "blocking") == [6, 7, 0]
+    assert by_rank(known, SENT, "exchange") == [16, 16, 0]
+    assert by_rank(known, RECEIVED, "exchange") == [0, 16, 16]
+
+
+def test_a_receive_is_charged_where_it_was_posted_however_it_ends(known):
+    assert by_rank(known, SENT, "post", call("Isend")) == [8 * 1520] * 3
+    assert by_rank(known, RECEIVED, "post", call("Irecv")) == [8 * 1520] * 3
+    assert by_rank(known, RECEIVED, "nonblocking") == [8 * 1520] * 3
+    assert by_rank(known, CALLS, "post") == [8 * 40] * 3
+    assert by_rank(known, RECEIVED, "main", "handed_over", call("Irecv")) == [88] * 3
+
+
+def test_persistent_requests_count_each_time_they_start(known, flavour):
+    for metric in SENT, RECEIVED:
+        assert by_rank(known, metric, "persistent") == [960] * 3
+        assert by_rank(known, metric, "persistent", call("Startall")) == [960] * 3
+        if flavour == "mpich":
+            assert by_rank(known, metric, "persistent_collective", call("Start")) == [120] * 3
+
+
+def test_collectives_count_what_each_ranks_buffers_give_and_take(known):
+    expected = {
+        "Bcast": ([0, 40, 0], [40, 0, 40]),
+        "Reduce": ([40] * 3, [0, 40, 0]),
+        "Allreduce": ([40] * 3, [40] * 3),
+        "Iallreduce": ([40] * 3, [40] * 3),
+        "Gather": ([40] * 3, [0, 120, 0]),
+        "Gatherv": ([4, 8, 12], [0, 24, 0]),
+        "Scatter": ([0, 120, 0], [40] * 3),
+        "Scatterv": ([0, 24, 0], [4, 8, 12]),
+        "Allgather": ([40] * 3, [120] * 3),
+        "Allgatherv": ([4, 8, 12], [24] * 3),
+        "Alltoall": ([120] * 3, [120] * 3),
+        "Alltoallv": ([24] * 3, [12, 24, 36]),
+        "Alltoallw": ([33] * 3, [3, 24, 72]),
+        "Reduce_scatter": ([24] * 3, [4, 8, 12]),
+        "Neighbor_allgather": ([40] * 3, [40] * 3),
+        "Neighbor_alltoall": ([80] * 3, [80] * 3),
+    }
+    found = {
+        name: tuple(by_rank(known, metric, "collectives", call(name)) for metric in (SENT, RECEIVED))
+        for name in expected
+    }
+    assert found == expected
+    assert by_rank(known, CALLS, "collectives") == [22] * 3
+    assert by_rank(known, SENT, "groups", call("Bcast")) == [50, 0, 0]
+    assert by_rank(known, RECEIVED, "groups", call("Bcast")) == [0, 50, 50]
+
+
+def test_one_sided_calls(known):
+    assert by_rank(known, SENT, "one_sided") == [80 + 240 + 4, 0, 0]
+    assert by_rank(known, RECEIVED, "one_sided") == [160 + 40 + 4, 0, 0]
+
+
+def test_files_count_once_though_the_library_calls_itself(known):
+    assert by_rank(known, "MPI Bytes Written", "file") == [800] * 3
+    assert by_rank(known, "MPI Bytes Read", "file") == [400 + 80] * 3
+    assert by_rank(known, CALLS, "file") == [8] * 3
+    assert by_rank(known, SENT, "file") == [0] * 3
+
+
+def test_wide_counts_work_whether_or_not_the_library_has_them(known):
+    assert by_rank(known, SENT, "wide") == [56 + 8, 56 + 16, 56 + 24]
+    assert by_rank(known, RECEIVED, "wide") == [56 + 48] * 3
+    assert by_rank(known, CALLS, "wide") == [3] * 3
+
+
+def test_a_call_that_fails_moves_nothing(known):
+    assert by_rank(known, CALLS, "refused") == [2] * 3
+    assert by_rank(known, SENT, "refused") == [0] * 3
+
+
+def test_pcontrol_switches_calls_and_samples(known):
+    assert by_rank(known, CALLS, "switched_on") == [1] * 3
+    assert known.inclusive("switched_off", metric=CALLS) == 0
+    assert known.inclusive("switched_off", metric="CPUTIME") == 0
+
+
+def test_the_database_is_valid(known):
+    hpcdb("check", known.path)
+
+
+def test_each_fortran_binding_counts_once(flavour, tmp_path):
+    run(need(f"mpifort.{flavour}"), "-g", "-w", WORKLOADS / "calls/messages.f90", "-o", "messages")
+    profile = measure(flavour, 2, tmp_path, "./messages")
+    for binding in "with_header", "with_module", "with_f08":
+        for metric, amount in (CALLS, 5), (SENT, 104), (RECEIVED, 104):
+            assert by_rank(profile, metric, re.compile(binding), ranks=2) == [amount] * 2, (binding, metric)
+    assert profile.total(metric=CALLS) == 30
+
+
+def test_mpi4py_which_loads_the_library_privately(tmp_path):
+    python = "/usr/bin/python3"
+    if not Path(python).exists() or run(python, "-c", "import mpi4py", status=None).returncode != 0:
+        pytest.skip("the system's Python has no mpi4py")
+    Path("ring.py").write_text(
+        "from mpi4py import MPI\n"
+        "world = MPI.COMM_WORLD\n"
+        "for _ in range(3):\n"
+        "    request = world.Irecv(bytearray(5000), 1 - world.rank)\n"
+        "    world.Send(bytes(1000), 1 - world.rank)\n"
+        "    request.Wait()\n"
+    )
+    profile = measure("openmpi", 2, tmp_path, python, "ring.py")
+    assert by_rank(profile, SENT, ranks=2) == by_rank(profile, RECEIVED, ranks=2) == [3000] * 2
+    for name in "Irecv", "Send", "Wait":
+        assert by_rank(profile, CALLS, call(name), ranks=2) == [3] * 2
+
+
+def test_counts_survive_a_kill(flavour, messages, tmp_path):
+    profile = measure(flavour, 1, tmp_path, messages, "persistent", "killed", status=None)
+    assert profile.total(metric=SENT) == profile.total(metric=RECEIVED) == 960
+
+
+def test_a_rate_is_refused():
+    assert "takes no rate" in error_of("run", "-e", "MPI@100", "true")
