@@ -39,12 +39,12 @@ SONDE_EXPORT void sonde_api_region_end() {
   leave_runtime(*thread);
 }
 
-SONDE_EXPORT [[gnu::alias("sonde_api_start")]] void hpctoolkit_sampling_start();
-SONDE_EXPORT [[gnu::alias("sonde_api_start")]] void hpctoolkit_sampling_start_();
-SONDE_EXPORT [[gnu::alias("sonde_api_start")]] void hpctoolkit_sampling_start__();
-SONDE_EXPORT [[gnu::alias("sonde_api_stop")]] void hpctoolkit_sampling_stop();
-SONDE_EXPORT [[gnu::alias("sonde_api_stop")]] void hpctoolkit_sampling_stop_();
-SONDE_EXPORT [[gnu::alias("sonde_api_stop")]] void hpctoolkit_sampling_stop__();
-SONDE_EXPORT [[gnu::alias("sonde_api_is_active")]] int hpctoolkit_sampling_is_active();
-SONDE_EXPORT [[gnu::alias("sonde_api_is_active")]] int hpctoolkit_sampling_is_active_();
-SONDE_EXPORT [[gnu::alias("sonde_api_is_active")]] int hpctoolkit_sampling_is_active__();
+SONDE_EXPORT void hpctoolkit_sampling_start() __attribute__((alias("sonde_api_start")));
+SONDE_EXPORT void hpctoolkit_sampling_start_() __attribute__((alias("sonde_api_start")));
+SONDE_EXPORT void hpctoolkit_sampling_start__() __attribute__((alias("sonde_api_start")));
+SONDE_EXPORT void hpctoolkit_sampling_stop() __attribute__((alias("sonde_api_stop")));
+SONDE_EXPORT void hpctoolkit_sampling_stop_() __attribute__((alias("sonde_api_stop")));
+SONDE_EXPORT void hpctoolkit_sampling_stop__() __attribute__((alias("sonde_api_stop")));
+SONDE_EXPORT int hpctoolkit_sampling_is_active() __attribute__((alias("sonde_api_is_active")));
+SONDE_EXPORT int hpctoolkit_sampling_is_active_() __attribute__((alias("sonde_api_is_active")));
+SONDE_EXPORT int hpctoolkit_sampling_is_active__() __attribute__((alias("sonde_api_is_active")));
