@@ -10,9 +10,11 @@ using namespace measurement;
 
 constexpr std::size_t arena_size = 16 << 20;
 constexpr std::size_t longest_name = 4000;
+constexpr std::uint32_t max_names = 65536;
 
 char* arena = nullptr;
 std::atomic<std::size_t> arena_used = 0;
+std::atomic<std::uint32_t> name_count = 0;
 std::uint32_t file_number = 1;
 
 // The fixed part of each kind of definition starts with its id.
@@ -62,12 +64,22 @@ class Table {
 };
 
 constinit Table<4096> modules;
-constinit Table<65536> names;
+constinit Table<max_names> names;
 constinit Table<max_metrics> metrics;
 constinit Table<256> tables;
 
 Definition* if_unwritten(Definition* definition) {
   return definition != nullptr && definition->written_to != file_number ? definition : nullptr;
+}
+
+std::uint32_t find_or_add_name(std::string_view text, std::string_view file, std::uint32_t line,
+                               bool may_add) {
+  text.remove_suffix(text.size() - std::min(text.size(), longest_name));
+  file.remove_suffix(file.size() - std::min(file.size(), longest_name));
+  const std::uint64_t key = hash_text(text, hash_text(file) + line);
+  if (const std::uint32_t id = names.find(key); id != no_id || !may_add) return id;
+  ++name_count;
+  return names.add(key, {RecordTag::name, NameRecord{0, line}, {text, file}});
 }
 
 }  // namespace
@@ -84,10 +96,12 @@ std::uint32_t find_module_id(std::uint64_t key) { return modules.find(key); }
 std::uint32_t define_module(std::uint64_t key, const RecordParts& record) { return modules.add(key, record); }
 
 std::uint32_t define_name(std::string_view text, std::string_view file, std::uint32_t line) {
-  text.remove_suffix(text.size() - std::min(text.size(), longest_name));
-  file.remove_suffix(file.size() - std::min(file.size(), longest_name));
-  const std::uint64_t key = hash_text(text, hash_text(file) + line);
-  return names.add(key, {RecordTag::name, NameRecord{0, line}, {text, file}});
+  return find_or_add_name(text, file, line, true);
+}
+
+std::uint32_t define_name_sparingly(std::string_view text, std::string_view file, std::uint32_t line) {
+  return find_or_add_name(text, file, line,
+                          name_count < max_names / 4 * 3 && arena_used < arena_size / 4 * 3);
 }
 
 std::uint32_t define_metric(std::string_view name, std::string_view event, std::uint64_t per_unit,

@@ -27,6 +27,8 @@ void forget_written_definitions();
 std::uint32_t find_module_id(std::uint64_t key);
 std::uint32_t define_module(std::uint64_t key, const RecordParts& record);
 std::uint32_t define_name(std::string_view text, std::string_view file, std::uint32_t line);
+// For names without number, such as generated functions': it leaves room for the other definitions.
+std::uint32_t define_name_sparingly(std::string_view text, std::string_view file, std::uint32_t line);
 std::uint32_t define_metric(std::string_view name, std::string_view event, std::uint64_t per_unit,
                             std::uint32_t flags);
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "hpcrun-like/handler/definitions.hpp"
+#include "hpcrun-like/handler/perf_map.hpp"
 #include "hpcrun-like/handler/private_task.hpp"
 #include "hpcrun-like/handler/process.hpp"
 #include "hpcrun-like/handler/storage.hpp"
@@ -258,7 +259,10 @@ bool ModuleFinder::find_module(Address pc, unwind::Module& module) {
   const bool in_vdso = vdso != 0 && pc - vdso < vdso_size();
   const Address header = in_vdso ? vdso : find_object != nullptr ? ask_loader(pc) : search_maps(pc);
   BuildId build_id;
-  if (header == 0 || !read_headers(header, pc, module, build_id)) return false;
+  if (header == 0 || !read_headers(header, pc, module, build_id)) {
+    note_generated_code();
+    return false;
+  }
   if (in_vdso) {
     const std::string_view image(reinterpret_cast<const char*>(vdso), vdso_size());
     const std::uint64_t key = hash_text(build_id.view().empty() ? image : build_id.view());
@@ -266,7 +270,11 @@ bool ModuleFinder::find_module(Address pc, unwind::Module& module) {
   }
   module.hidden = base_name(path_.view()).starts_with("libsonde");
   module.id = module.hidden ? 0 : identify(header, build_id.view());
-  return module.id != no_id;
+  if (module.id == no_id) return false;
+  if (configuration.python && !module.hidden) {
+    python_.consider(*this, module, segments_of(header), base_name(path_.view()));
+  }
+  return true;
 }
 
 }  // namespace sonde::runtime

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "hpcrun-like/handler/text.hpp"
+#include "hpcrun-like/python/interpreter.hpp"
 #include "hpcrun-like/unwind/machine.hpp"
 
 namespace sonde::runtime {
@@ -31,6 +32,9 @@ class ModuleFinder final : public unwind::Host {
   // Whether what this thread has cached about addresses may be out of date. Asking resets it.
   bool libraries_changed();
 
+  // Among the modules that have been found.
+  python::Interpreter& python() { return python_; }
+
   bool find_module(unwind::Address pc, unwind::Module& module) override;
   bool copy(unwind::Address from, void* to, std::size_t size) override;
   bool begin_guess() override;
@@ -43,6 +47,7 @@ class ModuleFinder final : public unwind::Host {
 
   int thread_id_ = 0;
   std::uint64_t seen_unloads_ = 0;
+  python::Interpreter python_{};
   PathText path_;
   PathText kept_path_;
   PathText other_path_;

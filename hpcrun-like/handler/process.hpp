@@ -30,6 +30,7 @@ struct Configuration {
   bool buffered = false;   // a background thread writes the file, which is not mapped
   bool heartbeat = false;  // a background thread notes that the process is alive
   bool profile_children = false;
+  bool python = false;
   std::uint64_t period_ns = 0;  // about how far apart samples are
   std::optional<std::uint32_t> clock_metric;
   UnwinderChoice unwinder = UnwinderChoice::fast;

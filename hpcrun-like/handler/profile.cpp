@@ -137,8 +137,13 @@ Item Profile::descend(Item parent, std::span<const unwind::Frame> frames) {
   last_parent_ = parent;
   Item item = depth > 0 ? last_path_[depth - 1].item : parent;
   for (; frame != frames.rend(); ++depth, ++frame) {
-    item = frame->module == unwind::no_module ? child(item, NodeKind::unmapped, 0, frame->address)
-                                              : child(item, NodeKind::code, frame->module, frame->address);
+    if (frame->module == unwind::no_module) {
+      item = child(item, NodeKind::unmapped, 0, frame->address);
+    } else if (frame->is_named()) {
+      item = child(item, NodeKind::named, frame->module - unwind::first_name, frame->address);
+    } else {
+      item = child(item, NodeKind::code, frame->module, frame->address);
+    }
     if (item == Item::lost) break;
     last_path_[depth] = {frame->address, frame->module, item};
   }

@@ -1,6 +1,7 @@
 #include "hpcrun-like/handler/sample.hpp"
 
 #include "hpcrun-like/handler/observer.hpp"
+#include "hpcrun-like/handler/perf_map.hpp"
 #include "hpcrun-like/handler/process.hpp"
 #include "hpcrun-like/handler/wait.hpp"
 
@@ -59,13 +60,25 @@ void verify_path(Thread& thread) {
 }
 
 // From `thread.registers`.
-void unwind_path(Thread& thread, unwind::Address callee) {
-  if (thread.finder.libraries_changed()) thread.unwinder.forget();
+void unwind_natively(Thread& thread, unwind::Address callee) {
   thread.path.size = 0;
   if (callee != 0) thread.unwinder.append(callee, 0, unwind::Origin::interrupted, thread.path);
   if (configuration.unwinder == UnwinderChoice::libunwind && reference_unwinder(thread, thread.path)) return;
   thread.unwinder.unwind(thread.registers, unwind::Origin::interrupted, thread.path);
   if (configuration.unwinder == UnwinderChoice::verify && callee == 0) verify_path(thread);
+}
+
+void unwind_path(Thread& thread, unwind::Address callee) {
+  python::Interpreter& interpreter = thread.finder.python();
+  if (thread.finder.libraries_changed()) {
+    thread.unwinder.forget();
+    interpreter.forget();
+  }
+  unwind_natively(thread, callee);
+  if (interpreter.is_present()) {
+    thread.python.splice(interpreter, thread.finder.thread_id(), configuration.unwinding.fold_recursion,
+                         thread.path);
+  }
 }
 
 // The frames that users see, from those that are on the stack.
@@ -123,6 +136,7 @@ void keep_status_fresh(std::uint64_t now) {
   if (now < due || !process.next_status_ns.compare_exchange_strong(due, now + status_interval_ns)) return;
   update_status();
   report_storage_failure();
+  save_perf_map_if_due(now);
 }
 
 // The time that a sample stands for. Beside a clock, a counter's samples stand for none.

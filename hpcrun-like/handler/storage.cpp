@@ -170,6 +170,8 @@ FileState open_file() {
 
 FileHeader* file_header() { return file.state == FileState::open ? file.header : nullptr; }
 
+std::string_view path_of_file() { return file_path.view(); }
+
 BlockHeader* allocate_block(Stream stream, std::uint32_t profile, std::uint64_t first, std::uint32_t size) {
   // Buffered blocks that cannot be written would pile up in memory.
   if (open_file() != FileState::open || (file.error != 0 && now_ns() < file.retry_ns)) return nullptr;

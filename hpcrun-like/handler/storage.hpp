@@ -21,6 +21,7 @@ FileState open_file();
 
 // Null until the file is open.
 measurement::FileHeader* file_header();
+std::string_view path_of_file();
 
 // Null if the disk has no room, or the file is gone.
 measurement::BlockHeader* allocate_block(measurement::Stream stream, std::uint32_t profile,

@@ -7,6 +7,7 @@
 #include "hpcrun-like/handler/openmp.hpp"
 #include "hpcrun-like/handler/profile.hpp"
 #include "hpcrun-like/handler/regions.hpp"
+#include "hpcrun-like/python/splice.hpp"
 #include "hpcrun-like/sources/source.hpp"
 #include "hpcrun-like/unwind/unwinder.hpp"
 
@@ -74,6 +75,7 @@ struct Thread {
   ModuleFinder finder;
   Regions regions;
   unwind::Path reference_path;
+  python::Splicer python;
 };
 
 inline bool try_hold(Thread& thread, Holder holder) {

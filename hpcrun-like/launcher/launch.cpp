@@ -61,6 +61,7 @@ void plan_process(const Options& options, const Job& job, const Destination& des
   plan.set("pid", std::to_string(getpid()));
   if (job.rank) plan.set("rank", std::to_string(*job.rank));
   if (job.rank) plan.set("rank_count", std::to_string(job.rank_count));
+  if (options.python) plan.set("python", library_path("python").string());
   if (options.unwinder != "fast") plan.set("unwinder", options.unwinder);
   const std::pair<const char*, bool> switches[] = {
       {"trace", options.trace},

@@ -69,6 +69,14 @@ void set_output(Options& options, Value value) {
   options.output = value;
 }
 
+void set_attribution(Options& options, Value value) {
+  if (value == "python") {
+    options.python = true;
+  } else {
+    options.notes.push_back("hpcrun's option -a " + value + " has no meaning here, and is ignored");
+  }
+}
+
 constexpr Option all_options[] = {
     {"-e --event", "EVENT[@RATE]", "what to measure, repeatable (CPUTIME@5000); RATE is a period, or fHZ",
      [](Options& options, Value value) { options.events.push_back(value); }},
@@ -91,6 +99,9 @@ constexpr Option all_options[] = {
      }},
     {"--no-children", nullptr, "do not measure the processes that the program starts",
      [](Options& options, Value) { options.children = false; }},
+    {"--no-python", nullptr, "show the interpreter's own frames in place of Python's",
+     [](Options& options, Value) { options.python = false; }},
+    {"-a --attribution", "NAME", nullptr, set_attribution},
     {"--env", "NAME=VALUE", "set a variable for the program, repeatable", add_variable},
     {"--unwinder", "NAME", "fast, libunwind, or verify to compare the two (fast)",
      [](Options& options, Value value) {
@@ -108,7 +119,7 @@ constexpr Option all_options[] = {
      [](Options& options, Value) { options.request = Request::list_options_with_values; }},
     {"-mp --memleak-prob", "SHARE", nullptr, set_memleak_probability},
     {"--as-hpcrun", nullptr, nullptr, [](Options& options, Value) { options.as_hpcrun = true; }},
-    {"-a --attribution -ms --memsize -lm --low-memsize -ck --control-knob -dd "
+    {"-ms --memsize -lm --low-memsize -ck --control-knob -dd "
      "--dynamic-debug "
      "--rocprofiler-path -js",
      "VALUE", nullptr, nullptr},

@@ -25,6 +25,7 @@ struct Options {
   bool separate_threads = false;
   bool children = true;
   bool every_allocation = false;
+  bool python = true;
   double process_fraction = 1;
   std::optional<std::vector<std::uint64_t>> local_ranks;
   std::string unwinder = "fast";

@@ -2,7 +2,7 @@
 add_library(sonde_handler OBJECT
   ../handler/background.cpp ../handler/buffered_blocks.cpp ../handler/bytes.cpp ../handler/definitions.cpp
   ../handler/dispatch.cpp ../handler/modules.cpp ../handler/openmp.cpp ../handler/private_task.cpp ../handler/process.cpp
-  ../handler/profile.cpp ../handler/regions.cpp ../handler/sample.cpp ../handler/storage.cpp
+  ../handler/perf_map.cpp ../handler/profile.cpp ../handler/regions.cpp ../handler/sample.cpp ../handler/storage.cpp
   ../handler/system.cpp ../handler/wait.cpp
   ../sources/clock.cpp ../sources/perf.cpp ../sources/perf_counter.cpp)
 sonde_lives_in_program(sonde_handler HANDLER)

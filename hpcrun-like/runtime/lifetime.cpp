@@ -12,10 +12,12 @@
 
 #include "hpcrun-like/handler/background.hpp"
 #include "hpcrun-like/handler/definitions.hpp"
+#include "hpcrun-like/handler/perf_map.hpp"
 #include "hpcrun-like/handler/private_task.hpp"
 #include "hpcrun-like/handler/process.hpp"
 #include "hpcrun-like/handler/sample.hpp"
 #include "hpcrun-like/handler/storage.hpp"
+#include "hpcrun-like/python/module.hpp"
 #include "hpcrun-like/runtime/description.hpp"
 #include "hpcrun-like/runtime/next.hpp"
 #include "hpcrun-like/runtime/plugins.hpp"
@@ -67,6 +69,7 @@ void configure() {
   configuration.buffered = number_setting("buffered") != 0;
   configuration.heartbeat = number_setting("heartbeat") != 0;
   configuration.profile_children = number_setting("no_children") == 0;
+  configuration.python = setting("python") != nullptr;
   configuration.period_ns = number_setting("period");
   configuration.unwinding = {{{reinterpret_cast<unwind::Address>(&call_main), thread_root()},
                               find_coroutine_exit(),
@@ -106,6 +109,7 @@ void after_fork_in_child() {
   if (configuration.profile_children && !is_inside_sonde()) {
     const int saved_errno = errno;
     const AllSignalsBlocked blocked;
+    inherit_perf_map();
     begin_process(true);
     forget_background_thread();
     forget_other_threads_lookups();
@@ -151,6 +155,7 @@ void start_measuring() {
   starting_alone = is_single_threaded();
   if (!is_child) open_file();  // a child's file waits for its first sample
   starting_alone = false;
+  if (configuration.python) python::prepare_process(setting("python"));
   start_plugins();
   *measuring = true;
   begin_main_thread(reinterpret_cast<unwind::Address>(__libc_stack_end));
@@ -176,7 +181,9 @@ void finish_process(Ending ending, int exit_status) {
   const bool is_useless =
       process.is_child && !process.has_data && (ending == Ending::exit || is_only_thread());
   file_was_removed = is_useless && remove_file();
-  if (!is_useless) finish_file(ending, exit_status & 0xff);
+  if (is_useless) return;
+  save_perf_map();
+  finish_file(ending, exit_status & 0xff);
 }
 
 void resume_process() {

@@ -5,13 +5,21 @@
 namespace sonde::unwind {
 
 inline constexpr std::uint32_t no_module = ~0U;
+inline constexpr std::uint32_t first_name = 1U << 31;  // in place of a module, stands for the name with id 0
 
 struct Frame {
   Address address = 0;  // link-time (run-time with no module); in a caller, the return address less one
   Address stack = 0;    // the frame's stack pointer
   std::uint32_t module = 0;
   std::uint32_t function = 0;  // equal for frames of one function; 0 if that is not known
+
+  bool is_named() const { return module != no_module && module >= first_name; }
 };
+
+// A frame that is no machine code, such as a Python function's. It lies in the native frame at `stack`.
+inline Frame named_frame(std::uint32_t name, std::uint32_t line, Address stack) {
+  return {line, stack, first_name + name, first_name + name};
+}
 
 // Why a walk ended.
 enum class Stop : std::uint8_t {

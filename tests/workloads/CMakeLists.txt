@@ -36,3 +36,4 @@ endif()
 
 add_subdirectory(harm)
 add_subdirectory(calls)
+add_subdirectory(python)

@@ -1,0 +1,207 @@
+#include "hpcrun-like/python/stack.hpp"
+
+#include "hpcrun-like/handler/definitions.hpp"
+#include "hpcrun-like/handler/storage.hpp"
+#include "hpcrun-like/handler/text.hpp"
+#include "hpcrun-like/python/lines.hpp"
+
+namespace sonde::python {
+namespace {
+
+using runtime::no_id;
+
+constexpr std::uint32_t max_steps = 1 << 17;  // folded frames included; it also ends a chain that is a circle
+constexpr std::size_t max_table_size = 16 << 20;
+constexpr std::size_t frames_per_batch = 64;  // their blocks fit the snapshot together
+
+std::atomic<std::uint64_t> hidden_file_hash = 0;
+std::atomic<std::size_t> hidden_file_size = 0;
+
+char* put_utf8(std::uint32_t letter, char* next) {
+  const bool stands_for_byte = letter >= 0xdc80 && letter <= 0xdcff;  // in a file name that is not UTF-8
+  if (letter < 0x80 || stands_for_byte) {
+    *next++ = letter != 0 ? static_cast<char>(letter) : '?';
+    return next;
+  }
+  const unsigned more = letter < 0x800 ? 1 : letter < 0x10000 ? 2 : 3;
+  *next++ = static_cast<char>(0xff80 >> more | letter >> 6 * more);
+  for (unsigned left = more; left-- > 0;) *next++ = static_cast<char>(0x80 | (letter >> 6 * left & 63));
+  return next;
+}
+
+std::uint32_t name_for_surplus() {
+  static std::atomic<bool> noted = false;
+  if (!noted.exchange(true)) {
+    runtime::add_note("There were too many Python functions to name, so some are <other Python functions>.");
+  }
+  return runtime::define_name("<other Python functions>", "", 0);
+}
+
+}  // namespace
+
+void hide_file(std::string_view file) {
+  hidden_file_hash = runtime::hash_text(file);
+  hidden_file_size = file.size();
+}
+
+// A chain that breaks off ends in a frame with no code.
+void Stack::follow_frames(Address address, bool fold_recursion) {
+  constexpr Address reference_tags = 3;
+  constexpr Address page = 4096;
+  constexpr Address lookahead = 3 * Snapshot::block_size;
+  const auto& field = layout_->frame;
+  for (std::uint32_t step = 0; address != 0; ++step) {
+    is_too_deep_ = step == max_steps || size_ == max_frames;
+    if (is_too_deep_) return;
+    if (!memory_.has(address)) {
+      // From 3.11, callers' frames lie just below.
+      const Address below = field.entry != absent ? std::min(address % page, lookahead) : 0;
+      memory_.expect(address - below, below + field.position + 3 * sizeof(Address));
+    }
+    if (address % sizeof(Address) != 0 || memory_.bytes_at(address).empty()) {
+      frames_[size_++] = {.is_entry = true};
+      return;
+    }
+    const std::uint8_t entry = field.entry != absent ? memory_.read<std::uint8_t>(address + field.entry) : 1;
+    if (!layout_->has_shims() || entry < first_shim_owner) {
+      const Frame frame{.code = memory_.read(address + field.code) & ~reference_tags,
+                        .position = memory_.read(address + field.position),
+                        .copy = field.copy != absent ? memory_.read<std::uint32_t>(address + field.copy) : 0,
+                        .is_entry = !layout_->has_shims() && entry != 0};
+      const auto repeats = [&](const Frame& inner) { return inner.code == frame.code && !inner.is_entry; };
+      if (fold_recursion && size_ >= 2 && repeats(frames_[size_ - 1]) && repeats(frames_[size_ - 2])) --size_;
+      frames_[size_++] = frame;
+    } else if (size_ > 0 && !frames_[size_ - 1].is_entry) {
+      frames_[size_ - 1].is_entry = true;
+      frames_[size_ - 1].shim = address;
+    }
+    address = memory_.read(address + field.previous);
+  }
+}
+
+// Two system calls then fetch what would take four for each frame.
+void Stack::expect_descriptions(std::span<const Frame> frames) {
+  constexpr std::size_t usual_name = 32;
+  constexpr std::size_t usual_path = 96;
+  const auto& field = layout_->code;
+  for (const Frame& frame : frames) memory_.expect(frame.code, field.lines + sizeof(Address));
+  for (const Frame& frame : frames) {
+    memory_.expect(memory_.read(frame.code + field.name), layout_->text.ascii + usual_name);
+    memory_.expect(memory_.read(frame.code + field.file), layout_->text.ascii + usual_path);
+    memory_.expect(memory_.read(frame.code + field.lines), Snapshot::block_size / 2);
+  }
+}
+
+// The type is known by its name: a program that embeds Python may hold the copy of it that counts.
+bool Stack::is_code(Address object) {
+  const Address type = memory_.read(object + layout_->object.type);
+  if (type == code_type_) return type != 0;
+  constexpr char wanted[] = "code";
+  ByteReader name(memory_, memory_.read(type + layout_->object.type_name()), sizeof wanted);
+  if (!std::ranges::all_of(wanted, [&](char letter) { return name.next() == letter; })) return false;
+  code_type_ = type;
+  return true;
+}
+
+bool Stack::read_text(Address object, TextBuffer& buffer, std::string_view& text) {
+  const auto state = memory_.read<std::uint32_t>(object + layout_->object.text_state());
+  const std::size_t length = std::min(memory_.read(object + layout_->object.size()), max_letters);
+  const unsigned width = state >> layout_->text.kind_bit & 7;
+  if (width != 1 && width != 2 && width != 4) return false;
+  const bool is_compact = (state >> layout_->text.compact_bit() & 1) != 0;
+  const bool is_ascii = (state >> layout_->text.ascii_bit() & 1) != 0;
+  const Address start = !is_compact ? memory_.read(object + layout_->text.wide)
+                                    : object + (is_ascii ? layout_->text.ascii : layout_->text.wide);
+  ByteReader bytes(memory_, start, length * width);
+  char* next = buffer;
+  while (!bytes.at_end()) {
+    std::uint32_t letter = bytes.next();
+    for (unsigned byte = 1; byte < width; ++byte) letter |= std::uint32_t{bytes.next()} << 8 * byte;
+    next = put_utf8(letter, next);
+  }
+  text = {buffer, next};
+  return !bytes.failed();
+}
+
+// In bytes; negative before the first instruction.
+std::int64_t Stack::offset_of(const Frame& frame) {
+  const auto& field = layout_->code;
+  if (field.instructions == absent) {
+    return std::int64_t{static_cast<std::int32_t>(frame.position)} * layout_->bytes_per_position();
+  }
+  const Address first =
+      frame.copy == 0
+          ? frame.code + field.instructions
+          : memory_.read(memory_.read(frame.code + field.copies) + first_copy + frame.copy * sizeof(Address));
+  return static_cast<std::int32_t>(frame.position - first);
+}
+
+// A long script's table takes microseconds to go through, so answers are kept. Their key holds the name and
+// the start of the table, for the sake of new code at an old address.
+std::uint32_t Stack::line_of(const Frame& frame, std::int32_t first_line) {
+  const Address table = memory_.read(frame.code + layout_->code.lines);
+  const Address start = table + layout_->object.bytes();
+  const std::size_t size = std::min(memory_.read(table + layout_->object.size()), max_table_size);
+  const std::int64_t offset = offset_of(frame);
+  std::uint64_t key = 0;
+  for (const std::uint64_t part : {table, size, Address{frame.name}, static_cast<Address>(offset)}) {
+    key = (key ^ key >> 29 ^ part) * 0x9e3779b97f4a7c15;
+  }
+  for (std::size_t done = 0; done < std::min<std::size_t>(size, 32); done += sizeof(Address)) {
+    key = (key ^ key >> 29 ^ memory_.read(start + done)) * 0x9e3779b97f4a7c15;
+  }
+  KnownLine& known = known_lines_[(key >> 32) % std::size(known_lines_)];
+  if (known.key != key)
+    known = {key, line_at(layout_->line_format, {memory_, start, size}, first_line, offset)};
+  return known.line;
+}
+
+bool Stack::describe(Frame& frame) {
+  const auto& field = layout_->code;
+  std::string_view name;
+  if (!is_code(frame.code) || !read_text(memory_.read(frame.code + field.name), name_buffer_, name))
+    return false;
+  const Address file = memory_.read(frame.code + field.file);
+  if (file != file_object_) file_object_ = read_text(file, file_buffer_, file_) ? file : 0;
+  if (file_object_ == 0) return false;
+  const auto first_line = std::max(memory_.read<std::int32_t>(frame.code + field.first_line), 0);
+  // From 3.13, the interpreter returns from `__init__` through a frame of its own, which tracebacks leave
+  // out.
+  const bool is_internal = first_line == 0 && name == file_;
+  const bool is_sondes = file_.size() == hidden_file_size && runtime::hash_text(file_) == hidden_file_hash;
+  frame.is_shown = !is_internal && !is_sondes;
+  if (!frame.is_shown) return true;
+  frame.name = runtime::define_name_sparingly(name, file_, first_line);
+  if (frame.name == no_id) {
+    frame.name = name_for_surplus();
+  } else {
+    frame.line = line_of(frame, first_line);
+  }
+  return true;
+}
+
+std::span<const Frame> Stack::read(const Layout& layout, int thread_id, Address thread_state,
+                                   bool fold_recursion) {
+  layout_ = &layout;
+  size_ = 0;
+  file_object_ = 0;
+  is_too_deep_ = false;
+  memory_.begin(thread_id);
+  Address innermost = memory_.read(thread_state + layout.thread.frame);
+  if (layout.thread.via != absent) innermost = memory_.read(innermost + layout.thread.via);
+  follow_frames(innermost, fold_recursion);
+
+  const std::span frames(frames_, size_);
+  for (std::size_t index = 0; index < size_; ++index) {
+    if (index % frames_per_batch == 0) {
+      expect_descriptions(frames.subspan(index, std::min(frames_per_batch, size_ - index)));
+    }
+    // The innermost frame may be one that is just being pushed or popped. Its caller then has the sample.
+    if (describe(frames[index]) || (index == 0 && size_ > 1)) continue;
+    frames[index].name = runtime::define_name("<unreadable Python frames>", "", 0);
+    frames[index].is_shown = true;
+  }
+  return frames;
+}
+
+}  // namespace sonde::python

@@ -1,0 +1,77 @@
+"""Spends CPU time in each way that Python has, and prints what its own clock says of each.
+
+Usage: known_times.py NATIVE_LIBRARY
+"""
+
+import asyncio
+import ctypes
+import json
+import sys
+import threading
+import time
+
+SECONDS = 0.2
+native = ctypes.CDLL(sys.argv[1])
+as_callback = ctypes.CFUNCTYPE(None)
+spent = {}
+
+
+def burn(name, seconds=SECONDS):
+    start = time.thread_time()
+    while time.thread_time() < start + seconds:
+        for _ in range(5000):
+            pass
+    spent[name] = spent.get(name, 0) + time.thread_time() - start
+
+
+def two_lines():
+    burn("first line")  # first line
+    burn("second line", 2 * SECONDS)  # second line
+
+
+def calls_native():
+    start = time.thread_time()
+    native.native_spin(ctypes.c_double(SECONDS))
+    spent["calls_native"] = time.thread_time() - start
+
+
+def called_back():
+    burn("called_back")
+
+
+def calls_back():
+    native.native_call_back(as_callback(called_back))
+
+
+def generator():
+    for _ in range(2):
+        yield burn("generator", SECONDS / 2)
+
+
+async def coroutine():
+    burn("coroutine", SECONDS / 2)
+    await asyncio.sleep(0)
+    burn("coroutine", SECONDS / 2)
+
+
+async def awaits():
+    await coroutine()
+
+
+def on_thread():
+    burn("on_thread")
+
+
+def main():
+    thread = threading.Thread(target=on_thread)
+    thread.start()
+    two_lines()
+    calls_native()
+    calls_back()
+    list(generator())
+    asyncio.run(awaits())
+    thread.join()
+    print(json.dumps(spent))
+
+
+main()
