@@ -8,7 +8,8 @@ sonde_library(sonde_inputs
   SOURCES
     input/formula.cpp input/hpcrun_file.cpp input/hpcrun_input.cpp input/hpcrun_names.cpp input/input.cpp
     input/legacy_file.cpp input/legacy_input.cpp input/readers.cpp input/sonde_input.cpp
-  USES sonde_database sonde_measurement sonde_structure LibLZMA::LibLZMA pugixml::pugixml)
+    input/call_graph.cpp input/marshal.cpp input/pstats_file.cpp input/pyinstrument_file.cpp input/python_input.cpp
+  USES sonde_database sonde_measurement sonde_structure LibLZMA::LibLZMA pugixml::pugixml nlohmann_json::nlohmann_json)
 
 sonde_library(sonde_builder
   SOURCES

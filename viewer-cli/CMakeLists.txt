@@ -12,6 +12,7 @@ sonde_library(sonde_views
     findings/chance.cpp findings/changes.cpp findings/communication.cpp findings/findings.cpp findings/idle_threads.cpp
     findings/imbalance.cpp
     export/chrome_trace.cpp export/exports.cpp export/flame_svg.cpp export/pprof.cpp
+    export/pstats.cpp export/pyinstrument.cpp
   USES sonde_common sonde_database nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 sonde_library(sonde_screen

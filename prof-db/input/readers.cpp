@@ -25,6 +25,7 @@ constexpr std::array readers{
     Reader{open_legacy, true},
     Reader{open_sonde, false},
     Reader{open_hpcrun, false},
+    Reader{open_python, false},
 };
 
 Error is_a_database(const fs::path& path) {

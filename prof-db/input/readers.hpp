@@ -19,6 +19,7 @@ std::unique_ptr<Input> open_input(const std::filesystem::path& path, Accept acce
 std::unique_ptr<Input> open_sonde(const std::filesystem::path& path);
 std::unique_ptr<Input> open_hpcrun(const std::filesystem::path& path);
 std::unique_ptr<Input> open_legacy(const std::filesystem::path& path);
+std::unique_ptr<Input> open_python(const std::filesystem::path& path);
 
 // `file` is the process's, beside which its perf map may lie.
 Measurement convert_process(measurement::Process process, const std::filesystem::path& file);

@@ -149,6 +149,9 @@ void write_tables(const Job& job, const Plan& plan, const Collection& collection
         add_profile(profiles, first_profile + index, process, file.profiles[index]);
       for (const std::string& note : file.process.notes)
         notes.add_row({{"process", process}, {"text", note}});
+    } else {
+      for (const std::string& note : file.process.notes)
+        notes.add_row({{"process", no_process}, {"text", note}});
     }
     first_profile += file.profiles.size();
   }

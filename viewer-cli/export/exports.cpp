@@ -20,6 +20,8 @@ constexpr std::array exporters{
     Exporter{"speedscope", "speedscope's JSON", ".speedscope.json", write_speedscope},
     Exporter{"pprof", "pprof's compressed protocol buffer", ".pb.gz", write_pprof, true},
     Exporter{"chrome", "the trace as JSON, for Perfetto and Chrome", ".trace.json", write_chrome_trace},
+    Exporter{"pstats", "cProfile's file, for Python's pstats and SnakeViz", ".prof", write_pstats, true},
+    Exporter{"pyinstrument", "pyinstrument's JSON", ".pyinstrument.json", write_pyinstrument},
 };
 
 }  // namespace

@@ -33,6 +33,8 @@ void write_folded(const Analysis& analysis, Output& output);
 void write_flame_svg(const Analysis& analysis, Output& output);
 void write_speedscope(const Analysis& analysis, Output& output);
 void write_pprof(const Analysis& analysis, Output& output);
+void write_pstats(const Analysis& analysis, Output& output);
+void write_pyinstrument(const Analysis& analysis, Output& output);
 void write_chrome_trace(const Analysis& analysis, Output& output);
 
 }  // namespace sonde::viewer

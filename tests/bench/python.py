@@ -1,0 +1,91 @@
+"""What profiling costs a call-heavy Python script: Sonde beside cProfile, pyinstrument and py-spy.
+
+The first table has whole runs: the CPU time of all processes, as the median ratio to a bare run in the same
+round. Sonde's share is below the noise of that, so the second has the cost of one sample, which is the pause
+that the script itself sees, and that cost times the default rate.
+"""
+
+import os
+import resource
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+
+from harness import SONDE, run, venv_python  # noqa: E402
+from pythons import PYTHONS, SCRIPTS  # noqa: E402
+
+ROUNDS = int(os.environ.get("ROUNDS", 11))
+SCALE = 3000
+DEFAULT_RATE = 200
+
+# Calls from DEPTH distinct functions down. A gap in the clock of 3 to 200 microseconds is taken for a sample.
+PAUSES = """
+import statistics, sys, time
+def leaf(now=time.perf_counter_ns): return now()
+def level_0():
+    gaps, last, end = [], leaf(), time.thread_time() + 0.5
+    while time.thread_time() < end:
+        last = leaf()
+        for _ in range(20000):
+            now = leaf()
+            if 3000 < now - last < 200000: gaps.append(now - last)
+            last = now
+    print(statistics.median(gaps) / 1000)
+for n in range(int(sys.argv[1])): exec(f"def level_{n + 1}(): level_{n}()")
+globals()["level_" + sys.argv[1]]()
+"""
+
+
+def cpu_seconds(command):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    if run(*command, status=None, timeout=600).returncode != 0:
+        return None
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def whole_runs():
+    python = venv_python("python-tools")
+    script = [SCRIPTS / "calls.py", SCALE]
+    spy = [python.with_name("py-spy"), "record", "-r", DEFAULT_RATE, "-f", "raw", "-o", "spy.txt"]
+    commands = {
+        "bare again (the noise)": [python, *script],
+        "sonde run": [SONDE, "run", "-o", "m", python, *script],
+        "cProfile": [python, "-m", "cProfile", "-o", "out.prof", *script],
+        "pyinstrument": [python, "-m", "pyinstrument", "-i", 1 / DEFAULT_RATE, "-o", "out.txt", *script],
+        "py-spy": [*spy, "--", python, *script],
+        "py-spy --native": [*spy, "--native", "--", python, *script],
+    }
+    ratios = {name: [] for name in commands}
+    for _ in range(ROUNDS):
+        bare = cpu_seconds([python, *script])
+        for name, command in commands.items():
+            if seconds := cpu_seconds(command):
+                ratios[name].append(seconds / bare)
+    print(f"{'CPU time against a bare run':32}{'median':>8}{'least':>8}{'most':>8}   ({bare:.1f} s bare)")
+    for name, values in ratios.items():
+        figures = [statistics.median(values), min(values), max(values)] if values else []
+        print(f"{name:32}" + ("".join(f"{figure:8.3f}" for figure in figures) or "  did not run"))
+
+
+def pause(python, depth, *options):
+    command = [SONDE, "run", "-o", "m", "-e", "REALTIME@1000", *options, python.path, "-c", PAUSES, depth]
+    return float(run(*command).stdout)
+
+
+def samples():
+    print(f"\n{'One sample':12}{'frames':>8}{'µs':>8}{'--no-python':>13}{f'at {DEFAULT_RATE} Hz':>11}")
+    for python in PYTHONS:
+        for depth in (10, 50):
+            cost, native = pause(python, depth), pause(python, depth, "--no-python")
+            print(f"{python.version:12}{depth:8}{cost:8.1f}{native:13.1f}{cost * 1e-6 * DEFAULT_RATE:11.2%}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        whole_runs()
+        samples()
