@@ -14,6 +14,7 @@ using unwind::Registers;
 using unwind::Stop;
 
 constexpr std::uint64_t status_interval_ns = 100'000'000;
+constexpr std::uint64_t slow_sample_ns = 100'000;
 
 Source* all_sources[max_sources];
 std::size_t source_count = 0;
@@ -123,12 +124,20 @@ bool is_too_soon(Thread& thread, std::uint64_t now) {
   return true;
 }
 
-void account_for_cost(Thread& thread, std::uint64_t start) {
+// The wall clock is cheap to read, but also counts time for which the thread was descheduled. So a sample
+// that looks slow is not believed, and the next one is timed on the CPU clock. 0 means that this one is not.
+std::uint64_t begin_exact_timing(const Thread& thread) {
+  return thread.pace.last_cost_ns >= slow_sample_ns ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+}
+
+void account_for_cost(Thread& thread, std::uint64_t start, std::uint64_t cpu_start) {
   const std::uint64_t end = now_ns();
-  thread.profile.counters().overhead_ns += end - start;
-  // One slow sample means only a cold cache, or that the thread was descheduled.
-  thread.pace.not_before_ns = end + 4 * std::min(end - start, thread.pace.last_cost_ns);
-  thread.pace.last_cost_ns = end - start;
+  const std::uint64_t cost =
+      cpu_start != 0 ? clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_start : std::min(end - start, slow_sample_ns);
+  thread.profile.counters().overhead_ns += cost;
+  // One slow sample means only a cold cache.
+  thread.pace.not_before_ns = end + 4 * std::min(cost, thread.pace.last_cost_ns);
+  thread.pace.last_cost_ns = cost;
 }
 
 void keep_status_fresh(std::uint64_t now) {
@@ -153,6 +162,7 @@ void take_sample(Thread& thread, const Trigger& trigger, const ucontext_t* conte
   const std::uint64_t now = now_ns();
   if (thread.wait.phase != WaitPhase::none && absorb_into_wait(thread, trigger, now)) return;
   if (is_too_soon(thread, now)) return;
+  const std::uint64_t cpu_start = begin_exact_timing(thread);
   if (!paused.load(std::memory_order_relaxed) && open_file() == FileState::opening) return;
   if (collect(thread, trigger)) {
     if (context != nullptr) {
@@ -168,7 +178,7 @@ void take_sample(Thread& thread, const Trigger& trigger, const ucontext_t* conte
     if (observer != nullptr) observer->sampled(item, now, weight_ns(thread.charges));
   }
   keep_status_fresh(now);
-  account_for_cost(thread, now);
+  account_for_cost(thread, now, cpu_start);
 }
 
 }  // namespace

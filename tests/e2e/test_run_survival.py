@@ -142,4 +142,4 @@ def test_a_process_describes_itself():
     assert (process["binding"], process["host"]) == ("0", run("uname", "-n").stdout.strip())
     assert 128 << 20 < process["peak_memory_bytes"] < 160 << 20
     assert profile.trust["sampled_seconds"] == pytest.approx(profile.trust["kernel_seconds"], rel=0.25)
-    assert 0 < profile.trust["overhead_seconds"] < profile.trust["kernel_seconds"] + process["wall_seconds"]
+    assert 0 < profile.trust["overhead_seconds"] < 0.1 * profile.trust["kernel_seconds"]
