@@ -13,6 +13,10 @@ sonde_library(sonde_views
     findings/imbalance.cpp
     export/chrome_trace.cpp export/exports.cpp export/flame_svg.cpp export/pprof.cpp
     export/pstats.cpp export/pyinstrument.cpp
+    model/call_sites.cpp model/kokkos.cpp model/mpi.cpp model/openmp.cpp
+    views/kokkos.cpp views/memory_and_io.cpp views/mpi.cpp views/openmp.cpp views/site_table.cpp views/traffic.cpp
+    findings/memory_peak.cpp findings/messages.cpp findings/openmp.cpp
+    export/kokkos_memory.cpp export/mpip.cpp
   USES sonde_common sonde_database nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 sonde_library(sonde_screen

@@ -25,4 +25,6 @@ def test_known_reads_and_writes(program, clock):
     assert {case: [profile.inclusive(case, metric=metric) for metric in METRICS] for case in KNOWN} == KNOWN
     assert profile.inclusive("slow_read", metric="IO Read (sec)") > 0.1
     assert profile.inclusive("posix_writes", "fsync", metric="IO Write (sec)") > 0
+    sites = [site for site in profile.report("io")["sites"] if site["function"] == "posix_writes"]
+    assert sorted(site["written_bytes"] for site in sites) == [700, 3000]
     hpcdb("check", "db")

@@ -1,14 +1,13 @@
 """-e KOKKOS, against the real Kokkos."""
 
 import re
+from pathlib import Path
 
 import pytest
-from harness import hpcdb, run, sonde, workload
+from harness import error_of, hpcdb, run, sonde, workload
 from profiles import Profile
 
 MIB = 1 << 20
-
-pytestmark = pytest.mark.xdist_group("kokkos")
 
 
 def about(seconds):
@@ -70,3 +69,55 @@ def test_a_tool_that_cannot_be_loaded_costs_a_warning():
         "run", "-e", "KOKKOS", "-o", "m", workload("kokkos_host"), env={"KOKKOS_TOOLS_LIBS": "./no.so"}
     )
     assert "going on without your Kokkos tool: ./no.so" in result.stderr
+
+
+def test_memory_by_space_and_label(known):
+    view = known.report("kokkos")
+    labels = {row["label"]: row for row in view["labels"]}
+    keys = "space", "allocations", "bytes", "high_water_bytes", "at_peak_bytes", "live_bytes", "function"
+    assert [labels["field"][key] for key in keys] == ["Host", 1, 8 * MIB, 8 * MIB, 8 * MIB, 0, "kernels"]
+    assert [labels["scratch space"][key] for key in keys] == ["Host", 3, 6 * MIB, 2 * MIB, 0, 0, "kernels"]
+    (space,) = view["spaces"]
+    assert space["high_water_bytes"] == sum(row["at_peak_bytes"] for row in view["labels"])
+    assert (
+        16 * MIB <= space["high_water_bytes"] == max(row["highest_bytes"] for row in view["usage"]) < 17 * MIB
+    )
+    (copy,) = view["copies"]
+    assert [copy[key] for key in ("from_label", "to_label", "copies", "bytes")] == [
+        "field",
+        "copy",
+        2,
+        16 * MIB,
+    ]
+    (stencil,) = [row for row in view["kernels"] if row["label"] == "stencil"]
+    assert stencil["launches"] == 3 and stencil["seconds"] >= 0.3
+    assert "Memory in Host: at most 16.0 MiB" in known.text("--view", "kokkos")
+    assert [finding["bytes"] for finding in known.findings if finding["kind"] == "memory_peak"] == [8 * MIB]
+
+
+def test_the_files_of_memory_events(known):
+    sonde("export", known.path, "--format", "kokkos-memory", "-o", "out")
+    stem = "out/{host}-{pid}".format(**known.processes[0])
+    lines = Path(f"{stem}.mem_events").read_text().splitlines()
+    assert lines[:2] == [
+        "# Memory Events",
+        "# Time     Ptr                  Size        MemSpace      Op         Name",
+    ]
+    events = [re.sub(r"^\d+\.\d{6} (  0x[0-9a-f]{12} )?", "", line) for line in lines[2:]]
+    assert events[:2] == ["PushRegion solve {", "       8388608             Host Allocate   field"]
+    assert events.count("      -2097152             Host DeAllocate scratch space") == 3
+    assert events.count("} PopRegion ") == 1
+    usage = Path(f"{stem}-Host.memspace_usage").read_text().splitlines()
+    assert usage[:2] == ["# Space Host", "# Time(s)  Size(MB)   HighWater(MB)   HighWater-Process(MB)"]
+    assert len(usage) == len(lines) - 2
+    assert usage[2].split()[1:3] == ["8.0", "8.0"] and usage[-1].split()[1:3] == ["0.0", "16.0"]
+    assert "--force" in error_of("export", known.path, "--format", "kokkos-memory", "-o", "out")
+
+
+def test_the_list_of_events_is_bounded_without_a_trace_and_totals_are_not():
+    for options, pushes in ([], 50000), (["-t"], 60000):
+        sonde("run", "-e", "KOKKOS", *options, "-o", f"m{pushes}", workload("views"), "many_regions")
+        result = sonde("export", f"m{pushes}", "--format", "kokkos-memory", "-o", f"out{pushes}")
+        assert next(Path(f"out{pushes}").glob("*.mem_events")).read_text().count("PushRegion") == pushes
+        assert ("measure with -t" in result.stderr) == (not options)
+        assert Profile(f"m{pushes}").report("kokkos")["spaces"][0]["high_water_bytes"] == 8 * MIB

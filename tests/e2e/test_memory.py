@@ -59,6 +59,11 @@ def test_the_peak_is_charged_to_what_was_live_then_and_survives_a_kill():
         0,
     ]
     assert amounts(profile, "peak") == [4, 140 * MIB, 140 * MIB, 0]
+    top = profile.report("memory")["sites"][0]
+    assert (top["function"], top["caller"], top["at_peak_bytes"]) == ("most_of_peak", "peak", 40 * MIB)
+    (finding,) = [finding for finding in profile.findings if finding["kind"] == "memory_peak"]
+    assert (finding["function"], finding["bytes"]) == ("most_of_peak", 40 * MIB)
+    assert "40.0 MiB 57." in profile.text() and "rest_of_peak" in finding["detail"]
 
 
 def test_sampling_is_not_fooled_by_a_pattern():

@@ -4,15 +4,12 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import SONDE, WORKLOADS, error_of, hpcdb, mpirun, need, run, sonde
+from harness import SONDE, WORKLOADS, error_of, hpcdb, mpirun, need, run, sonde, workload
 from profiles import Profile
 
 SENT, RECEIVED, CALLS = "MPI Bytes Sent", "MPI Bytes Received", "MPI Calls"
 CASES = """blocking exchange nonblocking persistent collectives groups one_sided file wide persistent_collective
            refused handed_over control""".split()
-
-# Tests that share a measurement run in one worker.
-pytestmark = pytest.mark.xdist_group("mpi")
 
 
 def call(name):
@@ -187,3 +184,78 @@ def test_counts_survive_a_kill(flavour, messages, tmp_path):
 
 def test_a_rate_is_refused():
     assert "takes no rate" in error_of("run", "-e", "MPI@100", "true")
+
+
+def test_the_traffic_matrix_is_in_world_ranks(flavour, messages, tmp_path):
+    profile = measure(flavour, 3, tmp_path, messages, "groups", "one_sided", "exchange")
+    rows = profile.report("mpi")["traffic"]
+    assert {(row["from"], row["to"]): (row["messages"], row["bytes"]) for row in rows} == {
+        (0, 1): (1, 16),
+        (0, 2): (4, 300 + 324),
+        (1, 2): (2, 200 + 16),
+        (2, 0): (3, 204),
+        (2, 1): (1, 100),
+    }
+    assert "from to 0 to 1 to 2 0 · 16 B 624 B 1 · · 216 B 2 204 B 100 B ·" in profile.text("--view", "mpi")
+
+
+def test_the_view_adds_up_and_names_the_programs_own_lines(known):
+    view = known.report("mpi")
+    for rank in view["ranks"]:
+        assert rank["calls"] == known.total(metric=CALLS, rank=rank["rank"])
+        assert rank["received_bytes"] == known.total(metric=RECEIVED, rank=rank["rank"])
+        assert rank["seconds"] == pytest.approx(known.total(metric="MPI (sec)", rank=rank["rank"]))
+        assert 0 < rank["seconds"] < rank["application_seconds"]
+    (send,) = [site for site in view["sites"] if (site["call"], site["function"]) == ("MPI_Send", "blocking")]
+    assert (send["calls"], send["out_bytes"]) == (5, 4000)
+    assert "MPI_Send(out, 100" in Path(send["file"]).read_text().splitlines()[send["line"] - 1]
+    sizes = known.report("mpi", "--zoom", "^blocking$")["sizes"]
+    assert [(row["up_to_bytes"], row["messages"], row["bytes"]) for row in sizes] == [
+        (16, 1, 12),
+        (1024, 5, 4000),
+    ]
+
+
+def test_the_mpip_report_counts_bytes_by_mpips_rules(known):
+    text = sonde("export", known.path, "--format", "mpip", "-o", "-").stdout
+    sections = dict(re.findall(r"(?ms)^-{75}\n@--- ([^\n]*?) -+\n-{75}\n(.*?)(?=^-{75}|\Z)", text))
+    assert list(sections)[0] == "MPI Time (seconds)" and list(sections)[-1] == "End of Report"
+    assert text.startswith("@ mpiP\n@ Command : ") and text.count("@ MPI Task Assignment      : ") == 3
+    places = [
+        line.split() for line in next(v for k, v in sections.items() if "Callsites" in k).splitlines()[1:]
+    ]
+    functions = {place[0]: place[4] for place in places}
+
+    def sums(section, function):
+        rows = [line.split() for line in sections[f"Callsite {section}"].splitlines()[1:] if line]
+        return {row[0]: int(row[7]) for row in rows if row[2] == "*" and functions[row[1]] == function}
+
+    everywhere = "Bcast Reduce Allreduce Iallreduce Scatter Allgather Alltoall".split()
+    sent = "Message Sent statistics (all, sent bytes)"
+    assert sums(sent, "collectives") == {**dict.fromkeys(everywhere, 120), "Gather": 80, "Gatherv": 24}
+    assert sums(sent, "exchange") == {"Sendrecv": 48}
+    assert sums(sent, "persistent") == {}
+    assert sums("I/O statistics (all, I/O bytes)", "file")["File_write_at_all"] == 2400
+    assert sums("RMA statistics (all, origin bytes)", "one_sided")["Put"] == 80
+
+
+def test_a_users_script_sums_the_mpip_report(tmp_path):
+    measure("openmpi", 2, tmp_path, workload("shares"))
+    sonde("export", "db", "--format", "mpip", "-o", "shares.mpiP")
+    number = r"[\d.eE+-]+"
+    row = re.compile(rf"^\s*Send\s+\d+\s+(\d+)\s+\d+\s+{number}\s+{number}\s+{number}\s+({number})\s*$")
+    found = [match for line in Path("shares.mpiP").read_text().splitlines() if (match := row.match(line))]
+    assert [(match[1], float(match[2])) for match in found] == [("0", 80000)]
+
+
+def test_a_wait_is_found_with_the_rank_that_is_late(tmp_path):
+    profile = measure("openmpi", 2, tmp_path, workload("messages"), "late")
+    (wait,) = [finding for finding in profile.findings if "MPI_Allreduce" in finding["headline"]]
+    assert (wait["kind"], wait["function"], wait["ranks"]) == ("mpi_wait", "late", [1])
+    assert not any(finding["kind"] == "small_messages" for finding in profile.findings)
+
+
+def test_a_flood_of_small_messages_is_found(tmp_path):
+    profile = measure("openmpi", 1, tmp_path, workload("messages"), "flood")
+    (flood,) = [finding for finding in profile.findings if finding["kind"] == "small_messages"]
+    assert flood["function"] == "flood" and "200,000 messages of 8 B" in flood["detail"]

@@ -12,8 +12,6 @@ from profiles import Profile
 SOURCE = WORKLOADS / "calls/teams.c"
 REGION = re.compile("OpenMP region")
 
-pytestmark = pytest.mark.xdist_group("openmp")
-
 
 def about(seconds):
     """A thread's stretch of work may gain or lose a sample at each end."""
@@ -131,3 +129,19 @@ def test_the_users_own_tool_comes_first():
     result = sonde("run", "-o", "m", "./teams", "second_caller", env={"OMP_TOOL_LIBRARIES": "./tool.so"})
     assert result.stdout == "tool\n"
     assert "Another OpenMP tool" in Profile("m").text()
+
+
+def test_the_view_lists_regions_and_even_work_gets_no_finding(working):
+    regions = {row["function"]: row for row in working.report("openmp")["regions"]}
+    assert (regions["team"]["count"], regions["team"]["threads"]) == (2, 2)
+    assert regions["team"]["work"] == about(0.6) and regions["team"]["busiest"] == about(0.3)
+    assert regions["inner_team"]["count"] == 2
+    uneven = {finding["function"] for finding in working.findings if finding["kind"] == "openmp_imbalance"}
+    assert not uneven & {"team", "inner_team", "nested"}
+
+
+def test_imbalance_is_found_though_the_idle_thread_sleeps(teams):
+    profile = measure(teams, "CPUTIME@2000", "uneven", env={"OMP_WAIT_POLICY": "passive"})
+    (finding,) = [finding for finding in profile.findings if not finding["kind"].startswith("hot")]
+    assert (finding["kind"], finding["function"]) == ("openmp_imbalance", "uneven")
+    assert finding["seconds"] == about(0.25) and "Thread 1 of rank 0" in finding["detail"]

@@ -44,14 +44,15 @@ const View& view_of(const Options& options) {
   return choose(all_views(), options.view.empty() ? "summary" : options.view, "view");
 }
 
-const std::string& free_output(const Options& options) {
+std::string free_path(const std::string& path, const Options& options) {
   std::error_code ignored;
-  if (!options.force && options.output != "-" &&
-      std::filesystem::is_regular_file(std::filesystem::symlink_status(options.output, ignored))) {
-    throw Error(options.output + " exists; --force replaces it");
-  }
-  return options.output;
+  if (!options.force && path != "-" &&
+      std::filesystem::is_regular_file(std::filesystem::symlink_status(path, ignored)))
+    throw Error(path + " exists; --force replaces it");
+  return path;
 }
+
+std::string free_output(const Options& options) { return free_path(options.output, options); }
 
 void report_on(const View& view, const Analysis& analysis, const Options& options, Output& output) {
   const Format format = format_of(options);
@@ -84,8 +85,26 @@ const Exporter& exporter_of(const Options& options) {
   throw Error("choose a --format: " + joined(names, ", "));
 }
 
+int export_directory(const Exporter& exporter, const Options& options) {
+  if (options.output == "-")
+    throw Error(std::string(exporter.name) + " writes several files; name a directory with -o");
+  const std::filesystem::path directory = options.output;
+  const auto add = [&](const std::string& name, std::string_view content) {
+    std::error_code error;
+    std::filesystem::create_directories(directory, error);
+    if (error) throw system_error("cannot make the directory " + options.output, error.value());
+    Output output(free_path(directory / name, options));
+    output.write(content);
+    output.finish();
+  };
+  exporter.write_directory(Analysis(Input(options.paths[0], options.converter).open(), options.settings),
+                           add);
+  return 0;
+}
+
 int export_profile(const Options& options) {
   const Exporter& exporter = exporter_of(options);
+  if (exporter.write_directory != nullptr) return export_directory(exporter, options);
   if (exporter.is_binary && options.output == "-" && isatty(STDOUT_FILENO) != 0) {
     throw Error(std::string(exporter.name) + " is a binary format; name a file with -o");
   }

@@ -126,7 +126,7 @@ void print_help(const Syntax& syntax, const OptionList& list) {
   fmt::print("Usage: sonde {} {} [options]\n\n{}\n\n", syntax.name, syntax.operands, syntax.purpose);
   if ((syntax.groups & export_options) != 0) {
     fmt::print("Formats:\n");
-    for (const Exporter& exporter : all_exporters()) fmt::print("  {:12}{}\n", exporter.name, exporter.help);
+    for (const Exporter& exporter : all_exporters()) fmt::print("  {:15}{}\n", exporter.name, exporter.help);
   } else {
     fmt::print("Views:\n");
     for (const View& view : all_views()) {

@@ -22,6 +22,9 @@ constexpr std::array exporters{
     Exporter{"chrome", "the trace as JSON, for Perfetto and Chrome", ".trace.json", write_chrome_trace},
     Exporter{"pstats", "cProfile's file, for Python's pstats and SnakeViz", ".prof", write_pstats, true},
     Exporter{"pyinstrument", "pyinstrument's JSON", ".pyinstrument.json", write_pyinstrument},
+    Exporter{"mpip", "mpiP's report; needs -e MPI", ".mpiP", write_mpip},
+    Exporter{"kokkos-memory", "a directory of MemoryEvents' files; needs -e KOKKOS", ".kokkos-memory",
+             nullptr, false, write_kokkos_memory},
 };
 
 }  // namespace

@@ -12,12 +12,15 @@
 
 namespace sonde::viewer {
 
+using AddFile = std::function<void(const std::string& name, std::string_view content)>;
+
 struct Exporter {
   std::string_view name;
   std::string_view help;
   std::string_view extension;  // by which an output's name implies the format
   void (*write)(const Analysis&, Output&);
   bool is_binary = false;
+  void (*write_directory)(const Analysis&, const AddFile&) = nullptr;  // in place of `write`
 };
 
 std::span<const Exporter> all_exporters();
@@ -36,5 +39,7 @@ void write_pprof(const Analysis& analysis, Output& output);
 void write_pstats(const Analysis& analysis, Output& output);
 void write_pyinstrument(const Analysis& analysis, Output& output);
 void write_chrome_trace(const Analysis& analysis, Output& output);
+void write_mpip(const Analysis& analysis, Output& output);
+void write_kokkos_memory(const Analysis& analysis, const AddFile& add);
 
 }  // namespace sonde::viewer

@@ -44,6 +44,12 @@ void find_imbalance(const Evidence& evidence, std::vector<Finding>& findings);
 // It leaves out what the findings so far explain.
 void find_communication(const Evidence& evidence, std::vector<Finding>& findings);
 void find_idle_threads(const Evidence& evidence, std::vector<Finding>& findings);
+// These two take the findings of the others into account.
+void find_mpi_problems(const Evidence& evidence, std::vector<Finding>& findings);
+void find_openmp_imbalance(const Evidence& evidence, std::vector<Finding>& findings);
+
+// It needs no clock.
+void find_memory_peaks(const Analysis& analysis, std::vector<Finding>& findings);
 
 // "solve (solver.c:12)".
 std::string named_with_place(const Site& site);

@@ -12,7 +12,8 @@
 namespace sonde::viewer {
 namespace {
 
-constexpr std::array finders{find_hot_code, find_imbalance, find_communication, find_idle_threads};
+constexpr std::array finders{find_hot_code,     find_imbalance,    find_communication,
+                             find_idle_threads, find_mpi_problems, find_openmp_imbalance};
 
 // A rank that was killed early has less of everything, which is no imbalance.
 std::set<std::uint32_t> ranks_to_ignore(const RunFacts& run) {
@@ -94,6 +95,29 @@ bool has_loop_around_or_inside(const CallTree& tree, Node frame) {
   return false;
 }
 
+std::vector<Finding> find_lost_time(const Analysis& analysis) {
+  const std::optional<std::size_t> clock =
+      analysis.metric().is_clock() ? analysis.primary() : analysis.experiment().clock_metric();
+  if (!clock || analysis.experiment().metrics[*clock].total <= 0) return {};
+  const Settings& settings = analysis.settings();
+  std::optional<Analysis> whole;
+  if (settings.prunes() || analysis.primary() != *clock) {
+    whole.emplace(analysis.shared_experiment(),
+                  Settings{.metrics = {analysis.experiment().metrics[*clock].name},
+                           .ranks = settings.ranks,
+                           .threads = settings.threads,
+                           .processes = settings.processes});
+  }
+  const Evidence evidence = gather_evidence(whole ? *whole : analysis);
+  std::vector<Finding> findings;
+  if (evidence.elapsed <= 0) return findings;
+  for (const auto find : finders) find(evidence, findings);
+  std::erase_if(findings,
+                [&](const Finding& finding) { return !(finding.seconds >= evidence.least_saving()); });
+  std::ranges::stable_sort(findings, std::greater(), &Finding::seconds);
+  return findings;
+}
+
 }  // namespace
 
 std::vector<double> Evidence::seconds_by_thread(const Extent& extent) const {
@@ -141,25 +165,8 @@ void find_hot_code(const Evidence& evidence, std::vector<Finding>& findings) {
 }
 
 std::vector<Finding> find_problems(const Analysis& analysis) {
-  const std::optional<std::size_t> clock =
-      analysis.metric().is_clock() ? analysis.primary() : analysis.experiment().clock_metric();
-  if (!clock || analysis.experiment().metrics[*clock].total <= 0) return {};
-  const Settings& settings = analysis.settings();
-  std::optional<Analysis> whole;
-  if (settings.prunes() || analysis.primary() != *clock) {
-    whole.emplace(analysis.shared_experiment(),
-                  Settings{.metrics = {analysis.experiment().metrics[*clock].name},
-                           .ranks = settings.ranks,
-                           .threads = settings.threads,
-                           .processes = settings.processes});
-  }
-  const Evidence evidence = gather_evidence(whole ? *whole : analysis);
-  std::vector<Finding> findings;
-  if (evidence.elapsed <= 0) return findings;
-  for (const auto find : finders) find(evidence, findings);
-  std::erase_if(findings,
-                [&](const Finding& finding) { return !(finding.seconds >= evidence.least_saving()); });
-  std::ranges::stable_sort(findings, std::greater(), &Finding::seconds);
+  std::vector<Finding> findings = find_lost_time(analysis);
+  find_memory_peaks(analysis, findings);
   return findings;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What to fix, ranked by the seconds that fixing it could take off the run.
+// What to fix, ranked by the seconds that fixing it could take off the run. Findings about memory come last.
 
 #include <string>
 #include <vector>
@@ -17,7 +17,8 @@ struct Finding {
   std::string detail;
   SiteId site = SiteId::root;  // the function or the loop to look at
   SiteId function = SiteId::root;
-  Numbers ranks;  // that cause it
+  Numbers ranks;     // that cause it
+  double bytes = 0;  // in place of seconds, if it is about memory
 };
 
 // They follow the choice of ranks and threads, but always use the clock and the whole tree.

@@ -105,8 +105,9 @@ class SummaryPage {
       ++left_out;
     }
     for (const Finding& finding : found) {
-      const Line saving =
-          Line().add_cell(Line(seconds(finding.seconds), Style::good), 9, Align::right).add("  ");
+      const std::string amount =
+          finding.bytes > 0 ? quantity(finding.bytes, Unit::bytes) : seconds(finding.seconds);
+      const Line saving = Line().add_cell(Line(amount, Style::good), 9, Align::right).add("  ");
       const Lines headline = wrap(saving, finding.headline, width_, Style::strong);
       append(lines, linked(headline, finding.site));
       append(lines, wrap(Line().pad_to(saving.width()), finding.detail, width_, Style::faint));
@@ -357,14 +358,14 @@ void print_findings(const Analysis& analysis, const ViewOptions& options, Page& 
 }
 
 void write_findings(const Analysis& analysis, const ViewOptions& /*options*/, DataWriter& data) {
-  data.table("findings",
-             {"kind", "seconds", "headline", "detail", "function", "module", "file", "line", "ranks"});
+  data.table("findings", {"kind", "seconds", "headline", "detail", "function", "module", "file", "line",
+                          "ranks", "bytes"});
   for (const Finding& finding : find_problems(analysis)) {
     const Site& site = analysis.tree().site(finding.site);
     data.row({finding.kind, finding.seconds, finding.headline, finding.detail,
               finding.function == SiteId::root ? Value() : analysis.tree().site(finding.function).full_name(),
               text_or_nothing(site.module), text_or_nothing(site.file), number_or_nothing(site.line),
-              finding.ranks});
+              finding.ranks, finding.bytes > 0 ? Value(finding.bytes) : Value()});
   }
 }
 

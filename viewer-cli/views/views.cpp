@@ -8,6 +8,7 @@
 #include "viewer-cli/text/choice.hpp"
 #include "viewer-cli/views/changes.hpp"
 #include "viewer-cli/views/flame.hpp"
+#include "viewer-cli/views/intercepted.hpp"
 #include "viewer-cli/views/outline_table.hpp"
 #include "viewer-cli/views/processes.hpp"
 #include "viewer-cli/views/ranks.hpp"
@@ -55,6 +56,15 @@ constexpr std::array views{
     View{"flame", "a flame graph", "rows", print_flame, write_flame},
     View{"timeline", "what each thread ran, against time; needs a trace", "rows", print_timeline,
          write_timeline},
+    View{"mpi", "time in MPI by rank and call site, message sizes, and traffic", "sites", print_mpi,
+         write_mpi, has_mpi},
+    View{"openmp", "parallel regions, and how their threads share the work", "regions", print_openmp,
+         write_openmp, has_openmp},
+    View{"kokkos", "Kokkos's kernels, memory over time, and deep copies", "kernels", print_kokkos,
+         write_kokkos, has_kokkos},
+    View{"memory", "the allocations behind the peak, the volume and the leaks", "sites", print_memory,
+         write_memory, has_memory},
+    View{"io", "reads and writes by call site", "sites", print_io, write_io, has_io},
     View{"findings", "every finding", "findings", print_findings, write_findings},
     View{"processes", "each process, what it used and how it ended", "processes", print_processes,
          write_processes, [](const Experiment& experiment) { return experiment.run.is_recorded; }},

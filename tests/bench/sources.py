@@ -1,0 +1,120 @@
+"""What the sources that intercept calls cost: MPI, OpenMP and memory.
+
+Arguments choose among the parts: mpi, lammps, openmp, memory, unused. Every figure is a median over rounds in
+which the runs take turns, in CPU time unless it says otherwise.
+"""
+
+import os
+import resource
+import shutil
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+
+from harness import SONDE, mpirun, run, workload  # noqa: E402
+from profiles import Profile  # noqa: E402
+from real_programs import lammps  # noqa: E402
+
+ROUNDS = int(os.environ.get("ROUNDS", "11"))
+PROGRAM_ROUNDS = int(os.environ.get("PROGRAM_ROUNDS", "3"))
+
+
+def under(*events):
+    return [SONDE, "run", "-o", "out", *(word for event in events for word in ("-e", event))]
+
+
+def children_seconds():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def take_turns(commands, rounds=ROUNDS, **options):
+    """For each command and round: its CPU seconds, its wall seconds and its output."""
+    results = [[] for _ in commands]
+    for _ in range(rounds):
+        for command, result in zip(commands, results, strict=True):
+            shutil.rmtree("out", ignore_errors=True)
+            cpu, wall = children_seconds(), time.perf_counter()
+            output = run(*command, timeout=600, **options).stdout
+            result.append((children_seconds() - cpu, time.perf_counter() - wall, output))
+    return results
+
+
+def slowdown(bare, measured, column=0):
+    ratios = [
+        100 * (after[column] / before[column] - 1) for before, after in zip(bare, measured, strict=True)
+    ]
+    return f"{statistics.median(ratios):+6.1f}%  ({min(ratios):+.1f}% to {max(ratios):+.1f}%)"
+
+
+def printed_costs(bare, measured, line=0):
+    """The median of the seconds that a program prints, and of what Sonde adds to them."""
+    before, after = ([float(output.split()[line]) for _, _, output in runs] for runs in (bare, measured))
+    return statistics.median(before), statistics.median(b - a for a, b in zip(before, after, strict=True))
+
+
+def mpi_call_costs():
+    program = [workload("messages"), "cost"]
+    runs = take_turns([[*mpirun(1), *program], [*mpirun(1), *under("MPI"), *program]])
+    return [printed_costs(*runs, line) for line in (0, 1)]
+
+
+def mpi():
+    print("An MPI call at 16 frames (target: under 500 ns added)")
+    for name, (bare, added) in zip(
+        ["MPI_Send to no one", "Irecv, Send, Wait"], mpi_call_costs(), strict=True
+    ):
+        print(f"  {name:24}{bare * 1e9:6.0f} ns a call, and {added * 1e9:.0f} ns added")
+
+
+def lammps_run():
+    program = lammps(3000)
+    commands = [[*mpirun(2), *program], [*mpirun(2), *under("CPUTIME", "MPI"), *program]]
+    bare, measured = take_turns(commands, PROGRAM_ROUNDS)
+    profile = Profile("out")
+    calls, seconds = profile.total(metric="MPI Calls"), profile.total(metric="CPUTIME")
+    cost = calls * max(added for _, added in mpi_call_costs()) + profile.trust["overhead_seconds"]
+    print("LAMMPS on 2 ranks with -e CPUTIME -e MPI (target: under 2% slower)")
+    print(f"  {'wall time':24}{slowdown(bare, measured, 1)}")
+    print(
+        f"  {'events times their cost':24}{100 * cost / seconds:+6.2f}%  ({calls:,.0f} calls in {seconds:.1f} s)"
+    )
+
+
+def openmp():
+    program = [workload("teams"), "cost"]
+    bare, added = printed_costs(*take_turns([program, [*under(), *program]], env={"OMP_NUM_THREADS": "1"}))
+    print(f"An empty parallel region of one thread: {bare * 1e9:.0f} ns, and {added * 1e9:.0f} ns added")
+
+
+def memory():
+    print("-e MEMORY (target: under 10% slower on a program that is heavy on allocation)")
+    for case, what in ("containers", "a map of strings"), ("bare", "only malloc and free"):
+        program = [workload("heap"), case]
+        bare, sampled = take_turns([program, [*under("MEMORY"), *program]])
+        print(f"  {what:24}{slowdown(bare, sampled)}")
+    program = [workload("heap"), "containers"]
+    print(f"  {'the map, exact':24}{slowdown(*take_turns([program, [*under('MEMORY,exact'), *program]], 3))}")
+
+
+def unused():
+    print("With no source asked for")
+    program = [workload("messages"), "cost"]
+    bare, added = printed_costs(*take_turns([[*mpirun(1), *program], [*mpirun(1), *under(), *program]]), 1)
+    print(f"  {'Irecv, Send, Wait':24}{bare * 1e9:6.0f} ns a call, and {added * 1e9:.0f} ns added")
+    program = [workload("heap"), "bare"]
+    print(f"  {'only malloc and free':24}{slowdown(*take_turns([program, [*under(), *program]]))}")
+
+
+PARTS = {"mpi": mpi, "lammps": lammps_run, "openmp": openmp, "memory": memory, "unused": unused}
+
+if __name__ == "__main__":
+    os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+    with tempfile.TemporaryDirectory() as directory:
+        os.chdir(directory)
+        for part in sys.argv[1:] or PARTS:
+            PARTS[part]()
