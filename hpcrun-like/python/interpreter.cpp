@@ -77,6 +77,7 @@ std::uint32_t Interpreter::find_cold_part(const unwind::Module& module, unwind::
 
 void Interpreter::consider(unwind::Host& host, const unwind::Module& module,
                            std::span<const Elf64_Phdr> segments, std::string_view name) {
+  has_greenlets_ |= name.starts_with("_greenlet.");
   if (is_present()) return;
   const Exports exports = Exports::of(host, segments, module.bias);
   const Elf64_Sym* thread_state = exports.find("PyGILState_GetThisThreadState");

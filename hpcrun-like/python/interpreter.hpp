@@ -24,6 +24,9 @@ class Interpreter {
   bool is_present() const { return layout_ != nullptr; }
   const Layout& layout() const { return *layout_; }
 
+  // A greenlet's chain of frames starts afresh, while its native stack goes on into that of its creator.
+  bool has_greenlets() const { return has_greenlets_; }
+
   // The calling thread's PyThreadState, or 0.
   unwind::Address thread_state() const { return find_thread_state_(); }
 
@@ -49,6 +52,7 @@ class Interpreter {
   const Layout* layout_;
   std::uint32_t module_;
   bool fills_module_;  // false if it is linked into another program
+  bool has_greenlets_;
   std::uint32_t evaluation_;
   std::uint32_t cold_evaluation_;
   unwind::Address (*find_thread_state_)();

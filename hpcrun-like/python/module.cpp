@@ -65,6 +65,6 @@ SONDE_EXPORT void sonde_api_python_region_begin(const char* name, std::size_t le
   const std::span path(thread->path.frames,
                        thread->path.stop == sonde::unwind::Stop::root ? thread->path.size : 0);
   const auto opener = std::ranges::find_if(path, &sonde::unwind::Frame::is_named);
-  thread->regions.push(define_name_sparingly({name, length}, "", 0), {opener, path.end()});
+  thread->regions.push(define_name({name, length}, "", 0), {opener, path.end()});
   leave_runtime(*thread);
 }

@@ -33,6 +33,8 @@ std::uint32_t Snapshot::place_of(Address block) const {
 void Snapshot::clear() {
   __builtin_memset(index_, 0, sizeof index_);
   count_ = copied_ = 0;
+  current_block_ = 0;
+  current_bytes_ = nullptr;
 }
 
 std::uint32_t Snapshot::slot_for(Address block) {
@@ -73,13 +75,26 @@ void Snapshot::copy_pending() {
   }
 }
 
-std::span<const std::uint8_t> Snapshot::bytes_at(Address address) {
-  if (!is_user_address(address)) return {};
-  const std::uint32_t slot = slot_for(address / block_size * block_size);
-  if (slot >= copied_) copy_pending();
-  was_used_[slot] = true;
-  if (!is_readable_[slot]) return {};
-  return std::span(bytes_[slot]).subspan(address % block_size);
+void Snapshot::choose_block(Address block) {
+  current_bytes_ = nullptr;
+  if (is_user_address(block)) {
+    const std::uint32_t slot = slot_for(block);
+    if (slot >= copied_) copy_pending();
+    was_used_[slot] = true;
+    if (is_readable_[slot]) current_bytes_ = bytes_[slot];
+  }
+  current_block_ = block;
+}
+
+bool Snapshot::copy(Address address, std::span<char> into) {
+  for (std::size_t done = 0; done < into.size();) {
+    const auto bytes = bytes_at(address + done);
+    if (bytes.empty()) return false;
+    const std::size_t count = std::min(bytes.size(), into.size() - done);
+    __builtin_memcpy(into.data() + done, bytes.data(), count);
+    done += count;
+  }
+  return true;
 }
 
 }  // namespace sonde::python

@@ -31,7 +31,15 @@ class Snapshot {
   void expect(Address address, std::size_t size);
 
   // The bytes from `address` to the end of its block, until the next call. Empty if they are not readable.
-  std::span<const std::uint8_t> bytes_at(Address address);
+  std::span<const std::uint8_t> bytes_at(Address address) {
+    const Address offset = address % block_size;
+    if (address - offset != current_block_) choose_block(address - offset);
+    if (current_bytes_ == nullptr) return {};
+    return {current_bytes_ + offset, block_size - offset};
+  }
+
+  // False if they are not all readable.
+  bool copy(Address address, std::span<char> into);
 
   // 0 if it is not readable, or not aligned.
   template <class T = Address>
@@ -52,10 +60,13 @@ class Snapshot {
 
   std::uint32_t place_of(Address block) const;
   std::uint32_t slot_for(Address block);
+  void choose_block(Address block);
   void clear();
   void copy_pending();
 
   int thread_id_;
+  Address current_block_;
+  const std::uint8_t* current_bytes_;  // null if it is not readable
   std::uint32_t count_;
   std::uint32_t copied_;                   // the slots from here on are pending
   std::uint16_t index_[1U << index_bits];  // a slot plus one

@@ -68,6 +68,7 @@ class Merger {
 
 // The innermost call has no frame in the chain while it is starting or ending.
 bool has_idle_evaluation(const Interpreter& interpreter, NativeFrames native, std::span<const Frame> python) {
+  if (interpreter.has_greenlets()) return false;
   std::size_t calls = 0;
   for (std::size_t index = 0; index < native.size(); ++index)
     calls += evaluations_at(interpreter, native, index);

@@ -2,7 +2,6 @@
 
 #include "hpcrun-like/handler/definitions.hpp"
 #include "hpcrun-like/handler/storage.hpp"
-#include "hpcrun-like/handler/text.hpp"
 #include "hpcrun-like/python/lines.hpp"
 
 namespace sonde::python {
@@ -15,7 +14,23 @@ constexpr std::size_t max_table_size = 16 << 20;
 constexpr std::size_t frames_per_batch = 64;  // their blocks fit the snapshot together
 
 std::atomic<std::uint64_t> hidden_file_hash = 0;
-std::atomic<std::size_t> hidden_file_size = 0;
+
+std::uint64_t mixed(std::uint64_t hash, std::uint64_t word) {
+  hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+  return hash ^ hash >> 29;
+}
+
+// A word at a time: this is done for every frame of every sample.
+std::uint64_t hash_of(std::string_view text, std::uint64_t hash = 1) {
+  hash = mixed(hash, text.size());
+  std::uint64_t word = 0;
+  for (; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    __builtin_memcpy(&word, text.data(), sizeof word);
+    hash = mixed(hash, word);
+  }
+  for (const char letter : text) word = word << 8 | static_cast<std::uint8_t>(letter);
+  return mixed(hash, word);
+}
 
 char* put_utf8(std::uint32_t letter, char* next) {
   const bool stands_for_byte = letter >= 0xdc80 && letter <= 0xdcff;  // in a file name that is not UTF-8
@@ -39,10 +54,7 @@ std::uint32_t name_for_surplus() {
 
 }  // namespace
 
-void hide_file(std::string_view file) {
-  hidden_file_hash = runtime::hash_text(file);
-  hidden_file_size = file.size();
-}
+void hide_file(std::string_view file) { hidden_file_hash = hash_of(file); }
 
 // A chain that breaks off ends in a frame with no code.
 void Stack::follow_frames(Address address, bool fold_recursion) {
@@ -96,9 +108,9 @@ void Stack::expect_descriptions(std::span<const Frame> frames) {
 bool Stack::is_code(Address object) {
   const Address type = memory_.read(object + layout_->object.type);
   if (type == code_type_) return type != 0;
-  constexpr char wanted[] = "code";
+  constexpr std::uint8_t wanted[] = "code";
   ByteReader name(memory_, memory_.read(type + layout_->object.type_name()), sizeof wanted);
-  if (!std::ranges::all_of(wanted, [&](char letter) { return name.next() == letter; })) return false;
+  if (!std::ranges::all_of(wanted, [&](std::uint8_t letter) { return name.next() == letter; })) return false;
   code_type_ = type;
   return true;
 }
@@ -112,6 +124,10 @@ bool Stack::read_text(Address object, TextBuffer& buffer, std::string_view& text
   const bool is_ascii = (state >> layout_->text.ascii_bit() & 1) != 0;
   const Address start = !is_compact ? memory_.read(object + layout_->text.wide)
                                     : object + (is_ascii ? layout_->text.ascii : layout_->text.wide);
+  if (is_ascii) {
+    text = {buffer, length};
+    return memory_.copy(start, {buffer, length}) && text.find('\0') == text.npos;
+  }
   ByteReader bytes(memory_, start, length * width);
   char* next = buffer;
   while (!bytes.at_end()) {
@@ -136,46 +152,44 @@ std::int64_t Stack::offset_of(const Frame& frame) {
   return static_cast<std::int32_t>(frame.position - first);
 }
 
-// A long script's table takes microseconds to go through, so answers are kept. Their key holds the name and
+// A long script's table takes microseconds to go through, so answers are kept. Their key holds the names and
 // the start of the table, for the sake of new code at an old address.
-std::uint32_t Stack::line_of(const Frame& frame, std::int32_t first_line) {
+const Stack::KnownPlace& Stack::place_of(const Frame& frame, std::string_view name, std::int32_t first_line) {
+  constexpr std::size_t compared_bytes = 32;
   const Address table = memory_.read(frame.code + layout_->code.lines);
+  const std::int64_t offset = offset_of(frame);
   const Address start = table + layout_->object.bytes();
   const std::size_t size = std::min(memory_.read(table + layout_->object.size()), max_table_size);
-  const std::int64_t offset = offset_of(frame);
-  std::uint64_t key = 0;
-  for (const std::uint64_t part : {table, size, Address{frame.name}, static_cast<Address>(offset)}) {
-    key = (key ^ key >> 29 ^ part) * 0x9e3779b97f4a7c15;
+  std::uint64_t key = mixed(mixed(mixed(mixed(hash_of(name, file_hash_), first_line), table), size), offset);
+  for (std::size_t done = 0; done < std::min(size, compared_bytes); done += sizeof(Address)) {
+    key = mixed(key, memory_.read(start + done));
   }
-  for (std::size_t done = 0; done < std::min<std::size_t>(size, 32); done += sizeof(Address)) {
-    key = (key ^ key >> 29 ^ memory_.read(start + done)) * 0x9e3779b97f4a7c15;
-  }
-  KnownLine& known = known_lines_[(key >> 32) % std::size(known_lines_)];
-  if (known.key != key)
-    known = {key, line_at(layout_->line_format, {memory_, start, size}, first_line, offset)};
-  return known.line;
+  KnownPlace& known = known_places_[(key >> 32) % std::size(known_places_)];
+  if (known.key == key) return known;
+  const std::uint32_t id = runtime::define_name_sparingly(name, file_, first_line);
+  if (id == no_id) return known = {key, name_for_surplus(), 0};
+  return known = {key, id, line_at(layout_->line_format, {memory_, start, size}, first_line, offset)};
 }
 
 bool Stack::describe(Frame& frame) {
   const auto& field = layout_->code;
-  std::string_view name;
-  if (!is_code(frame.code) || !read_text(memory_.read(frame.code + field.name), name_buffer_, name))
-    return false;
-  const Address file = memory_.read(frame.code + field.file);
-  if (file != file_object_) file_object_ = read_text(file, file_buffer_, file_) ? file : 0;
-  if (file_object_ == 0) return false;
+  if (!is_code(frame.code)) return false;
   const auto first_line = std::max(memory_.read<std::int32_t>(frame.code + field.first_line), 0);
+  const Address name_object = memory_.read(frame.code + field.name);
+  if (const Address file = memory_.read(frame.code + field.file); file != file_object_) {
+    file_object_ = read_text(file, file_buffer_, file_) ? file : 0;
+    file_hash_ = hash_of(file_);
+  }
+  std::string_view name;
+  if (file_object_ == 0 || !read_text(name_object, name_buffer_, name)) return false;
   // From 3.13, the interpreter returns from `__init__` through a frame of its own, which tracebacks leave
   // out.
   const bool is_internal = first_line == 0 && name == file_;
-  const bool is_sondes = file_.size() == hidden_file_size && runtime::hash_text(file_) == hidden_file_hash;
-  frame.is_shown = !is_internal && !is_sondes;
-  if (!frame.is_shown) return true;
-  frame.name = runtime::define_name_sparingly(name, file_, first_line);
-  if (frame.name == no_id) {
-    frame.name = name_for_surplus();
-  } else {
-    frame.line = line_of(frame, first_line);
+  frame.is_shown = !is_internal && file_hash_ != hidden_file_hash.load(std::memory_order_relaxed);
+  if (frame.is_shown) {
+    const KnownPlace& place = place_of(frame, name, first_line);
+    frame.name = place.name;
+    frame.line = place.line;
   }
   return true;
 }

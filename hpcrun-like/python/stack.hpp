@@ -37,8 +37,9 @@ class Stack {
   static constexpr std::size_t max_letters = 1000;
   using TextBuffer = char[4 * max_letters];
 
-  struct KnownLine {
+  struct KnownPlace {
     std::uint64_t key;
+    std::uint32_t name;
     std::uint32_t line;
   };
 
@@ -48,17 +49,18 @@ class Stack {
   bool is_code(Address object);
   bool read_text(Address object, TextBuffer& buffer, std::string_view& text);
   std::int64_t offset_of(const Frame& frame);
-  std::uint32_t line_of(const Frame& frame, std::int32_t first_line);
+  const KnownPlace& place_of(const Frame& frame, std::string_view name, std::int32_t first_line);
 
   const Layout* layout_;
   Address code_type_;
   Address file_object_;  // whose text is in `file_`
   std::string_view file_;
+  std::uint64_t file_hash_;
   std::uint32_t size_;
   bool is_too_deep_;
   TextBuffer name_buffer_;
   TextBuffer file_buffer_;
-  KnownLine known_lines_[512];
+  KnownPlace known_places_[512];
   Frame frames_[max_frames + 1];
   Snapshot memory_;
 };

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <cstdlib>
-#include <cstring>
 #include <string>
 
 #include "common/error.hpp"
@@ -32,7 +31,7 @@ std::string_view Marshal::take(std::size_t size) {
 template <class T>
 T Marshal::take() {
   T value{};
-  std::memcpy(&value, take(sizeof value).data(), sizeof value);
+  take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 
@@ -73,6 +72,7 @@ void Marshal::read_content(char tag, Object& object, unsigned depth) {
       take(1);
       object.kind = Kind::dictionary;
       return;
+    case 'c': throw Error("it has a code object, as `python -m profile` writes; use `python -m cProfile`");
     default: fail("has an object that no profile has");
   }
 }

@@ -126,8 +126,8 @@ Measurement read_pstats(Bytes file) {
   if (estimated > 0) {
     result.process.notes.push_back(fmt::format(
         "A .prof file holds only pairs of caller and callee, so beneath a function with several "
-        "callers the paths are estimates. That is {:.2g}% of the time; --metric Estimated shows where.",
-        std::min(100 * estimated / seconds, 99.0)));
+        "callers the paths are estimates. That is {:.1f}% of the time; --metric Estimated shows where.",
+        100 * estimated / seconds));
   }
   return result;
 }

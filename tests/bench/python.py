@@ -21,7 +21,8 @@ ROUNDS = int(os.environ.get("ROUNDS", 11))
 SCALE = 3000
 DEFAULT_RATE = 200
 
-# Calls from DEPTH distinct functions down. A gap in the clock of 3 to 200 microseconds is taken for a sample.
+# Calls from DEPTH distinct functions down. The longest gaps in the clock, short of those in which another
+# process ran, are taken for the samples: there are 1,250 of those in half a second.
 PAUSES = """
 import statistics, sys, time
 def leaf(now=time.perf_counter_ns): return now()
@@ -33,7 +34,7 @@ def level_0():
             now = leaf()
             if 3000 < now - last < 200000: gaps.append(now - last)
             last = now
-    print(statistics.median(gaps) / 1000)
+    print(statistics.median(sorted(gaps)[-1250:]) / 1000)
 for n in range(int(sys.argv[1])): exec(f"def level_{n + 1}(): level_{n}()")
 globals()["level_" + sys.argv[1]]()
 """
@@ -72,7 +73,7 @@ def whole_runs():
 
 
 def pause(python, depth, *options):
-    command = [SONDE, "run", "-o", "m", "-e", "REALTIME@1000", *options, python.path, "-c", PAUSES, depth]
+    command = [SONDE, "run", "-o", "m", "-e", "REALTIME@400", *options, python.path, "-c", PAUSES, depth]
     return float(run(*command).stdout)
 
 

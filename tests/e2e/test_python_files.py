@@ -23,7 +23,8 @@ print(json.dumps([frame["time"].sum(), frame[frame["name"] == "work"]["time (inc
 # What SnakeViz's server makes its page from.
 SNAKEVIZ = """
 import json, pstats, snakeviz.stats
-rows, tree = snakeviz.stats.table_rows(pstats.Stats("out.prof")), snakeviz.stats.json_stats(pstats.Stats("out.prof"))
+rows = snakeviz.stats.table_rows(pstats.Stats("out.prof"))
+tree = snakeviz.stats.json_stats(pstats.Stats("out.prof"))
 print(json.dumps([len(rows), tree]))
 """
 
@@ -89,7 +90,11 @@ def test_a_native_program_goes_out_and_comes_back():
 
 @pytest.mark.parametrize("module", ["cProfile", "profile"])
 def test_the_totals_of_a_real_prof_file(module):
-    run(sys.executable, "-m", module, "-o", "real", SCRIPTS / "calls.py", 20)
+    if module == "cProfile":
+        run(sys.executable, "-m", "cProfile", "-o", "real", SCRIPTS / "calls.py", 20)
+    else:
+        text = "import calls, profile; profile.run('calls.main(5)', 'real')"
+        run(sys.executable, "-B", "-c", text, env={"PYTHONPATH": str(SCRIPTS)})
     stats, profile = pstats.Stats("real"), Profile("real")
     assert profile.total() == pytest.approx(stats.total_tt)
     assert profile.total(metric="Calls") == pytest.approx(stats.total_calls)
@@ -130,7 +135,7 @@ def test_deeper_paths_are_shared_out_and_marked():
         assert profile.paths(metric=metric) == pytest.approx(
             {("main thread", "main", *p): c for p, c in paths.items()}
         )
-    assert "the paths are estimates. That is 62% of the time" in profile.text()
+    assert "the paths are estimates. That is 61.5% of the time" in profile.text()
 
 
 def test_a_graph_with_endless_paths_keeps_its_total():

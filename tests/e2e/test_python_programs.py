@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import BUILD, mpirun, need, run, sonde, venv_python, workload, SONDE
+from harness import BUILD, SONDE, mpirun, need, run, sonde, venv_python, workload
 from profiles import Profile
 from pythons import BURN, FOUND, SCRIPTS, SUPPORTED, measure, script, some_python
 
@@ -85,6 +85,25 @@ def test_a_future_version_is_named():
     run(need("cc"), "-rdynamic", "-Wl,--hash-style=sysv", "future.c", "-o", "python3.99")
     assert "this is Python 3.99, so only its native frames" in sonde("run", "-o", "m", "./python3.99").stderr
     assert Profile("m").inclusive(EVALUATION) > 0
+
+
+def test_a_sandbox_that_forbids_copying_leaves_native_frames():
+    result = run(workload("refuse_copying"), SONDE, "run", "-o", "m", some_python().path, script("burn()"))
+    assert "forbids process_vm_writev" in result.stderr
+    assert Profile("m").inclusive("Py_BytesMain") >= 0.08
+
+
+def test_greenlets():
+    name = script("""
+import greenlet
+def first(): two.switch(); burn()
+def second(): burn(); one.switch()
+one, two = greenlet.greenlet(first), greenlet.greenlet(second)
+one.switch()
+""")
+    profile = measure(venv_python("python-tools"), name)
+    for function in ("first", "second"):
+        assert profile.inclusive(re.compile("g_initialstub|_greenlet"), function, "burn") == burnt()
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
