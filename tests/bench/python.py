@@ -18,7 +18,7 @@ from harness import SONDE, run, venv_python  # noqa: E402
 from pythons import PYTHONS, SCRIPTS  # noqa: E402
 
 ROUNDS = int(os.environ.get("ROUNDS", 11))
-SCALE = 3000
+SCALE = 2000
 DEFAULT_RATE = 200
 
 # Calls from DEPTH distinct functions down. The longest gaps in the clock, short of those in which another
