@@ -2,6 +2,8 @@
 // one, so totals are right however late or seldom the signals come.
 #include "hpcrun-like/sources/clock.hpp"
 
+#include <sys/prctl.h>
+
 #include <utility>
 
 #include "hpcrun-like/handler/definitions.hpp"
@@ -20,6 +22,7 @@ class ClockSource final : public Source {
  public:
   struct State {
     bool has_timer;
+    bool has_tried_fine_timer;
     int timer;
     clockid_t clock_for_others;
     std::uint64_t last_ns;
@@ -34,7 +37,7 @@ class ClockSource final : public Source {
     is_fine_ = kind == "fine-cpu";
     period_ns_ = to_number(take_field(setting, ','));
     timespec tick{};
-    if (is_fine_) system_call(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
+    system_call(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
     tick_ns_ = tick.tv_nsec;
     metric_ = define_metric(is_wall() ? "REALTIME (sec)" : "CPUTIME (sec)", setting, ns_per_second,
                             measurement::sampled);
@@ -55,7 +58,10 @@ class ClockSource final : public Source {
     state.has_timer = system_call(SYS_timer_create, clock_, &event, &state.timer) == 0;
     if (!state.has_timer)
       return warn_once("some threads are not sampled: no timer can be made (see ulimit -i)");
-    if (is_fine_) start_fine_timer(state);
+    state.has_tried_fine_timer = is_fine_;
+    if (is_fine_ && !start_fine_timer(state)) {
+      warn_once("some threads are sampled only at the kernel's tick rate: a perf event was refused");
+    }
     const std::uint64_t first_ns = period_ns_ - std::min(state.owed_ns, period_ns_ - period_ns_ / 128);
     const itimerspec schedule{to_timespec(period_ns_), to_timespec(first_ns)};
     system_call(SYS_timer_settime, state.timer, 0, &schedule, nullptr);
@@ -73,13 +79,14 @@ class ClockSource final : public Source {
     auto& state = slot.as<State>();
     const std::uint64_t overflows = state.fine_timer.take_overflows().overflows;
     if (overflows == 0 && trigger.cause != Trigger::Cause::timer) return;
-    advance(state, clock_);
+    const std::uint64_t gap_ns = advance(state, clock_);
     const bool is_tick = state.fine_timer.is_open() && overflows == 0;
     const std::uint64_t weight = is_tick ? weight_of_tick(state, trigger) : state.owed_ns;
     const std::uint64_t paid = std::min(weight, state.owed_ns);
     state.owed_ns -= paid;
     state.last_ns += weight - paid;  // the next samples weigh that much less
     charges.add(metric_, weight);
+    if (!trigger.in_system_call) notice_missed_ticks(state, gap_ns);
   }
 
   void take_remainder(Slot& slot, Charges& charges) override {
@@ -89,21 +96,30 @@ class ClockSource final : public Source {
   }
 
  private:
-  static void advance(State& state, clockid_t clock) {
-    const std::uint64_t now = clock_ns(clock);
-    state.owed_ns += now - std::min(now, state.last_ns);
-    state.last_ns = std::max(now, state.last_ns);
+  // Returns the time since the last call.
+  static std::uint64_t advance(State& state, clockid_t clock) {
+    const std::uint64_t passed_ns = std::max(clock_ns(clock), state.last_ns) - state.last_ns;
+    state.owed_ns += passed_ns;
+    state.last_ns += passed_ns;
+    return passed_ns;
   }
 
   // A CPU timer fires only on the kernel's tick. Above that rate, perf's task clock sends the signals.
-  void start_fine_timer(State& state) {
+  bool start_fine_timer(State& state) const {
     perf_event_attr attributes{};
     attributes.type = PERF_TYPE_SOFTWARE;
     attributes.config = PERF_COUNT_SW_TASK_CLOCK;
     attributes.sample_period = period_ns_;
     attributes.exclude_kernel = attributes.exclude_hv = 1;
-    if (state.fine_timer.open(attributes) == 0) return;
-    warn_once("some threads are sampled only at the kernel's tick rate: a perf event was refused");
+    return state.fine_timer.open(attributes) == 0;
+  }
+
+  // On a busy machine a thread can run between ticks for long, unseen. It then gets the task clock too,
+  // unless a seccomp filter might answer that by killing the process.
+  void notice_missed_ticks(State& state, std::uint64_t gap_ns) const {
+    if (is_wall() || gap_ns < period_ns_ + 2 * tick_ns_ || std::exchange(state.has_tried_fine_timer, true))
+      return;
+    if (system_call(SYS_prctl, PR_GET_SECCOMP) == 0) start_fine_timer(state);
   }
 
   // The task clock fires in user code alone, so ticks stand for the time in the kernel. One that finds a
