@@ -11,6 +11,7 @@ sonde_library(sonde_views
     views/views.cpp
     findings/chance.cpp findings/changes.cpp findings/communication.cpp findings/findings.cpp findings/idle_threads.cpp
     findings/imbalance.cpp
+    model/gpu.cpp model/gpu_frames.cpp views/gpu.cpp findings/gpu.cpp
     export/chrome_trace.cpp export/exports.cpp export/flame_svg.cpp export/pprof.cpp
     export/pstats.cpp export/pyinstrument.cpp
     model/call_sites.cpp model/kokkos.cpp model/mpi.cpp model/openmp.cpp

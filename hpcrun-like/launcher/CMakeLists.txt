@@ -3,6 +3,7 @@ sonde_library(sonde_launcher
     clocks.cpp
     directory.cpp
     event.cpp
+    gpu.cpp
     hpcrun.cpp
     intercepted.cpp
     job.cpp

@@ -5,6 +5,7 @@
 #include "common/installation.hpp"
 #include "common/text.hpp"
 #include "hpcrun-like/launcher/clocks.hpp"
+#include "hpcrun-like/launcher/gpu.hpp"
 #include "hpcrun-like/launcher/intercepted.hpp"
 
 namespace sonde::launcher {
@@ -18,6 +19,10 @@ constexpr NamedSource all_sources[] = {
     {"MEMORY", "bytes allocated, freed, leaked and live at the peak; sampled, or MEMORY,exact", add_memory},
     {"MEMLEAK", "hpcrun's name for MEMORY", add_memory},
     {"IO", "bytes and time of reads and writes, POSIX and stdio", add_io},
+    {"gpu=cuda", "CUDA kernels, copies and idleness; add ,pc for stalls or ,metrics for counters", add_cuda,
+     cuda_obstacle},
+    {"gpu=nvidia", "the same as gpu=cuda", add_cuda, cuda_obstacle},
+    {"gpu=opencl", "OpenCL kernels, copies and idleness", add_opencl, opencl_obstacle},
 };
 
 const NamedSource* find_source(const Event& event) {

@@ -17,3 +17,6 @@ sonde_plugin(io SOURCES io/operation.cpp io/posix.cpp io/streams.cpp)
 sonde_plugin(memory SOURCES memory/blocks.cpp memory/malloc.cpp USES sonde_plugin_support)
 sonde_plugin(memory-new SOURCES memory/blocks.cpp memory/malloc.cpp memory/new.cpp USES sonde_plugin_support)
 target_link_options(sonde-io PRIVATE LINKER:-Bsymbolic-functions) # printf goes on to this library's vprintf.
+add_subdirectory(gpu)
+add_subdirectory(cuda)
+add_subdirectory(opencl)

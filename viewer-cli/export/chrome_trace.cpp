@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "viewer-cli/export/exports.hpp"
+#include "viewer-cli/model/gpu.hpp"
 #include "viewer-cli/model/traces.hpp"
 #include "viewer-cli/text/data.hpp"
 #include "viewer-cli/text/names.hpp"
@@ -37,11 +38,16 @@ void write_chrome_trace(const Analysis& analysis, Output& output) {
                       R"({{"ph": "M", "name": "process_name", "pid": {}, "args": {{"name": {}}}}})",
                       lane > 0 ? "," : "", ++process, json_string(process_name(analysis.run(), thread))));
     }
+    const auto device = device_of(analysis, thread);
     const std::string track = fmt::format(R"("pid": {}, "tid": {})", process, lane + 1);
     output.write(
         fmt::format(",\n"
                     R"({{"ph": "M", "name": "thread_name", {}, "args": {{"name": "{} {}"}}}})",
-                    track, thread.is_stream ? "GPU stream" : "thread", thread.number));
+                    track,
+                    device             ? fmt::format("GPU {} stream", *device)
+                    : thread.is_stream ? "GPU stream"
+                                       : "thread",
+                    thread.number));
 
     std::vector<SiteId> open;
     const auto move_to = [&](const std::vector<Node>& stack, double time) {

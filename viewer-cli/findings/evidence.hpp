@@ -51,6 +51,8 @@ void find_openmp_imbalance(const Evidence& evidence, std::vector<Finding>& findi
 // It needs no clock.
 void find_memory_peaks(const Analysis& analysis, std::vector<Finding>& findings);
 
+void find_gpu_problems(const Evidence& evidence, std::vector<Finding>& findings);
+
 // "solve (solver.c:12)".
 std::string named_with_place(const Site& site);
 

@@ -12,8 +12,8 @@
 namespace sonde::viewer {
 namespace {
 
-constexpr std::array finders{find_hot_code,     find_imbalance,    find_communication,
-                             find_idle_threads, find_mpi_problems, find_openmp_imbalance};
+constexpr std::array finders{find_hot_code,     find_imbalance,        find_communication, find_idle_threads,
+                             find_mpi_problems, find_openmp_imbalance, find_gpu_problems};
 
 // A rank that was killed early has less of everything, which is no imbalance.
 std::set<std::uint32_t> ranks_to_ignore(const RunFacts& run) {

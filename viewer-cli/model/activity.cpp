@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "common/text.hpp"
+#include "viewer-cli/model/gpu_frames.hpp"
 #include "viewer-cli/text/names.hpp"
 
 namespace sonde::viewer {
@@ -52,6 +53,8 @@ enum class Role : std::uint8_t { program, system, mpi, openmp, blocking };
 Role role_of(const Site& site) {
   const std::string_view module = base_name(site.module);
   if (is_mpi(site)) return Role::mpi;
+  if (is_gpu_wait(site)) return Role::blocking;
+  if (is_gpu_library(site)) return Role::system;
   if (starts_with_any(module, {"libgomp", "libomp.", "libomp-", "libiomp", "libnvomp"}) ||
       starts_with_any(site.name, {"GOMP_", "gomp_", "__kmp", "<omp "})) {
     return Role::openmp;

@@ -115,7 +115,8 @@ void read_threads(const database::Database& database, RunFacts& facts) {
     facts.threads.push_back(thread);
   }
   const auto order = [&](const Thread& thread) {
-    return std::tuple(thread.rank, facts.is_child(thread), thread.process, thread.is_stream, thread.number);
+    return std::tuple(thread.rank, facts.is_child(thread), thread.process, thread.is_stream,
+                      thread.is_stream ? index_of(thread.profile) : thread.number);
   };
   if (!std::ranges::is_sorted(facts.threads, {}, order)) std::ranges::stable_sort(facts.threads, {}, order);
 }

@@ -68,6 +68,10 @@ void Traces::for_each_stretch(std::size_t lane,
 Node Traces::frame_at(Node node, int depth) const {
   const CallTree& tree = analysis_.tree();
   Node frame = tree[node].frame;
+  // A GPU's operation shows at every depth: the host's path to it is long, and mostly the same.
+  if (tree.site_at(frame).name.starts_with("<gpu ") ||
+      tree.site_at(tree.caller(frame)).name == "<gpu kernel>")
+    return frame;
   while (depths_[frame] > depth) frame = tree.caller(frame);
   return frame;
 }

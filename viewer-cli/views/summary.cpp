@@ -8,6 +8,7 @@
 #include "viewer-cli/model/spread.hpp"
 #include "viewer-cli/text/names.hpp"
 #include "viewer-cli/views/changes.hpp"
+#include "viewer-cli/views/gpu.hpp"
 #include "viewer-cli/views/hotspots.hpp"
 #include "viewer-cli/views/outline.hpp"
 #include "viewer-cli/views/processes.hpp"
@@ -307,6 +308,9 @@ Lines summary_lines(const Analysis& analysis, const ViewOptions& options, int wi
     } else {
       page.heading("Findings are being worked out …");
     }
+  }
+  if (complete) append(page.lines, gpu_summary(analysis, width));
+  if (analysis.total() != 0) {
     page.hotspots("Hottest functions", hot_functions(analysis, rows_wanted(options, 5)), complete);
   }
   if (analysis.total() != 0 && complete) {

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "common/error.hpp"
+#include "viewer-cli/model/gpu.hpp"
 #include "viewer-cli/text/names.hpp"
 #include "viewer-cli/views/flame.hpp"
 
@@ -149,6 +150,8 @@ std::string lane_label(const Traces& traces, std::size_t lane) {
     return fmt::format("rank {}", thread.rank);
   const std::string child =
       run.is_child(thread) ? std::string(base_name(run.processes[*thread.process].program)) + " " : "";
+  if (const auto device = device_of(traces.analysis(), thread))
+    return fmt::format("rank {} {}gpu{} s{}", thread.rank, child, *device, thread.number);
   return fmt::format("rank {} {}{}{}", thread.rank, child, thread.is_stream ? "gpu" : "t", thread.number);
 }
 

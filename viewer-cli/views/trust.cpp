@@ -8,6 +8,7 @@
 #include <map>
 
 #include "prof-db/format/database.hpp"
+#include "viewer-cli/model/gpu.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -214,6 +215,7 @@ Trust assess(const Analysis& analysis) {
     remark_on_time_off_cpu(analysis, trust);
   }
   warn_of_ranks(experiment.run, trust);
+  for (std::string& warning : gpu_warnings(analysis)) trust.warnings.push_back(std::move(warning));
   for (const Metric& metric : experiment.metrics) {
     if (metric.multiplexed)
       trust.remarks.push_back(metric.name + " was multiplexed, so its counts are scaled estimates.");

@@ -8,6 +8,7 @@
 #include "viewer-cli/text/choice.hpp"
 #include "viewer-cli/views/changes.hpp"
 #include "viewer-cli/views/flame.hpp"
+#include "viewer-cli/views/gpu.hpp"
 #include "viewer-cli/views/intercepted.hpp"
 #include "viewer-cli/views/outline_table.hpp"
 #include "viewer-cli/views/processes.hpp"
@@ -65,6 +66,8 @@ constexpr std::array views{
     View{"memory", "the allocations behind the peak, the volume and the leaks", "sites", print_memory,
          write_memory, has_memory},
     View{"io", "reads and writes by call site", "sites", print_io, write_io, has_io},
+    View{"gpu", "kernels and copies by the line that launched them, and why the GPUs idled", "kernels",
+         print_gpu, write_gpu, has_gpu_data},
     View{"findings", "every finding", "findings", print_findings, write_findings},
     View{"processes", "each process, what it used and how it ended", "processes", print_processes,
          write_processes, [](const Experiment& experiment) { return experiment.run.is_recorded; }},

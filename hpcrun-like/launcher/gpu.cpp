@@ -1,0 +1,142 @@
+#include "hpcrun-like/launcher/gpu.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/error.hpp"
+#include "common/installation.hpp"
+#include "common/text.hpp"
+#include "hpcrun-like/launcher/job.hpp"
+
+namespace sonde::launcher {
+namespace {
+
+struct CounterAlias {
+  const char* alias;
+  const char* name;
+};
+
+// From Turing to Blackwell, the hardware can count all four at once.
+constexpr CounterAlias counter_aliases[] = {
+    {"dram", "dram__bytes.sum"},
+    {"l2", "lts__t_bytes.sum"},
+    {"sm", "sm__cycles_active.avg.pct_of_peak_sustained_elapsed"},
+    {"occupancy", "sm__warps_active.avg.pct_of_peak_sustained_active"},
+};
+
+std::string plugin_file(const std::string& name) { return library_path("libsonde-" + name + ".so"); }
+
+bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+std::string unbuilt_obstacle(const std::string& plugin, const std::string& needs) {
+  return exists(plugin_file(plugin))
+             ? ""
+             : "this Sonde was built without " + needs + "; install that and rebuild it";
+}
+
+std::string cuda_unbuilt() { return unbuilt_obstacle("cuda", "the CUDA toolkit and its CUPTI"); }
+
+// False if the run goes on without the GPU.
+bool choose_gpu(const Event& event, const std::string& obstacle, Plan& plan) {
+  if (plan.has("gpu"))
+    throw Error("'" + event.text + "' is a second GPU event; give one, with its options after commas");
+  plan.set("gpu", event.text);
+  if (!obstacle.empty()) plan.warn("only the CPU is measured: " + obstacle);
+  return obstacle.empty();
+}
+
+// Sets a variable by which a library finds a tool, unless it names another one's.
+bool offer_plugin(const char* name, const std::string& plugin, Plan& plan) {
+  const std::string before = variable(name);
+  if (!before.empty() && !before.ends_with("/libsonde-" + plugin + ".so")) return false;
+  plan.set_variable(name, plugin_file(plugin));
+  return true;
+}
+
+std::string counter_name(const std::string& word, const Event& event) {
+  const auto* alias = std::ranges::find(counter_aliases, lower_case(word), &CounterAlias::alias);
+  if (alias != std::end(counter_aliases)) return alias->name;
+  const bool is_spelled_well = std::ranges::all_of(
+      word, [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_' || letter == '.'; });
+  if (!is_spelled_well || word.find("__") == std::string::npos || word.find('.') == std::string::npos) {
+    throw Error("bad counter '" + word + "' in '" + event.text +
+                "': write dram, l2, sm, occupancy, or a whole name of NVIDIA's such as dram__bytes_read.sum");
+  }
+  if (word.ends_with(".per_second")) {
+    throw Error("bad counter '" + word + "' in '" + event.text +
+                "': leave out .per_second, since the report gives rates");
+  }
+  return word;
+}
+
+std::uint64_t period_of(const Event& event, std::uint64_t usual, std::uint64_t least, std::uint64_t most,
+                        const std::string& meaning) {
+  if (event.rate.kind == Rate::Kind::unstated) return usual;
+  if (event.rate.kind == Rate::Kind::period && event.rate.value >= least && event.rate.value <= most)
+    return event.rate.value;
+  throw Error("bad period in '" + event.text + "': write " + meaning + ", from " + std::to_string(least) +
+              " to " + std::to_string(most));
+}
+
+void refuse_period(const Event& event) {
+  if (event.rate.kind != Rate::Kind::unstated)
+    throw Error("bad period in '" + event.text +
+                "': every GPU operation is recorded, so there is none to give");
+}
+
+}  // namespace
+
+void add_cuda(const Event& event, const Options& /*options*/, Plan& plan) {
+  constexpr std::string_view metrics_option = "metrics=";
+  bool samples_instructions = false;
+  const std::vector<std::string> words = split(event.name, ',');
+  for (const std::string& word : std::span(words).subspan(1)) {
+    if (lower_case(word) == "pc") {
+      samples_instructions = true;
+    } else if (lower_case(word) == "metrics") {
+      for (const CounterAlias& counter : counter_aliases) plan.set("gpu_counter", counter.name);
+    } else if (lower_case(word).starts_with(metrics_option) && word.size() > metrics_option.size()) {
+      for (const std::string& name : split(word.substr(metrics_option.size()), '+'))
+        plan.set("gpu_counter", counter_name(name, event));
+    } else {
+      throw Error("unknown option '" + word + "' in '" + event.text +
+                  "': there are pc, metrics and metrics=NAME+NAME");
+    }
+  }
+  if (samples_instructions && plan.has("gpu_counter"))
+    throw Error("'" + event.text +
+                "' asks for pc and metrics, which need the same hardware; use one run for each");
+  if (samples_instructions) {
+    plan.set("gpu_pc", std::to_string(period_of(event, 12, 5, 31, "N for a sample every 2^N cycles")));
+  } else if (plan.has("gpu_counter")) {
+    plan.set("gpu_counter_period", std::to_string(1000 * period_of(event, 200, 10, 100'000, "microseconds")));
+  } else {
+    refuse_period(event);
+  }
+  if (!choose_gpu(event, cuda_unbuilt(), plan)) return;
+  plan.load("cuda");
+  if (exists(plugin_file("nvtx")) && !offer_plugin("NVTX_INJECTION64_PATH", "nvtx", plan))
+    plan.warn("NVTX ranges go to the tool that NVTX_INJECTION64_PATH names, and not into the call paths");
+}
+
+void add_opencl(const Event& event, const Options& /*options*/, Plan& plan) {
+  if (event.name.find(',') != std::string::npos)
+    throw Error("'" + event.text + "' has an option, and gpu=opencl takes none");
+  refuse_period(event);
+  if (!choose_gpu(event, opencl_obstacle(), plan)) return;
+  plan.preload("opencl");
+  plan.load("opencl");
+  offer_plugin("OPENCL_LAYERS", "opencl", plan);
+}
+
+std::string cuda_obstacle() {
+  if (std::string obstacle = cuda_unbuilt(); !obstacle.empty()) return obstacle;
+  return exists("/dev/nvidiactl") || exists("/dev/dxg")
+             ? ""
+             : "this machine has no NVIDIA GPU, or no driver for it";
+}
+
+std::string opencl_obstacle() { return unbuilt_obstacle("opencl", "the OpenCL headers"); }
+
+}  // namespace sonde::launcher

@@ -1,0 +1,14 @@
+// gpu=cuda[,pc][,metrics=NAME+NAME][@N] and gpu=opencl.
+#pragma once
+
+#include "hpcrun-like/launcher/sources.hpp"
+
+namespace sonde::launcher {
+
+void add_cuda(const Event& event, const Options& options, Plan& plan);
+void add_opencl(const Event& event, const Options& options, Plan& plan);
+
+std::string cuda_obstacle();
+std::string opencl_obstacle();
+
+}  // namespace sonde::launcher

@@ -1,0 +1,45 @@
+// The memory in which CUPTI writes its records. It asks for it and returns it on any thread.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace sonde::cuda {
+
+class Buffers {
+ public:
+  struct Filled {
+    std::unique_ptr<std::uint8_t[]> bytes;
+    std::size_t used;
+  };
+
+  // Empty if too much is in use. CUPTI then drops records, and counts them.
+  std::span<std::uint8_t> lend();
+
+  // True if so much is waiting that it should be read now.
+  bool take_back(std::uint8_t* bytes, std::size_t size, std::size_t used);
+
+  std::vector<Filled> take_filled();
+
+  // When the oldest buffer was lent that has not been taken since.
+  std::optional<std::uint64_t> oldest_ns();
+
+ private:
+  static constexpr std::size_t smallest = 16 << 10;
+  static constexpr std::size_t largest = 1 << 20;
+  static constexpr std::size_t budget = 64 << 20;
+
+  std::mutex lock_;
+  std::size_t next_size_ = smallest;
+  std::size_t lent_bytes_ = 0;
+  std::size_t filled_bytes_ = 0;
+  std::map<const std::uint8_t*, std::uint64_t> lent_at_ns_;
+  std::vector<Filled> filled_;
+};
+
+}  // namespace sonde::cuda

@@ -1,0 +1,249 @@
+// The samples' times come from the same clock as the records', so the core can lay them over the operations.
+#include "hpcrun-like/plugins/cuda/counters.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "hpcrun-like/plugins/gpu/recorder.hpp"
+
+namespace sonde::cuda {
+namespace {
+
+constexpr std::uint32_t samples_in_image = 2048;
+constexpr std::size_t hardware_buffer_bytes = 128 << 20;
+constexpr std::uint64_t ns_per_second = 1'000'000'000;
+
+// Ratios are kept in thousandths, times nanoseconds.
+constexpr std::uint64_t steps_in_ratio = 1000;
+
+std::uint64_t to_amount(double value) {
+  constexpr double largest = 1e15;
+  return std::isfinite(value) && value > 0 ? std::llround(std::min(value, largest)) : 0;
+}
+
+}  // namespace
+
+Counters::Counters(const std::vector<const char*>& names, std::uint64_t interval_ns, const char* event)
+    : interval_ns_(interval_ns) {
+  for (const std::string_view name : names) {
+    const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+    const bool is_count = !has(".pct") && !has(".ratio") && !has(".per_") && !has(".peak_");
+    const Nature nature = is_count                     ? Nature::count
+                          : name.ends_with("_elapsed") ? Nature::share_of_time
+                                                       : Nature::ratio;
+    const std::string title = "GCTR:" + std::string(name) +
+                              (!is_count      ? "_ACUMU"
+                               : has("bytes") ? " (B)"
+                                              : "");
+    const std::uint64_t per_unit = is_count ? 1 : steps_in_ratio * ns_per_second;
+    metrics_.push_back(
+        {name.data(), nature,
+         sonde_runtime_define_metric(title.c_str(), event, per_unit, measurement::on_function)});
+  }
+}
+
+std::string Counters::configure(std::uint32_t device, const char* chip, Session& session) const {
+  Steps steps;
+  CUpti_PmSampling_GetCounterAvailability_Params available{
+      CUpti_PmSampling_GetCounterAvailability_Params_STRUCT_SIZE, nullptr, device};
+  steps.call(cupti.PmSamplingGetCounterAvailability, available);
+  session.availability.resize(available.counterAvailabilityImageSize);
+  available.pCounterAvailabilityImage = session.availability.data();
+  steps.call(cupti.PmSamplingGetCounterAvailability, available);
+  CUpti_Profiler_Host_Initialize_Params host{CUpti_Profiler_Host_Initialize_Params_STRUCT_SIZE, nullptr,
+                                             CUPTI_PROFILER_TYPE_PM_SAMPLING, chip,
+                                             session.availability.data()};
+  if (!steps.call(cupti.ProfilerHostInitialize, host)) return explain(steps.result());
+  session.host = host.pHostObject;
+
+  // One name that is wrong would spoil the others, and adding them singly would spread them over passes.
+  for (const Metric& metric : metrics_) {
+    CUpti_Profiler_Host_GetMetricProperties_Params known{
+        CUpti_Profiler_Host_GetMetricProperties_Params_STRUCT_SIZE, nullptr, session.host, metric.name};
+    if (cupti.ProfilerHostGetMetricProperties(&known) == CUPTI_SUCCESS) {
+      session.metrics.push_back(&metric);
+      session.names.push_back(metric.name);
+    } else {
+      tell(std::string("this GPU (") + chip + ") has no counter " + metric.name +
+           "; `ncu --query-metrics` lists them");
+    }
+  }
+  if (session.names.empty()) return "none of the names is known";
+  CUpti_Profiler_Host_ConfigAddMetrics_Params add{CUpti_Profiler_Host_ConfigAddMetrics_Params_STRUCT_SIZE,
+                                                  nullptr, session.host, session.names.data(),
+                                                  session.names.size()};
+  if (!steps.call(cupti.ProfilerHostConfigAddMetrics, add))
+    return "a name has an ending that does not suit it, or cannot be sampled (" + explain(steps.result()) +
+           ")";
+  CUpti_Profiler_Host_GetConfigImageSize_Params size{
+      CUpti_Profiler_Host_GetConfigImageSize_Params_STRUCT_SIZE, nullptr, session.host};
+  steps.call(cupti.ProfilerHostGetConfigImageSize, size);
+  std::vector<std::uint8_t>& bytes = session.configuration;
+  bytes.resize(size.configImageSize);
+  CUpti_Profiler_Host_GetConfigImage_Params image{CUpti_Profiler_Host_GetConfigImage_Params_STRUCT_SIZE,
+                                                  nullptr, session.host, bytes.size(), bytes.data()};
+  steps.call(cupti.ProfilerHostGetConfigImage, image);
+  CUpti_Profiler_Host_GetNumOfPasses_Params passes{CUpti_Profiler_Host_GetNumOfPasses_Params_STRUCT_SIZE,
+                                                   nullptr, bytes.size(), bytes.data()};
+  if (!steps.call(cupti.ProfilerHostGetNumOfPasses, passes)) return explain(steps.result());
+  return passes.numOfPasses > 1 ? "the GPU cannot count all of these at once; ask for fewer" : "";
+}
+
+std::string Counters::start(std::uint32_t device, Session& session) const {
+  Steps steps;
+  CUpti_Profiler_Initialize_Params initialise{CUpti_Profiler_Initialize_Params_STRUCT_SIZE};
+  steps.call(cupti.ProfilerInitialize, initialise);
+  CUpti_Device_GetChipName_Params chip{CUpti_Device_GetChipName_Params_STRUCT_SIZE, nullptr, device};
+  if (!steps.call(cupti.DeviceGetChipName, chip)) return explain(steps.result());
+  if (std::string obstacle = configure(device, chip.pChipName, session); !obstacle.empty()) return obstacle;
+
+  CUpti_PmSampling_Enable_Params enable{CUpti_PmSampling_Enable_Params_STRUCT_SIZE, nullptr, device};
+  if (!steps.call(cupti.PmSamplingEnable, enable))
+    return explain(steps.result() == CUPTI_ERROR_INVALID_OPERATION ? CUPTI_ERROR_HARDWARE_BUSY
+                                                                   : steps.result());
+  session.sampler = enable.pPmSamplingObject;
+  // These chips can count only cycles between samples. Theirs last about a nanosecond.
+  const std::string_view chip_name = chip.pChipName;
+  const bool has_timer = !chip_name.starts_with("TU") && chip_name != "GA100";
+  CUpti_PmSampling_SetConfig_Params configuration{CUpti_PmSampling_SetConfig_Params_STRUCT_SIZE,
+                                                  nullptr,
+                                                  session.sampler,
+                                                  session.configuration.size(),
+                                                  session.configuration.data(),
+                                                  hardware_buffer_bytes,
+                                                  interval_ns_,
+                                                  has_timer
+                                                      ? CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL
+                                                      : CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL};
+  steps.call(cupti.PmSamplingSetConfig, configuration);
+  CUpti_PmSampling_GetCounterDataSize_Params size{CUpti_PmSampling_GetCounterDataSize_Params_STRUCT_SIZE,
+                                                  nullptr,
+                                                  session.sampler,
+                                                  session.names.data(),
+                                                  session.names.size(),
+                                                  samples_in_image};
+  if (!steps.call(cupti.PmSamplingGetCounterDataSize, size)) return explain(steps.result());
+  session.image.resize(size.counterDataSize);
+  if (!clear_image(session)) return "CUPTI cannot prepare the memory for the samples";
+  CUpti_PmSampling_Start_Params begin{CUpti_PmSampling_Start_Params_STRUCT_SIZE, nullptr, session.sampler};
+  return steps.call(cupti.PmSamplingStart, begin) ? "" : explain(steps.result());
+}
+
+bool Counters::clear_image(Session& session) {
+  CUpti_PmSampling_CounterDataImage_Initialize_Params clear{
+      CUpti_PmSampling_CounterDataImage_Initialize_Params_STRUCT_SIZE, nullptr, session.sampler,
+      session.image.size(), session.image.data()};
+  return cupti.PmSamplingCounterDataImageInitialize(&clear) == CUPTI_SUCCESS;
+}
+
+void Counters::add_device(std::uint32_t device) {
+  Session* session = nullptr;
+  {
+    const std::lock_guard locked(lock_);
+    if (sessions_.contains(device)) return;
+    session = &sessions_[device];
+  }
+  const std::string obstacle = start(device, *session);
+  if (obstacle.empty()) {
+    const std::lock_guard locked(lock_);
+    session->is_running = true;
+    return;
+  }
+  tell("the counters of GPU " + std::to_string(device) + " are not read: " + obstacle);
+  CUpti_PmSampling_Disable_Params disable{CUpti_PmSampling_Disable_Params_STRUCT_SIZE, nullptr,
+                                          session->sampler};
+  if (session->sampler != nullptr) cupti.PmSamplingDisable(&disable);
+  CUpti_Profiler_Host_Deinitialize_Params release{CUpti_Profiler_Host_Deinitialize_Params_STRUCT_SIZE,
+                                                  nullptr, session->host};
+  if (session->host != nullptr) cupti.ProfilerHostDeinitialize(&release);
+}
+
+std::vector<gpu::CounterSample> Counters::evaluate(Session& session) {
+  const std::uint8_t* image = session.image.data();
+  const std::size_t size = session.image.size();
+  CUpti_PmSampling_GetCounterDataInfo_Params content{CUpti_PmSampling_GetCounterDataInfo_Params_STRUCT_SIZE,
+                                                     nullptr, image, size};
+  if (cupti.PmSamplingGetCounterDataInfo(&content) != CUPTI_SUCCESS) return {};
+  std::vector<gpu::CounterSample> samples;
+  std::vector<double> values(session.names.size());
+  for (std::size_t index = 0; index < content.numCompletedSamples; ++index) {
+    Steps steps;
+    CUpti_PmSampling_CounterData_GetSampleInfo_Params when{
+        CUpti_PmSampling_CounterData_GetSampleInfo_Params_STRUCT_SIZE,
+        nullptr,
+        session.sampler,
+        image,
+        size,
+        index};
+    steps.call(cupti.PmSamplingCounterDataGetSampleInfo, when);
+    CUpti_Profiler_Host_EvaluateToGpuValues_Params what{
+        CUpti_Profiler_Host_EvaluateToGpuValues_Params_STRUCT_SIZE,
+        nullptr,
+        session.host,
+        image,
+        size,
+        index,
+        session.names.data(),
+        values.size(),
+        values.data()};
+    const gpu::Interval time{when.startTimestamp, when.endTimestamp};
+    // A sample with no sound start, as after an overflow, is of no known time.
+    if (time.start_ns >= time.end_ns || time.length() > 2 * ns_per_second ||
+        !steps.call(cupti.ProfilerHostEvaluateToGpuValues, what))
+      continue;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const Nature nature = session.metrics[i]->nature;
+      const std::uint64_t scale =
+          nature == Nature::count ? 1 : steps_in_ratio * (nature == Nature::ratio ? 1 : time.length());
+      samples.push_back({time, session.metrics[i]->id, nature == Nature::ratio,
+                         to_amount(values[i] * static_cast<double>(scale))});
+    }
+  }
+  return samples;
+}
+
+void Counters::decode(std::uint32_t device, Session& session) {
+  for (bool has_more = true; has_more;) {
+    CUpti_PmSampling_DecodeData_Params decoded{CUpti_PmSampling_DecodeData_Params_STRUCT_SIZE, nullptr,
+                                               session.sampler, session.image.data(), session.image.size()};
+    const CUptiResult result = cupti.PmSamplingDecodeData(&decoded);
+    const bool has_overflowed = result == CUPTI_ERROR_OUT_OF_MEMORY || decoded.overflow != 0;
+    if ((has_overflowed || result != CUPTI_SUCCESS) && !std::exchange(has_warned_, true)) {
+      tell("samples of the GPU's counters were lost: " +
+           (has_overflowed ? "its buffer was full; give a longer period, as in metrics=dram@1000"
+                           : explain(result)));
+    }
+    const std::vector<gpu::CounterSample> samples = evaluate(session);
+    has_more = clear_image(session) && !samples.empty() &&
+               decoded.decodeStopReason == CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL;
+    const gpu::RecorderAccess recorder;
+    for (const gpu::CounterSample& sample : samples) recorder->add(device, sample);
+  }
+}
+
+std::vector<std::pair<std::uint32_t, Counters::Session*>> Counters::running() {
+  const std::lock_guard locked(lock_);
+  std::vector<std::pair<std::uint32_t, Session*>> found;
+  for (auto& [device, session] : sessions_) {
+    if (session.is_running) found.emplace_back(device, &session);
+  }
+  return found;
+}
+
+void Counters::fetch() {
+  for (const auto& [device, session] : running()) decode(device, *session);
+}
+
+void Counters::stop() {
+  for (const auto& [device, session] : running()) {
+    CUpti_PmSampling_Stop_Params halt{CUpti_PmSampling_Stop_Params_STRUCT_SIZE, nullptr, session->sampler};
+    cupti.PmSamplingStop(&halt);
+    decode(device, *session);
+    CUpti_PmSampling_Disable_Params disable{CUpti_PmSampling_Disable_Params_STRUCT_SIZE, nullptr,
+                                            session->sampler};
+    cupti.PmSamplingDisable(&disable);
+  }
+}
+
+}  // namespace sonde::cuda

@@ -1,0 +1,207 @@
+#include "hpcrun-like/plugins/cuda/records.hpp"
+
+#include <cuda_occupancy.h>
+
+namespace sonde::cuda {
+namespace {
+
+using gpu::Direction;
+using gpu::Memory;
+using gpu::Operation;
+
+// The core's sorts are in CUPTI's order, since HPCToolkit's metrics are.
+static_assert(static_cast<int>(Direction::peer_to_peer) == CUPTI_ACTIVITY_MEMCPY_KIND_PTOP &&
+              static_cast<int>(Direction::device_to_host) == CUPTI_ACTIVITY_MEMCPY_KIND_DTOH);
+static_assert(static_cast<int>(Memory::managed_static) == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC &&
+              static_cast<int>(Memory::pinned) == CUPTI_ACTIVITY_MEMORY_KIND_PINNED);
+
+Direction direction_of(unsigned kind) {
+  return kind <= CUPTI_ACTIVITY_MEMCPY_KIND_PTOP ? static_cast<Direction>(kind) : Direction::unknown;
+}
+
+Memory memory_of(unsigned kind) {
+  return kind <= CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC ? static_cast<Memory>(kind) : Memory::unknown;
+}
+
+// A forced flush also delivers records that have only some of their times.
+gpu::Interval time_of(std::uint64_t start_ns, std::uint64_t end_ns) {
+  return start_ns != 0 && start_ns <= end_ns ? gpu::Interval{start_ns, end_ns} : gpu::Interval{};
+}
+
+template <class Record>
+Operation operation_of(Operation::Kind kind, const Record& record) {
+  return {.kind = kind,
+          .stream = {record.deviceId, record.contextId, record.streamId},
+          .correlation = record.correlationId,
+          .time = time_of(record.start, record.end)};
+}
+
+template <class Record>
+Operation copy_of(const Record& record) {
+  Operation copy = operation_of(Operation::Kind::copy, record);
+  copy.direction = direction_of(record.copyKind);
+  copy.bytes = record.bytes;
+  if (memory_of(record.srcKind) == Memory::pageable || memory_of(record.dstKind) == Memory::pageable)
+    copy.memory = Memory::pageable;
+  return copy;
+}
+
+Operation fill_of(const FillRecord& record) {
+  Operation fill = operation_of(Operation::Kind::fill, record);
+  fill.memory = memory_of(record.memoryKind);
+  fill.bytes = record.bytes;
+  return fill;
+}
+
+std::optional<Operation> migration_of(const MigrationRecord& record) {
+  Operation migration{.kind = Operation::Kind::migration,
+                      .stream = {record.dstId},
+                      .time = time_of(record.start, record.end),
+                      .bytes = record.value};
+  switch (record.counterKind) {
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD:
+      migration.direction = Direction::host_to_device;
+      break;
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD:
+      migration.direction = Direction::device_to_device;
+      break;
+    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH:
+      migration.direction = Direction::device_to_host;
+      migration.stream.device = record.srcId;
+      break;
+    default: return std::nullopt;
+  }
+  return migration;
+}
+
+// By the toolkit's own calculator. 0 for a device that it does not know.
+std::uint32_t active_warps(const KernelRecord& kernel, const DeviceRecord& device) {
+  cudaOccDeviceProp limits;
+  limits.computeMajor = device.computeCapabilityMajor;
+  limits.computeMinor = device.computeCapabilityMinor;
+  limits.maxThreadsPerBlock = device.maxThreadsPerBlock;
+  limits.maxThreadsPerMultiprocessor = device.maxWarpsPerMultiprocessor * device.numThreadsPerWarp;
+  limits.regsPerBlock = device.maxRegistersPerBlock;
+  limits.regsPerMultiprocessor = device.maxRegistersPerMultiprocessor;
+  limits.warpSize = device.numThreadsPerWarp;
+  limits.sharedMemPerBlock = device.maxSharedMemoryPerBlock;
+  limits.sharedMemPerMultiprocessor = device.maxSharedMemoryPerMultiprocessor;
+  limits.numSms = device.numMultiprocessors;
+  limits.reservedSharedMemPerBlock = device.computeCapabilityMajor >= 8 ? 1024 : 0;
+  limits.sharedMemPerBlockOptin = limits.sharedMemPerMultiprocessor - limits.reservedSharedMemPerBlock;
+
+  // The kernel has run, so it was allowed what it took.
+  cudaOccFuncAttributes needs;
+  needs.maxThreadsPerBlock = device.maxThreadsPerBlock;
+  needs.numRegs = kernel.registersPerThread;
+  needs.sharedSizeBytes = kernel.staticSharedMemory;
+  needs.shmemLimitConfig = FUNC_SHMEM_LIMIT_OPTIN;
+  needs.maxDynamicSharedSizeBytes = kernel.dynamicSharedMemory;
+  cudaOccDeviceState state;
+  if (kernel.isSharedMemoryCarveoutRequested != 0 && kernel.sharedMemoryCarveoutRequested <= 100)
+    state.carveoutConfig = kernel.sharedMemoryCarveoutRequested;
+
+  const int threads = kernel.blockX * kernel.blockY * kernel.blockZ;
+  cudaOccResult fit{};
+  if (cudaOccMaxActiveBlocksPerMultiprocessor(&fit, &limits, &needs, &state, threads,
+                                              kernel.dynamicSharedMemory) != CUDA_OCC_SUCCESS) {
+    return 0;
+  }
+  return fit.activeBlocksPerMultiprocessor * ((threads + limits.warpSize - 1) / limits.warpSize);
+}
+
+template <class Record>
+const Record& as(const CUpti_Activity& record) {
+  return reinterpret_cast<const Record&>(record);
+}
+
+}  // namespace
+
+CUptiResult enable_records() {
+  for (const CUpti_ActivityKind kind :
+       {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+        CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2}) {
+    if (const CUptiResult result = cupti.ActivityEnable(kind); result != CUPTI_SUCCESS) return result;
+  }
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult enable_migration_records() {
+  const auto counter = [](CUpti_ActivityUnifiedMemoryCounterKind kind) {
+    return CUpti_ActivityUnifiedMemoryCounterConfig{
+        CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES, kind, 0, 1};
+  };
+  CUpti_ActivityUnifiedMemoryCounterConfig counters[] = {
+      counter(CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD),
+      counter(CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH),
+      counter(CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD)};
+  const CUptiResult result = cupti.ActivityConfigureUnifiedMemoryCounter(counters, std::size(counters));
+  return result == CUPTI_SUCCESS ? cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER) : result;
+}
+
+Operation RecordReader::kernel_run(const KernelRecord& record) {
+  const auto size = [](std::uint32_t x, std::uint32_t y, std::uint32_t z) { return std::array{x, y, z}; };
+  Operation run = operation_of(Operation::Kind::kernel, record);
+  gpu::Kernel& kernel = run.kernel;
+  kernel.frame = cubins_.kernel(record.name, run.time.start_ns);
+  kernel.grid = size(record.gridX, record.gridY, record.gridZ);
+  kernel.block = size(record.blockX, record.blockY, record.blockZ);
+  kernel.registers = record.registersPerThread;
+  kernel.static_shared_bytes = record.staticSharedMemory;
+  kernel.dynamic_shared_bytes = record.dynamicSharedMemory;
+  kernel.local_bytes = record.localMemoryTotal_v2;
+  if (const auto device = devices_.find(run.stream.device); device != devices_.end()) {
+    kernel.active_warps = active_warps(record, device->second);
+    if (kernel.active_warps != 0) kernel.most_warps = device->second.maxWarpsPerMultiprocessor;
+  }
+  return run;
+}
+
+void RecordReader::read(const CUpti_Activity& record, gpu::Recorder& recorder) {
+  switch (record.kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return recorder.add(kernel_run(as<KernelRecord>(record)));
+    case CUPTI_ACTIVITY_KIND_MEMCPY2: return recorder.add(copy_of(as<PeerCopyRecord>(record)));
+    case CUPTI_ACTIVITY_KIND_MEMSET: return recorder.add(fill_of(as<FillRecord>(record)));
+    case CUPTI_ACTIVITY_KIND_MEMCPY: {
+      Operation copy = copy_of(as<CopyRecord>(record));
+      if (!recorder.knows(copy.correlation)) copy.correlation = as<CopyRecord>(record).runtimeCorrelationId;
+      return recorder.add(copy);
+    }
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+      if (const auto migration = migration_of(as<MigrationRecord>(record))) recorder.add(*migration);
+      return;
+    case CUPTI_ACTIVITY_KIND_MEMORY2: {
+      // The time and the count are the host's. A module's variables are allocated by no call of that kind.
+      const auto& memory = as<MemoryRecord>(record);
+      const Memory sort = memory_of(memory.memoryKind);
+      if (memory.memoryOperationType != CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION ||
+          sort >= Memory::device_static)
+        return;
+      return recorder.charge(memory.deviceId, memory.correlationId, gpu::Placeholder::allocation, {},
+                             gpu::metrics.allocation.by_sort[sort], memory.bytes);
+    }
+    case CUPTI_ACTIVITY_KIND_DEVICE: {
+      const auto& device = as<DeviceRecord>(record);
+      // A hidden device has no number of CUDA's, and must not take a visible one's.
+      const std::uint32_t number = device.id;
+      if (device.isCudaVisible == 0 && devices_.contains(number)) return;
+      devices_[number] = device;
+      return recorder.name_device(number, device.name != nullptr ? device.name : "");
+    }
+    default: return;
+  }
+}
+
+void RecordReader::read(std::uint8_t* buffer, std::size_t used) {
+  // CUPTI may take a lock of its own to step through the buffer, so that is done before the recorder is held.
+  std::vector<const CUpti_Activity*> records;
+  CUptiResult result = CUPTI_ERROR_MAX_LIMIT_REACHED;
+  for (CUpti_Activity* record = nullptr;
+       used > 0 && (result = cupti.ActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS;)
+    records.push_back(record);
+  const gpu::RecorderAccess recorder;
+  for (const CUpti_Activity* record : records) read(*record, *recorder);
+  if (result != CUPTI_ERROR_MAX_LIMIT_REACHED) recorder->count(gpu::Loss::dropped, 1);
+}
+
+}  // namespace sonde::cuda

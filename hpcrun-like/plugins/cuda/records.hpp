@@ -1,0 +1,39 @@
+// From CUPTI's activity records to the core's operations.
+#pragma once
+
+#include "hpcrun-like/plugins/cuda/cubins.hpp"
+#include "hpcrun-like/plugins/cuda/library.hpp"
+#include "hpcrun-like/plugins/gpu/recorder.hpp"
+
+namespace sonde::cuda {
+
+// CUPTI renames a record when it changes it. The build finds today's names in the header.
+using KernelRecord = SONDE_CUPTI_Kernel;
+using CopyRecord = SONDE_CUPTI_Memcpy;
+using PeerCopyRecord = SONDE_CUPTI_MemcpyPtoP;
+using FillRecord = SONDE_CUPTI_Memset;
+using MemoryRecord = SONDE_CUPTI_Memory;
+using MigrationRecord = SONDE_CUPTI_UnifiedMemoryCounter;
+using DeviceRecord = SONDE_CUPTI_Device;
+
+// Before the driver starts, which is when it describes the devices.
+CUptiResult enable_records();
+
+// After the driver has started.
+CUptiResult enable_migration_records();
+
+class RecordReader {
+ public:
+  explicit RecordReader(Cubins& cubins) : cubins_(cubins) {}
+
+  void read(std::uint8_t* buffer, std::size_t used);
+
+ private:
+  void read(const CUpti_Activity& record, gpu::Recorder& recorder);
+  gpu::Operation kernel_run(const KernelRecord& record);
+
+  Cubins& cubins_;
+  std::map<std::uint32_t, DeviceRecord> devices_;
+};
+
+}  // namespace sonde::cuda

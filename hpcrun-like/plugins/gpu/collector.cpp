@@ -1,0 +1,160 @@
+#include "hpcrun-like/plugins/gpu/collector.hpp"
+
+#include <linux/futex.h>
+#include <pthread.h>
+
+#include <cfenv>
+#include <climits>
+#include <csignal>
+#include <cstdlib>
+
+#include "hpcrun-like/handler/system.hpp"
+#include "hpcrun-like/plugins/gpu/call.hpp"
+#include "hpcrun-like/plugins/gpu/recorder.hpp"
+
+namespace sonde::gpu {
+namespace {
+
+using Occasion = Backend::Occasion;
+using runtime::system_call;
+
+constexpr std::uint64_t interval_ns = 100'000'000;
+constexpr std::uint64_t patience_ns = 5 * runtime::ns_per_second;
+
+struct Collector {
+  std::atomic<bool> is_running = false;  // changes only while the recorder is held
+  std::atomic<bool> is_closed = false;
+  std::atomic<std::uint32_t> bell = 0;
+  std::atomic<std::uint32_t> flushes_asked = 0;
+  std::atomic<std::uint32_t> flushes_done = 0;
+};
+
+constinit Collector collector;
+Backend* the_backend = nullptr;
+constinit thread_local bool is_collector = false;
+
+void sleep_while(std::atomic<std::uint32_t>& word, std::uint32_t value, std::uint64_t longest_ns) {
+  const timespec limit = runtime::to_timespec(longest_ns);
+  system_call(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, &limit);
+}
+
+void announce(std::atomic<std::uint32_t>& word) {
+  system_call(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+// False if the thread is to end. It must not outlive the program's threads, or it would keep the process.
+bool collect(Occasion occasion) {
+  the_backend->collect(occasion);
+  const RecorderAccess recorder;
+  if (occasion == Occasion::woken) return true;
+  const bool goes_on = occasion != Occasion::last && recorder->is_in_use();
+  if (occasion == Occasion::periodic && goes_on) {
+    recorder->settle();
+  } else {
+    recorder->settle_all();
+  }
+  return collector.is_running = goes_on;
+}
+
+void* serve(void* /*unused*/) {
+  is_collector = true;
+  pthread_setname_np(pthread_self(), "sonde-gpu");
+  std::fesetenv(FE_DFL_ENV);
+  std::uint64_t due_ns = sonde_runtime_now_ns() + interval_ns;
+  for (bool goes_on = true; goes_on;) {
+    std::uint64_t now = sonde_runtime_now_ns();
+    if (now < due_ns) sleep_while(collector.bell, 0, due_ns - now);
+    collector.bell = 0;
+    now = sonde_runtime_now_ns();
+    const std::uint32_t asked = collector.flushes_asked;
+    if (asked != collector.flushes_done) {
+      goes_on = collect(collector.is_closed ? Occasion::last : Occasion::ending);
+      collector.flushes_done = asked;
+      announce(collector.flushes_done);
+    } else if (now >= due_ns) {
+      goes_on = collect(Occasion::periodic);
+      due_ns = now + interval_ns;
+    } else {
+      collect(Occasion::woken);
+    }
+  }
+  return nullptr;
+}
+
+// The caller may be a signal handler, or hold a lock of the vendor's. So it only asks, and not for ever.
+void flush() {
+  if (!collector.is_running || is_collector) return;
+  const std::uint32_t asked = ++collector.flushes_asked;
+  wake_collector();
+  const std::uint64_t limit_ns = sonde_runtime_now_ns() + patience_ns;
+  for (std::uint32_t done = 0; (done = collector.flushes_done) < asked && collector.is_running;) {
+    if (sonde_runtime_now_ns() > limit_ns)
+      return sonde_runtime_warn(
+          "the GPU's library did not answer at the end, so the last operations may be missing");
+    sleep_while(collector.flushes_done, done, interval_ns);
+  }
+}
+
+void close_at_exit() {
+  if (!sonde_runtime_is_measuring() || !has_recorder() || collector.is_closed) return;
+  // A lane keeps the collector from ending before it has been asked.
+  ensure_lane();
+  collector.is_closed = true;
+  flush();
+}
+
+void end_process() {
+  if (!collector.is_closed) flush();
+}
+
+void restart_after_fork() {
+  std::construct_at(&collector);
+  forget_recorder();
+  forget_lane();
+  the_backend->after_fork();
+}
+
+}  // namespace
+
+void start_core(Backend& backend, const char* event) {
+  the_backend = &backend;
+  define_metrics(event);
+  observe_threads();
+  const SondeHooks hooks{.process_end = &end_process, .after_fork = &restart_after_fork};
+  sonde_runtime_add_hooks(&hooks);
+}
+
+void collect_at_exit() {
+  constexpr unsigned most_handlers = 64;
+  static constinit std::atomic<unsigned> handlers = 0;
+  if (handlers++ < most_handlers) std::atexit(&close_at_exit);
+}
+
+bool is_collecting() {
+  return the_backend != nullptr && !collector.is_closed && sonde_runtime_is_measuring();
+}
+
+void ensure_collector() {
+  if (collector.is_running || collector.is_closed) return;
+  // The new thread inherits this mask, and so takes none of the program's signals. glibc keeps two for
+  // itself.
+  const runtime::SignalMask all = ~(runtime::mask_of(32) | runtime::mask_of(33));
+  runtime::SignalMask before = 0;
+  system_call(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before, sizeof all);
+  pthread_t thread{};
+  collector.is_running = pthread_create(&thread, nullptr, &serve, nullptr) == 0;
+  system_call(SYS_rt_sigprocmask, SIG_SETMASK, &before, nullptr, sizeof all);
+  if (collector.is_running) {
+    pthread_detach(thread);
+  } else {
+    collector.is_closed = true;
+    sonde_runtime_warn("no thread can be started to collect GPU operations, so they are not measured");
+  }
+}
+
+void wake_collector() {
+  if (collector.bell.load(std::memory_order_relaxed) == 0 && collector.bell.exchange(1) == 0)
+    announce(collector.bell);
+}
+
+}  // namespace sonde::gpu

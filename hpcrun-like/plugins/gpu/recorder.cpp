@@ -1,0 +1,137 @@
+#include "hpcrun-like/plugins/gpu/recorder.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace sonde::gpu {
+namespace {
+
+// Time for the records that no call announces, such as migrations and counter samples.
+constexpr std::uint64_t grace_ns = 250'000'000;
+
+// Calls, samples and operations that may wait for the horizon before it is moved by force.
+constexpr std::size_t most_held = 200'000;
+
+// Never destroyed: the program's threads may call until the process is gone.
+constinit std::mutex lock;
+constinit std::atomic<Recorder*> the_recorder = nullptr;
+
+}  // namespace
+
+Recorder::Recorder() : settled_ns_(sonde_runtime_now_ns()) {
+  constexpr std::uint64_t usual_period_ns = 5'000'000;
+  const char* period = sonde_runtime_setting("period", 0);
+  period_ns_ = period != nullptr ? std::max(std::strtoull(period, nullptr, 10), 1ULL) : usual_period_ns;
+  switches_.push(sonde_api_is_active() != 0, settled_ns_);
+}
+
+Device& Recorder::device_at(std::uint32_t number, std::uint64_t since_ns) {
+  return devices_.try_emplace(number, number, std::max(since_ns, settled_ns_), period_ns_).first->second;
+}
+
+void Recorder::open_device(std::uint32_t device) { device_at(device, sonde_runtime_now_ns()); }
+
+void Recorder::add(const Operation& operation) {
+  const bool is_migration = operation.kind == Operation::Kind::migration;
+  const Launch* launch = is_migration ? nullptr : launches_.report(operation.correlation);
+  if (is_migration && operation.time.start_ns >= settled_ns_ && !switches_.was_on(operation.time.start_ns))
+    return;
+  if (launch == nullptr && !is_migration) count(Loss::unattributed, 1);
+  if (operation.time.end_ns == 0 && (launch == nullptr || !launch->is_ignored)) count(Loss::untimed, 1);
+  if (!device_at(operation.stream.device, operation.time.start_ns).add(operation, launch))
+    count(Loss::late, 1);
+}
+
+void Recorder::charge(std::uint32_t device, std::uint64_t correlation, Placeholder placeholder,
+                      const DeviceFrame& frame, std::uint32_t metric, std::uint64_t amount) {
+  const Launch* launch = launches_.find(correlation);
+  if (amount == 0 || (launch != nullptr && launch->is_ignored)) return;
+  device_at(device, sonde_runtime_now_ns())
+      .charge({launch != nullptr ? launch->origin : Origin{}, placeholder, frame}, metric, amount);
+}
+
+void Recorder::count(Loss loss, std::uint64_t number) {
+  losses_.counts[static_cast<std::size_t>(loss)] += number;
+}
+
+Lane* Recorder::add_lane(std::uint32_t profile) {
+  return lanes_.emplace_back(std::make_unique<Lane>(profile)).get();
+}
+
+void Recorder::drain() {
+  switches_.drain();
+  std::erase_if(lanes_, [&](const std::unique_ptr<Lane>& lane) { return !lane->drain(launches_, host_); });
+}
+
+void Recorder::settle_until(std::uint64_t horizon_ns) {
+  if (horizon_ns > settled_ns_) {
+    for (const std::unique_ptr<Lane>& lane : lanes_) lane->cut_open_call(horizon_ns, host_);
+    const std::vector<Interval> measured = switches_.take_measured(horizon_ns);
+    for (auto& [number, device] : devices_) {
+      device.set_name(names_[number]);
+      device.settle(horizon_ns, measured, host_);
+    }
+    std::erase_if(host_.calls, [&](const HostCall& call) { return call.time.end_ns <= horizon_ns; });
+    std::erase_if(host_.samples, [&](const HostSample& sample) { return sample.time_ns < horizon_ns; });
+    settled_ns_ = horizon_ns;
+  }
+  write_losses();
+}
+
+void Recorder::settle() { settle_until(launches_.advance(sonde_runtime_now_ns() - grace_ns)); }
+
+void Recorder::settle_if_full() {
+  std::size_t held = host_.calls.size() + host_.samples.size() + switches_.held();
+  for (const auto& [number, device] : devices_) held += device.held();
+  // Calls that are made while measurement is off leave nothing but their launches.
+  if (held + launches_.unsettled() < most_held) return;
+  const std::uint64_t halfway_ns = settled_ns_ + (sonde_runtime_now_ns() - settled_ns_) / 2;
+  launches_.stop_awaiting(halfway_ns);
+  settle_until(launches_.advance(halfway_ns));
+}
+
+void Recorder::settle_all() {
+  const std::uint64_t now = sonde_runtime_now_ns();
+  launches_.stop_awaiting(now);
+  settle_until(launches_.advance(now));
+  for (auto& [number, device] : devices_) device.flush();
+  write_losses();
+}
+
+void Recorder::write_losses() {
+  if (std::ranges::all_of(losses_.counts, [](std::uint64_t count) { return count == 0; })) return;
+  for (const auto& [number, device] : devices_) {
+    if (losses_owner_ == nullptr) losses_owner_ = device.first_profile();
+  }
+  if (losses_owner_ == nullptr) return;
+  auto* row =
+      sonde_runtime_find_row(losses_owner_, metrics.loss_table, nullptr, 0, std::size(losses_.counts), "", 0);
+  if (row != nullptr) std::ranges::copy(losses_.counts, row);
+}
+
+RecorderAccess::RecorderAccess() : thread_(sonde_runtime_enter()) {
+  lock.lock();
+  if (the_recorder == nullptr) the_recorder = new Recorder;
+  recorder_ = the_recorder;
+  recorder_->drain();
+}
+
+RecorderAccess::~RecorderAccess() {
+  recorder_->settle_if_full();
+  lock.unlock();
+  if (thread_ != nullptr) sonde_runtime_leave(thread_);
+}
+
+bool has_recorder() { return the_recorder != nullptr; }
+
+bool note_switch(bool is_on, std::uint64_t now_ns) {
+  Recorder* recorder = the_recorder;
+  return recorder != nullptr && recorder->switches().push(is_on, now_ns);
+}
+
+void forget_recorder() {
+  std::construct_at(&lock);
+  the_recorder = nullptr;
+}
+
+}  // namespace sonde::gpu

@@ -1,0 +1,83 @@
+// The core's state: it joins what the threads did with what the devices report.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "hpcrun-like/plugins/gpu/device.hpp"
+#include "hpcrun-like/plugins/gpu/lane.hpp"
+#include "hpcrun-like/plugins/gpu/switches.hpp"
+
+namespace sonde::gpu {
+
+class Recorder {
+ public:
+  Recorder();
+
+  // For back ends. A device's time counts from its opening, which may be repeated.
+  void open_device(std::uint32_t device);
+  void name_device(std::uint32_t device, std::string name) { names_[device] = std::move(name); }
+  bool knows(std::uint64_t correlation) { return launches_.find(correlation) != nullptr; }
+  void add(const Operation& operation);
+  void add(std::uint32_t device, const CounterSample& sample) {
+    device_at(device, sample.time.start_ns).add(sample);
+  }
+  void cancel(std::uint64_t correlation) { launches_.cancel(correlation); }
+  void stop_awaiting(std::uint64_t before_ns) { launches_.stop_awaiting(before_ns); }
+  void count(Loss loss, std::uint64_t number);
+
+  // Charges beneath the call with this correlation. A call that is not known is an unknown entry.
+  void charge(std::uint32_t device, std::uint64_t correlation, Placeholder placeholder,
+              const DeviceFrame& frame, std::uint32_t metric, std::uint64_t amount);
+
+  // For the core.
+  Lane* add_lane(std::uint32_t profile);
+  void drain();
+  Switches& switches() { return switches_; }
+  void settle();
+  void settle_if_full();
+  void settle_all();
+  bool is_in_use() const { return !lanes_.empty() || launches_.is_awaiting(); }
+
+ private:
+  Device& device_at(std::uint32_t number, std::uint64_t since_ns);
+  void settle_until(std::uint64_t horizon_ns);
+  void write_losses();
+
+  std::uint64_t period_ns_;
+  std::uint64_t settled_ns_;
+  std::vector<std::unique_ptr<Lane>> lanes_;
+  Launches launches_;
+  HostActivity host_;
+  Switches switches_;
+  std::map<std::uint32_t, Device> devices_;
+  std::map<std::uint32_t, std::string> names_;
+  LossRow losses_{};
+  runtime::Profile* losses_owner_ = nullptr;
+};
+
+// Holds the process's recorder, which has read all that the threads have done so far. The vendor's library
+// calls back with locks of its own held, so nothing that takes those may be called meanwhile.
+class RecorderAccess {
+ public:
+  RecorderAccess();
+  RecorderAccess(const RecorderAccess&) = delete;
+  ~RecorderAccess();
+
+  Recorder* operator->() const { return recorder_; }
+  Recorder& operator*() const { return *recorder_; }
+
+ private:
+  runtime::Thread* thread_;
+  Recorder* recorder_;
+};
+
+bool has_recorder();
+
+// Safe in a signal handler. True if the collector should be woken.
+bool note_switch(bool is_on, std::uint64_t now_ns);
+
+// In the child of a fork. The parent's may be locked, and is left as it is.
+void forget_recorder();
+
+}  // namespace sonde::gpu

@@ -1,0 +1,103 @@
+#include "hpcrun-like/plugins/gpu/stream.hpp"
+
+#include <algorithm>
+
+namespace sonde::gpu {
+namespace {
+
+using measurement::Entry;
+using measurement::NodeKind;
+
+std::uint64_t volume(const std::array<std::uint32_t, 3>& size) {
+  return std::uint64_t{size[0]} * size[1] * size[2];
+}
+
+}  // namespace
+
+Item Stream::node(const Place& place) {
+  const auto child = [&](Item parent, NodeKind kind, auto reference, std::uint64_t address) {
+    return sonde_runtime_add_node(profile_, parent, kind, static_cast<std::uint32_t>(reference), address);
+  };
+  // Time in which the host did not run goes where a thread's unsampled time does.
+  const Entry entry = place.placeholder == Placeholder::unsampled ? Entry::main_thread : Entry::unknown;
+  Item item = place.origin.profile != 0 && Item{place.origin.item} != Item::lost
+                  ? sonde_runtime_link(profile_, place.origin.profile, Item{place.origin.item})
+                  : child(Item::root, NodeKind::entry, entry, 0);
+  if (place.placeholder != Placeholder::none)
+    item = child(item, NodeKind::placeholder, 0, static_cast<std::uint64_t>(place.placeholder));
+  const DeviceFrame& frame = place.frame;
+  const bool has_frame = frame.kind != NodeKind::root && frame.reference != measurement::max_reference;
+  return has_frame ? child(item, frame.kind, frame.reference, frame.address) : item;
+}
+
+void Stream::charge(Item item, std::uint32_t metric, std::uint64_t amount) {
+  if (amount != 0) sonde_runtime_charge(profile_, item, metric, amount);
+}
+
+Item Stream::record(const Operation& operation, Origin origin, bool is_blocking) {
+  const Item item = node({origin, placeholder_of(operation), operation.kernel.frame});
+  const std::uint64_t duration_ns = operation.time.length();
+  const auto count_in = [&](const auto& family, auto sort) {
+    charge(item, family.time, duration_ns);
+    charge(item, family.count, 1);
+    charge(item, family.by_sort[sort], operation.bytes);
+  };
+  charge(item, metrics.operation_time, duration_ns);
+  switch (operation.kind) {
+    case Operation::Kind::kernel: record_kernel(item, operation.kernel, duration_ns); break;
+    case Operation::Kind::fill: count_in(metrics.fill, operation.memory); break;
+    case Operation::Kind::migration: count_in(metrics.migration, operation.direction); break;
+    case Operation::Kind::copy:
+      count_in(metrics.copy, operation.direction);
+      if (is_blocking && placeholder_of(operation) != Placeholder::copy)
+        charge(item, metrics.blocking_copy_time, duration_ns);
+      if (operation.memory == Memory::pageable) charge(item, metrics.pageable_copy_time, duration_ns);
+      break;
+  }
+  return item;
+}
+
+void Stream::record_kernel(Item item, const Kernel& kernel, std::uint64_t duration_ns) {
+  charge(item, metrics.kernel_time, duration_ns);
+  charge(item, metrics.kernel_count, 1);
+  if (volume(kernel.block) != 0) charge(item, metrics.blocks, volume(kernel.grid));
+  charge(item, metrics.block_threads, volume(kernel.block));
+  charge(item, metrics.registers, kernel.registers);
+  charge(item, metrics.static_shared, kernel.static_shared_bytes);
+  charge(item, metrics.dynamic_shared, kernel.dynamic_shared_bytes);
+  charge(item, metrics.block_shared, kernel.static_shared_bytes + kernel.dynamic_shared_bytes);
+  charge(item, metrics.local_memory, kernel.local_bytes);
+  charge(item, metrics.active_warps, kernel.active_warps);
+  charge(item, metrics.most_warps, kernel.most_warps);
+
+  const auto key = static_cast<std::uint64_t>(item);
+  auto* row = reinterpret_cast<KernelRow*>(
+      sonde_runtime_find_row(profile_, metrics.kernel_table, &key, 1, sizeof(KernelRow) / sizeof key, "", 0));
+  if (row == nullptr) return;
+  if (row->grid[0] == 0) {
+    std::ranges::copy(kernel.grid, row->grid);
+    std::ranges::copy(kernel.block, row->block);
+  }
+  if (!std::ranges::equal(kernel.grid, row->grid)) row->grid_varies = 1;
+  if (!std::ranges::equal(kernel.block, row->block)) row->block_varies = 1;
+  if (duration_ns != 0 && (row->shortest_ns == 0 || duration_ns < row->shortest_ns))
+    row->shortest_ns = duration_ns;
+  row->longest_ns = std::max(row->longest_ns, duration_ns);
+}
+
+void Stream::trace(const Interval& time, Item item) {
+  trace_until(time.start_ns);
+  while (!running_.empty() && running_.back().end_ns <= time.end_ns) running_.pop_back();
+  running_.push_back({time.end_ns, item});
+  sonde_runtime_trace(profile_, time.start_ns, item);
+}
+
+void Stream::trace_until(std::uint64_t time_ns) {
+  while (!running_.empty() && running_.back().end_ns < time_ns) {
+    const std::uint64_t end_ns = running_.back().end_ns;
+    running_.pop_back();
+    sonde_runtime_trace(profile_, end_ns, running_.empty() ? Item::root : running_.back().item);
+  }
+}
+
+}  // namespace sonde::gpu

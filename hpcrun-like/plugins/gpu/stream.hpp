@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "hpcrun-like/handler/profile.hpp"
+#include "hpcrun-like/plugins/gpu/metrics.hpp"
+#include "hpcrun-like/runtime/device_api.hpp"
+
+namespace sonde::gpu {
+
+using runtime::Item;
+
+// A node beneath a call path of the host.
+struct Place {
+  Origin origin;
+  Placeholder placeholder = Placeholder::none;
+  DeviceFrame frame;
+
+  auto operator<=>(const Place&) const = default;
+};
+
+// The profile and the trace of one stream or queue. Its call paths are links into the threads' profiles.
+class Stream {
+ public:
+  explicit Stream(runtime::Profile* profile) : profile_(profile) {}
+
+  runtime::Profile* profile() const { return profile_; }
+
+  Item node(const Place& place);
+  void charge(Item item, std::uint32_t metric, std::uint64_t amount);
+
+  // Returns the operation's node.
+  Item record(const Operation& operation, Origin origin, bool is_blocking);
+
+  // In order of their starts. Where operations overlap, the trace shows the one that started last.
+  void trace(const Interval& time, Item item);
+
+  // No operation that starts before this time is still to be traced.
+  void trace_until(std::uint64_t time_ns);
+
+ private:
+  struct Running {
+    std::uint64_t end_ns;
+    Item item;
+  };
+
+  void record_kernel(Item item, const Kernel& kernel, std::uint64_t duration_ns);
+
+  runtime::Profile* profile_;
+  std::vector<Running> running_;  // each ends before the one in front of it
+};
+
+}  // namespace sonde::gpu

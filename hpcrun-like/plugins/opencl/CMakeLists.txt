@@ -1,0 +1,9 @@
+# Only the headers are needed: the program brings the library.
+find_path(SONDE_OPENCL_INCLUDE_DIR CL/cl_icd.h)
+if(SONDE_OPENCL AND SONDE_OPENCL_INCLUDE_DIR)
+  sonde_plugin(opencl SOURCES commands.cpp objects.cpp plugin.cpp queues.cpp USES sonde_gpu_core)
+  target_include_directories(sonde-opencl SYSTEM PRIVATE ${SONDE_OPENCL_INCLUDE_DIR})
+  # The layer's table must hold these wrappers, even if another library that is preloaded defines the same names.
+  target_link_options(sonde-opencl PRIVATE LINKER:-Bsymbolic-functions)
+endif()
+sonde_feature(OpenCL TARGET sonde-opencl)

@@ -1,0 +1,302 @@
+// CUDA programs for the double, on which a kernel takes a microsecond for each block.
+#include <cuda.h>
+#include <cuda_profiler_api.h>
+#include <cuda_runtime_api.h>
+#include <cupti.h>
+#include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+#include <vector>
+
+#include "cases.hpp"
+
+// What nvcc would call for each kernel.
+extern "C" void** __cudaRegisterFatBinary(void* wrapper);
+extern "C" void __cudaRegisterFunction(void** binary, const void* stub, const char* symbol, const char* name);
+
+namespace {
+
+constexpr char smooth[] = "_Z6smoothPfi";
+constexpr char reduce[] = "_Z6reduceIdEvPT_";
+constexpr std::size_t megabyte = 1'000'000;
+
+void check(int status) { expect(status == 0, "a CUDA call"); }
+
+[[gnu::always_inline]] inline void launch(const char* kernel, unsigned microseconds,
+                                          cudaStream_t stream = nullptr, unsigned threads = 256,
+                                          std::size_t shared = 0) {
+  check(cudaLaunchKernel(kernel, microseconds, threads, nullptr, shared, stream));
+}
+
+}  // namespace
+
+STEP void smooth_often(long times, unsigned microseconds, cudaStream_t stream = nullptr) {
+  for (long i = 0; i < times; ++i) launch(smooth, microseconds, stream);
+}
+
+STEP void reduce_often(int times) {
+  for (int i = 0; i < times; ++i) launch(reduce, 50 + i, nullptr, 128, 100 << 10);
+}
+
+STEP void move_data() {
+  void* device = nullptr;
+  void* pinned = nullptr;
+  std::vector<char> pageable(3 * megabyte);
+  check(cudaMalloc(&device, 4 * megabyte));
+  check(cudaMallocHost(&pinned, 2 * megabyte));
+  check(cudaMemcpy(device, pageable.data(), 3 * megabyte, cudaMemcpyHostToDevice));
+  check(cudaMemcpyAsync(pinned, device, 2 * megabyte, cudaMemcpyDeviceToHost, nullptr));
+  check(cudaMemcpyAsync(device, device, megabyte, cudaMemcpyDeviceToDevice, nullptr));
+  check(cudaMemcpyPeer(device, 1, device, 0, 5 * megabyte));
+  check(cudaMemsetAsync(device, 0, 4 * megabyte, nullptr));
+  check(cudaStreamSynchronize(nullptr));
+  check(cudaFree(device));
+}
+
+STEP void replay_graph(int times) {
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t runnable = nullptr;
+  check(cudaStreamCreate(&stream));
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  smooth_often(3, 10, stream);
+  check(cudaStreamEndCapture(stream, &graph));
+  check(cudaGraphInstantiate(&runnable, graph, 0));
+  for (int i = 0; i < times; ++i) check(cudaGraphLaunch(runnable, stream));
+}
+
+STEP void use_managed() {
+  void* managed = nullptr;
+  check(cudaMallocManaged(&managed, 6 * megabyte));
+  launch(smooth, 100);
+  check(cudaDeviceSynchronize());
+}
+
+STEP void prepare_on_host() {
+  const Timed timed("prepare_on_host");
+  compute_for(0.06);
+}
+
+STEP void wait_for_device() {
+  check(cudaDeviceSynchronize());
+  keep_frame();
+}
+
+STEP void launch_from_file(const char* path, const char* name, int times) {
+  std::vector<char> image(1 << 20);
+  std::FILE* file = std::fopen(path, "rb");
+  expect(file != nullptr && std::fread(image.data(), 1, image.size(), file) > 0, "the cubin can be read");
+  std::fclose(file);
+  CUmodule module = nullptr;
+  CUfunction function = nullptr;
+  check(cuModuleLoadData(&module, image.data()));
+  check(cuModuleGetFunction(&function, module, name));
+  for (int i = 0; i < times; ++i)
+    check(cuLaunchKernel(function, 100, 1, 1, 64, 1, 1, 0, nullptr, nullptr, nullptr));
+  check(cuCtxSynchronize());
+}
+
+STEP void annotate() {
+  nvtxRangePushA("outer");
+  smooth_often(2, 10);
+  nvtxRangePushW(L"inn\u00e9r");
+  smooth_often(3, 10);
+  prepare_on_host();
+  nvtxRangePop();
+  nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
+  nvtxEventAttributes_t event{NVTX_VERSION, NVTX_EVENT_ATTRIB_STRUCT_SIZE};
+  event.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
+  event.message.registered = nvtxDomainRegisterStringA(domain, "registered");
+  nvtxDomainRangePushEx(domain, &event);
+  smooth_often(4, 10);
+  nvtxDomainRangePop(domain);
+  nvtxRangePop();
+  nvtxRangePop();  // one too many
+  smooth_often(5, 10);
+  keep_frame();
+}
+
+// Each level is a function of its own, so that none is folded as recursion.
+template <int Depth>
+[[gnu::noinline]] void launch_from_depth(long times) {
+  if constexpr (Depth > 1) {
+    launch_from_depth<Depth - 1>(times);
+    keep_frame();
+  } else {
+    for (long i = 0; i < times; ++i) launch(smooth, 0);
+  }
+}
+
+namespace {
+
+void counts(char** /*arguments*/) {
+  move_data();
+  smooth_often(300, 20);
+  reduce_often(4);
+  expect(cudaLaunchKernel(smooth, 1, 2048, nullptr, 0, nullptr) != cudaSuccess, "too large a block fails");
+  replay_graph(5);
+  wait_for_device();
+  use_managed();
+}
+
+// Two streams overlap for half of their time.
+void gaps(char** /*arguments*/) {
+  cudaStream_t streams[2] = {};
+  for (cudaStream_t& stream : streams) check(cudaStreamCreate(&stream));
+  for (int round = 0; round < 12; ++round) {
+    smooth_often(1, 100'000, streams[0]);
+    smooth_often(50, 1000, streams[1]);
+    wait_for_device();
+    prepare_on_host();
+  }
+}
+
+void threads(char** /*arguments*/) {
+  smooth_often(1, 1);
+  std::vector<std::thread> workers;
+  workers.reserve(4);
+  for (int number = 0; number < 4; ++number) {
+    workers.emplace_back([number] {
+      cudaStream_t stream = nullptr;
+      check(cudaSetDevice(number % 2));
+      check(cudaStreamCreate(&stream));
+      smooth_often(5000L * (number + 1), 1, stream);
+      check(cudaStreamSynchronize(stream));
+    });
+  }
+  for (std::thread& worker : workers) worker.join();
+}
+
+void many_streams(char** /*arguments*/) {
+  for (int i = 0; i < 300; ++i) {
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreate(&stream));
+    smooth_often(1, 1, stream);
+  }
+  wait_for_device();
+}
+
+void ending(char** arguments) {
+  const std::string how = arguments[2];
+  if (how == "fork-first" && fork() != 0) return void(wait(nullptr));
+  smooth_often(50, 10);
+  wait_for_device();
+  if (how == "_exit") _exit(0);
+  if (how == "pthread_exit") pthread_exit(nullptr);
+  if (how == "reset") check(cudaDeviceReset());
+  if (how == "unfinished") smooth_often(1, 60'000'000);
+  if (how == "fork") {
+    if (fork() == 0) std::exit(0);
+    wait(nullptr);
+  }
+  if (how == "kill") {
+    // The device stays busy, so no buffer is ever complete before it is full.
+    smooth_often(2000, 2000);
+    sleep_for(1.5);
+    std::raise(SIGKILL);
+  }
+}
+
+void focus(char** /*arguments*/) {
+  smooth_often(5, 1000);
+  wait_for_device();
+  check(cudaProfilerStart());
+  reduce_often(3);
+  wait_for_device();
+  check(cudaProfilerStop());
+  smooth_often(5, 1000);
+  prepare_on_host();
+}
+
+// The arguments are pairs of a cubin and the name of a kernel in it.
+void driver(char** arguments) {
+  CUcontext context = nullptr;
+  check(cuInit(0));
+  check(cuDevicePrimaryCtxRetain(&context, 0));
+  int times = 0;
+  for (char** pair = arguments + 2; *pair != nullptr; pair += 2)
+    launch_from_file(pair[0], pair[1], times += 10);
+}
+
+void counters(char** /*arguments*/) {
+  for (int round = 0; round < 3; ++round) {
+    launch(smooth, 20'000, nullptr, 100);
+    wait_for_device();
+    sleep_for(0.002);
+    launch(reduce, 10'000, nullptr, 300);
+    wait_for_device();
+    sleep_for(0.002);
+  }
+}
+
+void no_device(char** /*arguments*/) {
+  void* memory = nullptr;
+  for (int i = 0; i < 2; ++i) expect(cudaMalloc(&memory, 8) == cudaErrorNoDevice, "there is no device");
+  prepare_on_host();
+}
+
+// Without Sonde, the program is CUPTI's client itself and does nothing with what it gets. The double then
+// costs the same in both runs.
+void subscribe_idly() {
+  CUpti_SubscriberHandle subscriber = nullptr;
+  if (cuptiSubscribe(
+          &subscriber, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr) !=
+      CUPTI_SUCCESS)
+    return;
+  cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API,
+                      CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000);
+  cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
+  cuptiActivityRegisterCallbacks(
+      [](std::uint8_t** buffer, std::size_t* size, std::size_t*) {
+        *buffer = new std::uint8_t[*size = 1 << 20];
+      },
+      [](CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t, std::size_t) { delete[] buffer; });
+  cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
+// With main, run_case, this function and cudaLaunchKernel, a launch is at least 32 frames deep.
+void launches(char** arguments) {
+  subscribe_idly();
+  const long count = count_argument(arguments, 1'000'000);
+  launch_from_depth<29>(1000);
+  const double thread_start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+  const double process_start = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
+  // A real launch takes microseconds, which leaves Sonde's own thread time to run.
+  for (long done = 0; done < count; done += 1000) {
+    launch_from_depth<29>(1000);
+    sleep_for(0.002);
+  }
+  facts["thread_seconds"] = seconds_on(CLOCK_THREAD_CPUTIME_ID) - thread_start;
+  sleep_for(0.5);
+  facts["process_seconds"] = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - process_start;
+  std::FILE* status = std::fopen("/proc/self/status", "r");
+  for (char line[256]; std::fgets(line, sizeof line, status) != nullptr;) {
+    if (std::string_view(line).starts_with("VmHWM:")) facts["peak_bytes"] = 1024 * std::atof(line + 6);
+  }
+  std::fclose(status);
+}
+
+}  // namespace
+
+int main(int /*count*/, char** arguments) {
+  void** binary = __cudaRegisterFatBinary(nullptr);
+  for (const char* kernel : {smooth, reduce}) __cudaRegisterFunction(binary, kernel, kernel, kernel);
+  return run_case(arguments, {{"counts", counts},
+                              {"gaps", gaps},
+                              {"threads", threads},
+                              {"many-streams", many_streams},
+                              {"ending", ending},
+                              {"focus", focus},
+                              {"driver", driver},
+                              {"counters", counters},
+                              {"no-device", no_device},
+                              {"launches", launches},
+                              {"nvtx", [](char**) {
+                                 annotate();
+                                 wait_for_device();
+                               }}});
+}

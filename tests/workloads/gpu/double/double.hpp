@@ -1,0 +1,98 @@
+// A stand-in for the CUDA driver, the runtime and CUPTI, for machines with no GPU.
+//
+// It has the real headers' functions and records, and two devices that compute nothing but take real time: a
+// kernel a microsecond for each block, and a copy or a fill a microsecond for each 10,000 bytes. It ends the
+// process if its client breaks a rule that the headers state. It shows that Sonde does what the headers ask,
+// and cannot show that the real library does what they promise.
+//
+// CUDA_DOUBLE holds the names of the quirks that it is to have; see the calls of `has_quirk`.
+#pragma once
+
+#include <cupti.h>
+
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace cuda_double {
+
+inline constexpr std::uint32_t device_count = 2;
+
+bool has_quirk(const char* name);
+void require(bool holds, const char* rule);
+
+// Guards all the state. It is held while the client is asked for a buffer or given one.
+std::recursive_mutex& lock();
+
+// On the clock that the client has registered.
+std::uint64_t now_ns();
+
+struct Context {
+  std::uint32_t device;
+};
+
+struct Function {
+  std::string name;
+  std::uint64_t cubin_crc = 0;
+};
+
+struct Work {
+  CUpti_ActivityKind kind;
+  const Function* function = nullptr;
+  dim3 grid, block;
+  std::uint32_t dynamic_shared = 0;
+  std::uint64_t bytes = 0;
+  CUpti_ActivityMemcpyKind direction = CUPTI_ACTIVITY_MEMCPY_KIND_UNKNOWN;
+  CUpti_ActivityMemoryKind memory = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;  // of a copy, the host's side
+  std::uint32_t device = 0, stream = 0, correlation = 0;
+  std::uint64_t start_ns = 0, end_ns = 0;
+};
+
+// Issues the callbacks round one function of an API.
+class ApiCall {
+ public:
+  ApiCall(CUpti_CallbackDomain domain, CUpti_CallbackId id);
+  ApiCall(const ApiCall&) = delete;
+  ~ApiCall();
+
+  int status = 0;
+
+ private:
+  void issue(CUpti_ApiCallbackSite site);
+
+  CUpti_CallbackDomain domain_;
+  CUpti_CallbackId id_;
+  std::uint32_t outer_correlation_;
+  std::uint64_t client_data_ = ~std::uint64_t{0};
+};
+
+// callbacks.cpp
+std::uint32_t current_correlation();
+void issue_resource(CUpti_CallbackIdResource id, CUcontext context, void* descriptor = nullptr);
+void issue_fatal_error();
+void require_attached();
+
+// activity.cpp
+void record_devices();
+void record_work(const Work& work);
+void record_allocation(std::uint32_t device, std::uint64_t bytes, CUpti_ActivityMemoryKind kind);
+void record_migration(std::uint32_t device, bool to_device, std::uint64_t bytes, std::uint64_t start_ns);
+
+// sampling.cpp
+void sample_work(CUcontext context, const Work& work);
+
+// driver.cpp
+bool is_started();
+CUcontext current_context();
+CUresult use_device(std::uint32_t device);
+CUresult ensure_context();
+CUresult submit(Work work, CUstream stream, bool waits = false);
+void* allocate(std::size_t bytes, CUpti_ActivityMemoryKind kind);
+void wait_for(CUstream stream, bool all_streams);
+CUpti_ActivityMemoryKind kind_of_host_memory(const void* address);
+void reset_device();
+
+// Managed memory moves to the device with the next kernel, and back when the host has waited for that.
+void add_managed(std::size_t bytes);
+
+}  // namespace cuda_double

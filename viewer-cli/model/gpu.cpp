@@ -1,0 +1,337 @@
+#include "viewer-cli/model/gpu.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "prof-db/format/database.hpp"
+
+namespace sonde::viewer {
+namespace {
+
+using WorkKind = GpuWork::Kind;
+
+constexpr double seconds_per_ns = 1e-9;
+constexpr std::string_view idle_metric = "GIDLE (sec)";
+
+struct Family {
+  std::string_view placeholder;  // the start of its name
+  WorkKind kind;
+  std::string_view name;
+  std::string_view metric;
+};
+
+// In the order of the kinds.
+constexpr std::array families{
+    Family{"<gpu kernel>", WorkKind::kernel, "kernel", "GKER"},
+    Family{"<gpu copy", WorkKind::copy, "copy", "GXCOPY"},
+    Family{"<gpu copy", WorkKind::migration, "migration", "GICOPY"},
+    Family{"<gpu memset>", WorkKind::fill, "fill", "GMSET"},
+    Family{"<gpu alloc>", WorkKind::allocation, "allocation", "GMEM"},
+    Family{"<gpu delete>", WorkKind::release, "release", "GMEM"},
+    Family{"<gpu sync>", WorkKind::wait, "wait", "GSYNC"},
+};
+
+bool is_gpu_metric(std::string_view name) {
+  return std::ranges::any_of(
+      std::array<std::string_view, 8>{"GKER", "GXCOPY", "GICOPY", "GMSET", "GMEM", "GSYNC", "GINS", "GCTR"},
+      [&](std::string_view start) { return name.starts_with(start); });
+}
+
+// Calls `visit` with each row of a table that belongs to a chosen thread, and that thread.
+template <class Visit>
+void for_each_chosen_row(const Analysis& analysis, const database::Table& table, Visit visit) {
+  if (table.rows == 0) return;
+  std::vector<const Thread*> chosen(analysis.experiment().database->profile_count());
+  for (const Thread* thread : analysis.threads()) chosen[index_of(thread->profile)] = thread;
+  const database::Column profiles = table.column("profile");
+  for (std::size_t row = 0; row < table.rows; ++row) {
+    const auto profile = static_cast<std::size_t>(profiles.integer(row));
+    if (profile < chosen.size() && chosen[profile] != nullptr) visit(row, *chosen[profile]);
+  }
+}
+
+bool is_in_loop(const CallTree& tree, Node node) {
+  while (node != root_node && tree[node].kind != Kind::loop) node = tree[node].parent;
+  return node != root_node;
+}
+
+class ProfileReader {
+ public:
+  explicit ProfileReader(const Analysis& analysis)
+      : analysis_(analysis), tree_(analysis.tree()), places_(tree_) {}
+
+  GpuProfile read() {
+    for (Node node = 1; node < tree_.size(); ++node) {
+      if (tree_[node].kind == Kind::function && tree_.site_at(node).name.starts_with("<gpu "))
+        add_placeholder(node);
+    }
+    const std::vector<Metric>& metrics = analysis_.experiment().metrics;
+    for (std::size_t metric = 0; metric < metrics.size(); ++metric) {
+      if (metrics[metric].total != 0 && is_gpu_metric(metrics[metric].name)) add_metric(metric);
+    }
+    for (GpuWork& work : profile_.work) add_up(work);
+    if (const auto idle = std::ranges::find(metrics, idle_metric, &Metric::name); idle != metrics.end())
+      add_idleness(analysis_.inclusive(idle - metrics.begin(), analysis_.threads()));
+    add_shapes();
+    std::erase_if(profile_.work, [](const GpuWork& work) { return work.count == 0 && work.seconds == 0; });
+    std::erase_if(profile_.lines, [](const GpuLine& line) { return line.amounts["GINS"] == 0; });
+    std::ranges::stable_sort(profile_.work, std::greater(), &GpuWork::seconds);
+    std::ranges::stable_sort(profile_.idleness, std::greater(), &GpuIdleness::seconds);
+    std::ranges::stable_sort(profile_.lines, std::greater(),
+                             [](const GpuLine& line) { return line.amounts["GINS"]; });
+    return std::move(profile_);
+  }
+
+ private:
+  struct Source {
+    Node node;
+    std::size_t row;
+    Node call = root_node;  // the host's frame above the placeholder
+  };
+
+  void add_placeholder(Node placeholder) {
+    for (const Family& family : families) {
+      if (!tree_.site_at(placeholder).name.starts_with(family.placeholder)) continue;
+      if (family.kind != WorkKind::kernel || tree_[placeholder].end == placeholder + 1) {
+        add_work(family.kind, placeholder, placeholder);
+        continue;
+      }
+      tree_.for_each_child(placeholder, [&](Node kernel) { add_work(family.kind, kernel, placeholder); });
+      for (Node node = placeholder + 1; node < tree_[placeholder].end; ++node) {
+        if (tree_[node].kind == Kind::line) add_line(node);
+      }
+    }
+  }
+
+  void add_work(WorkKind kind, Node node, Node placeholder) {
+    const SiteId site = tree_[node].site;
+    const ProgramPlace from =
+        places_.find(tree_[placeholder].parent, kind == WorkKind::kernel ? site : SiteId::root);
+    const auto [known, is_new] = work_rows_.try_emplace({kind, site, from}, profile_.work.size());
+    if (is_new) profile_.work.push_back({.kind = kind, .site = site, .from = from});
+    profile_.work[known->second].is_in_loop |= is_in_loop(tree_, placeholder);
+    work_sources_.push_back({node, known->second, tree_.caller(placeholder)});
+  }
+
+  void add_line(Node node) {
+    const std::pair key(tree_[tree_[node].frame].site, tree_[node].site);
+    const auto [known, is_new] = line_rows_.try_emplace(key, profile_.lines.size());
+    if (is_new) profile_.lines.push_back({key.first, key.second});
+    line_sources_.push_back({node, known->second});
+  }
+
+  // There are dozens of these metrics, so each one's values are dropped again.
+  void add_metric(std::size_t metric) {
+    const std::string_view name = analysis_.experiment().metrics[metric].name;
+    const std::vector<double> values = analysis_.inclusive(metric, analysis_.threads());
+    for (const Source& source : work_sources_) {
+      if (values[source.node] != 0) profile_.work[source.row].amounts.add(name, values[source.node]);
+    }
+    for (const Source& source : name.starts_with("GINS") ? std::span(line_sources_) : std::span<Source>()) {
+      double own = values[source.node];
+      tree_.for_each_child(source.node, [&](Node callee) { own -= values[callee]; });
+      if (own > 0) profile_.lines[source.row].amounts.add(name, own);
+    }
+  }
+
+  static void add_up(GpuWork& work) {
+    const std::string metric(families.at(index_of(work.kind)).metric);
+    work.count = work.amounts[metric + ":COUNT"];
+    work.seconds = work.amounts[metric + " (sec)"];
+    if (work.kind == WorkKind::kernel) return;
+    for (const auto& [sort, bytes] : work.amounts.between(metric + ":", " (B)")) work.bytes += bytes;
+  }
+
+  // The idle time in a call goes to its work, in equal parts if there are several, as in a graph.
+  void add_idleness(const std::vector<double>& inclusive) {
+    const std::vector<double> own = own_costs(tree_, inclusive);
+    std::map<Node, std::vector<std::size_t>> work_by_call;
+    for (const Source& source : work_sources_) {
+      const GpuWork& work = profile_.work[source.row];
+      if (work.count != 0 && work.kind != WorkKind::migration)
+        work_by_call[source.call].push_back(source.row);
+    }
+    std::map<std::pair<SiteId, SiteId>, std::map<SiteId, double>> by_function_and_callee;
+    std::map<std::pair<SiteId, SiteId>, bool> is_operation;
+    for (Node node = 1; node < tree_.size(); ++node) {
+      if (own[node] <= 0) continue;
+      const auto call = work_by_call.find(tree_[node].frame);
+      const std::span<const std::size_t> rows =
+          call != work_by_call.end() ? call->second : std::span<const std::size_t>();
+      for (const std::size_t row : rows)
+        profile_.work[row].idle += own[node] / static_cast<double>(rows.size());
+      const ProgramPlace place = rows.empty() ? places_.find(node) : profile_.work[rows.front()].from;
+      by_function_and_callee[{place.function, place.callee}][place.line] += own[node];
+      is_operation[{place.function, place.callee}] |= !rows.empty();
+    }
+    for (const auto& [key, lines] : by_function_and_callee) {
+      const SiteId line =
+          std::ranges::max_element(lines, {}, [](const auto& entry) { return entry.second; })->first;
+      GpuIdleness& idleness =
+          profile_.idleness.emplace_back(GpuIdleness{{key.first, line, key.second}, 0, is_operation[key]});
+      for (const auto& [site, seconds] : lines) idleness.seconds += seconds;
+    }
+  }
+
+  void add_shapes() {
+    const database::Database& database = *analysis_.experiment().database;
+    const database::Table& table = database.tables().table("gpu_kernels");
+    std::map<Node, std::size_t> rows_by_node;
+    for (const Source& source : work_sources_) rows_by_node[source.node] = source.row;
+    for_each_chosen_row(analysis_, table, [&](std::size_t row, const Thread& /*stream*/) {
+      const auto number = [&](const std::string& column) { return table.column(column).integer(row); };
+      if (static_cast<std::size_t>(number("context")) >= database.contexts().size()) return;
+      Node node = analysis_.node_of(id_at<database::ContextId>(number("context")));
+      while (node != root_node && !rows_by_node.contains(node)) node = tree_[node].parent;
+      if (node == root_node) return;
+      GpuWork& work = profile_.work[rows_by_node[node]];
+      const auto merge_shape = [&](std::string& known, const std::string& name) {
+        std::string shape = number(name + "_x") != 0 ? std::to_string(number(name + "_x")) : "";
+        if (number(name + "_y") > 1 || number(name + "_z") > 1)
+          shape += fmt::format("x{}", number(name + "_y"));
+        if (number(name + "_z") > 1) shape += fmt::format("x{}", number(name + "_z"));
+        known = number(name + "_varies") != 0 || (!known.empty() && known != shape) ? "varies" : shape;
+      };
+      merge_shape(work.grid, "grid");
+      merge_shape(work.block, "block");
+      const double shortest = static_cast<double>(number("shortest_ns")) * seconds_per_ns;
+      if (shortest > 0 && (work.shortest == 0 || shortest < work.shortest)) work.shortest = shortest;
+      work.longest = std::max(work.longest, static_cast<double>(number("longest_ns")) * seconds_per_ns);
+    });
+  }
+
+  const Analysis& analysis_;
+  const CallTree& tree_;
+  ProgramPlaces places_;
+  GpuProfile profile_;
+  std::map<std::tuple<WorkKind, SiteId, ProgramPlace>, std::size_t> work_rows_;
+  std::map<std::pair<SiteId, SiteId>, std::size_t> line_rows_;
+  std::vector<Source> work_sources_, line_sources_;
+};
+
+}  // namespace
+
+bool has_gpu_data(const Experiment& experiment) {
+  return !experiment.is_comparison() && std::ranges::any_of(experiment.metrics, [](const Metric& metric) {
+    return metric.total != 0 && is_gpu_metric(metric.name);
+  });
+}
+
+GpuProfile read_gpu_profile(const Analysis& analysis) { return ProfileReader(analysis).read(); }
+
+std::vector<GpuDevice> gpu_devices(const Analysis& analysis) {
+  const database::Table& table = analysis.experiment().database->tables().table("gpu_devices");
+  std::vector<GpuDevice> devices;
+  for_each_chosen_row(analysis, table, [&](std::size_t row, const Thread& stream) {
+    devices.push_back({&stream, static_cast<std::uint32_t>(table.column("device").integer(row)),
+                       table.column("name").text(row), table.column("busy_ns").real(row) * seconds_per_ns,
+                       table.column("idle_ns").real(row) * seconds_per_ns});
+  });
+  return devices;
+}
+
+std::optional<std::uint32_t> device_of(const Analysis& analysis, const Thread& stream) {
+  return analysis.experiment().database->profile(stream.profile).find(database::IdKind::gpu_device);
+}
+
+std::vector<std::string> gpu_warnings(const Analysis& analysis) {
+  struct Loss {
+    std::string_view column, noun, consequence;
+  };
+  constexpr std::array losses{
+      Loss{"dropped", "record",
+           "dropped by the GPU's library: that work is missing, and counts as idle time"},
+      Loss{"untimed", "operation", "without a time, as when the process ends first: counted, with 0 s"},
+      Loss{"unattributed", "operation", "from an unknown call: shown under `unknown entry`"},
+      Loss{"late", "operation", "reported very late: that time also counts as idle"}};
+  if (!has_gpu_data(analysis.experiment())) return {};
+  const database::Table& table = analysis.experiment().database->tables().table("gpu_losses");
+  std::vector<std::string> warnings;
+  for (const Loss& loss : losses) {
+    std::uint64_t count = 0;
+    for_each_chosen_row(analysis, table, [&](std::size_t row, const Thread& /*stream*/) {
+      count += table.column(loss.column).integer(row);
+    });
+    if (count > 0)
+      warnings.push_back(
+          fmt::format("{} {}.", counted(count, "GPU " + std::string(loss.noun)), loss.consequence));
+  }
+  return warnings;
+}
+
+double GpuAmounts::operator[](std::string_view metric) const {
+  const auto found = amounts_.find(metric);
+  return found != amounts_.end() ? found->second : 0;
+}
+
+std::vector<std::pair<std::string_view, double>> GpuAmounts::between(std::string_view start,
+                                                                     std::string_view end) const {
+  std::vector<std::pair<std::string_view, double>> found;
+  for (const auto& [name, amount] : amounts_) {
+    if (name.size() >= start.size() + end.size() && name.starts_with(start) && name.ends_with(end))
+      found.emplace_back(name.substr(start.size(), name.size() - start.size() - end.size()), amount);
+  }
+  return found;
+}
+
+std::string_view kind_name(GpuWork::Kind kind) { return families.at(index_of(kind)).name; }
+
+std::string GpuWork::sorts() const {
+  const std::string start = std::string(families.at(index_of(kind)).metric) + ":";
+  std::vector<std::string> found;
+  for (const auto& [sort, amount] : amounts.between(start, kind == Kind::wait ? " (sec)" : " (B)"))
+    found.emplace_back(sort);
+  return joined(found, "+");
+}
+
+std::optional<double> GpuWork::per_launch(std::string_view metric) const {
+  return amounts[metric] != 0 && count != 0 ? std::optional(amounts[metric] / count) : std::nullopt;
+}
+
+std::optional<double> GpuWork::occupancy() const {
+  const double most = amounts["GKER:FGP_MAX_ACUMU"];
+  return most != 0 ? std::optional(amounts["GKER:FGP_ACT_ACUMU"] / most) : std::nullopt;
+}
+
+std::vector<std::pair<std::string_view, double>> stalls_of(const GpuAmounts& amounts) {
+  constexpr std::pair<std::string_view, std::string_view> reasons[] = {{"GMEM", "global memory"},
+                                                                       {"TMEM", "texture"},
+                                                                       {"CMEM", "constant memory"},
+                                                                       {"MTHR", "memory throttle"},
+                                                                       {"IDEP", "dependency"},
+                                                                       {"IFET", "instruction fetch"},
+                                                                       {"SYNC", "barrier"},
+                                                                       {"PIPE", "busy pipe"},
+                                                                       {"NSEL", "not selected"},
+                                                                       {"SLP", "sleep"},
+                                                                       {"OTHR", "other"}};
+  std::vector<std::pair<std::string_view, double>> stalls;
+  for (const auto& [code, words] : reasons) {
+    const double share = share_of(amounts["GINS:STL_" + std::string(code)], amounts["GINS"]);
+    if (share > 0) stalls.emplace_back(words, share);
+  }
+  std::ranges::stable_sort(stalls, std::greater(), [](const auto& stall) { return stall.second; });
+  return stalls;
+}
+
+std::vector<GpuCounter> counters_of(const GpuAmounts& amounts) {
+  constexpr std::string_view of_ratio = "_ACUMU", of_bytes = " (B)";
+  const double seconds = amounts["GCTR (sec)"];
+  std::vector<GpuCounter> counters;
+  for (const auto& [name, amount] : amounts.between("GCTR:", "")) {
+    if (name.ends_with(of_ratio)) {
+      counters.push_back(
+          {name.substr(0, name.size() - of_ratio.size()), share_of(amount, seconds), Unit::ratio});
+    } else {
+      const bool is_bytes = name.ends_with(of_bytes);
+      counters.push_back({name.substr(0, name.size() - (is_bytes ? of_bytes.size() : 0)), amount,
+                          is_bytes ? Unit::bytes : Unit::count, share_of(amount, seconds)});
+    }
+  }
+  return counters;
+}
+
+}  // namespace sonde::viewer

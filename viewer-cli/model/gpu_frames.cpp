@@ -1,0 +1,85 @@
+#include "viewer-cli/model/gpu_frames.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <optional>
+
+#include "viewer-cli/model/activity.hpp"
+#include "viewer-cli/text/names.hpp"
+
+namespace sonde::viewer {
+namespace {
+
+using Words = std::initializer_list<std::string_view>;
+
+bool starts_with_any(std::string_view text, Words prefixes) {
+  return std::ranges::any_of(prefixes, [text](std::string_view prefix) { return text.starts_with(prefix); });
+}
+
+// Programs have functions such as `cudaSolve`, so the prefix alone proves nothing.
+bool is_api_name(std::string_view name) {
+  if (name.starts_with("cuda")) {
+    return starts_with_any(
+        name.substr(4), {"Launch", "Memcpy", "Memset", "MemPrefetch", "Malloc", "HostAlloc", "Free", "Device",
+                         "Stream", "Event", "Graph", "SetDevice"});
+  }
+  return starts_with_any(name, {"__cuda", "libcudart_static_", "__device_stub_", "__wrapper__device_stub_",
+                                "nvtxRange", "nvtxDomain", "clEnqueue", "clFinish", "clWaitForEvents"});
+}
+
+// Layers that launch on a program's behalf, always from the same line of their own.
+bool is_launching_layer(const Site& site) {
+  const std::string name = site.short_name();
+  return starts_with_any(name, {"Kokkos::", "RAJA::", "thrust::", "cub::", "cl::"});
+}
+
+}  // namespace
+
+bool is_gpu_library(const Site& site) {
+  const std::string_view file = base_name(site.file);
+  return is_api_name(site.name) || file == "cuda_runtime.h" || file == "device_functions.h" ||
+         file.ends_with(".cudafe1.stub.c") ||
+         starts_with_any(base_name(site.module),
+                         {"libcuda.", "libcudart", "libcupti", "libOpenCL", "libpocl", "libnvidia-"});
+}
+
+bool is_gpu_wait(const Site& site) {
+  return starts_with_any(site.name, {"cudaDeviceSynchronize", "cudaStreamSynchronize", "cudaEventSynchronize",
+                                     "cuCtxSynchronize", "cuStreamSynchronize", "cuEventSynchronize",
+                                     "clFinish", "clWaitForEvents"});
+}
+
+ProgramPlaces::ProgramPlaces(const CallTree& tree) : tree_(tree) {
+  is_library_.reserve(tree.sites.size());
+  for (const Site& site : tree.sites) {
+    // Regions and placeholders have neither a module nor a file.
+    const bool is_label = site.module.empty() && site.file.empty();
+    is_library_.push_back(is_frame(site.kind) && (is_label || is_gpu_library(site) || is_system(site) ||
+                                                  is_mpi(site) || is_launching_layer(site)));
+  }
+}
+
+ProgramPlace ProgramPlaces::find(Node node, SiteId kernel) const {
+  const auto bare_name = [](const Site& site) {
+    const std::string name = site.short_name();
+    return name.substr(0, name.find('<'));
+  };
+  const std::string stub = kernel != SiteId::root ? bare_name(tree_.site(kernel)) : "";
+  std::optional<ProgramPlace> without_source;
+  SiteId callee = SiteId::root;
+  for (; node != root_node; node = tree_[tree_[node].frame].parent) {
+    const SiteId function = tree_[tree_[node].frame].site;
+    const Site& site = tree_.site(function);
+    if (site.kind == Kind::entry) break;
+    if (!is_library_[index_of(function)] && (stub.empty() || bare_name(site) != stub)) {
+      const bool has_line = tree_[node].kind == Kind::line && tree_.site_at(node).line != 0;
+      const ProgramPlace place{function, has_line ? tree_[node].site : function, callee};
+      if (has_line || site.line != 0) return place;
+      if (!without_source) without_source = place;
+    }
+    if (!site.module.empty() || callee == SiteId::root) callee = function;
+  }
+  return without_source.value_or(ProgramPlace{.callee = callee});
+}
+
+}  // namespace sonde::viewer

@@ -1,0 +1,400 @@
+#include "viewer-cli/views/gpu.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "common/error.hpp"
+#include "viewer-cli/text/table.hpp"
+
+namespace sonde::viewer {
+namespace {
+
+using WorkKind = GpuWork::Kind;
+using Cells = std::vector<Line>;
+
+constexpr Align left = Align::left;
+
+bool is_kernel(const GpuWork& work) { return work.kind == WorkKind::kernel; }
+bool is_transfer(const GpuWork& work) { return work.is_transfer(); }
+bool is_host_call(const GpuWork& work) { return work.kind > WorkKind::fill; }
+
+Line number(double value, Unit unit) { return Line(value != 0 ? quantity(value, unit) : ""); }
+
+Line rate(double per_second, Unit unit) {
+  return Line(per_second != 0 ? quantity(per_second, unit) + "/s" : "");
+}
+
+std::string stalls_text(const GpuAmounts& amounts) {
+  std::vector<std::string> parts;
+  for (const auto& [reason, share] : stalls_of(amounts)) {
+    if (parts.size() < 3) parts.push_back(fmt::format("{} {}", reason, percent(share)));
+  }
+  return joined(parts, ", ");
+}
+
+void require_gpu_data(const Analysis& analysis) {
+  if (!has_gpu_data(analysis.experiment()))
+    throw Error(
+        "no GPU was measured here; run with -e gpu=cuda or -e gpu=opencl, and see the summary's notes");
+}
+
+class GpuPage {
+ public:
+  GpuPage(const Analysis& analysis, int width, std::size_t most_rows, bool full_names)
+      : analysis_(analysis),
+        tree_(analysis.tree()),
+        profile_(read_gpu_profile(analysis)),
+        width_(width),
+        most_rows_(most_rows),
+        full_names_(full_names) {}
+
+  Lines lines;
+
+  // The least busy come first, since only some fit.
+  void devices() {
+    std::vector<GpuDevice> all = gpu_devices(analysis_);
+    if (all.size() > most_rows_) std::ranges::stable_sort(all, {}, &GpuDevice::busy_share);
+    std::vector<std::pair<Cells, SiteId>> rows;
+    for (const GpuDevice& device : all) {
+      rows.push_back({{Line(std::to_string(device.stream->rank)), Line(std::to_string(device.number)),
+                       Line(seconds(device.busy)), Line(seconds(device.idle)),
+                       Line(percent(device.busy_share()), Style::strong),
+                       Line(bar(device.busy_share(), 10), Style::bar).pad_to(10), Line(device.name)},
+                      {}});
+    }
+    section("Devices", {{"rank"}, {"GPU"}, {"busy"}, {"idle"}, {"share"}, {"", left}, {"", left}}, rows);
+  }
+
+  void kernels() {
+    const double total = total_of(is_kernel);
+    work_section("Kernels", is_kernel,
+                 {{"kernel", left}, {"time"}, {"share"}, {"launches"}, {"mean"}, {"launched from", left}},
+                 [&](const GpuWork& work) {
+                   return Cells{name(work.site),
+                                Line(seconds(work.seconds)),
+                                Line(percent(share_of(work.seconds, total))),
+                                number(work.count, Unit::count),
+                                number(share_of(work.seconds, work.count), Unit::seconds),
+                                from(work.from)};
+                 });
+  }
+
+  void shapes() {
+    work_section("Shapes of the kernels", is_kernel,
+                 {{"kernel", left},
+                  {"shortest"},
+                  {"longest"},
+                  {"grid"},
+                  {"block"},
+                  {"registers"},
+                  {"shared"},
+                  {"occupancy"}},
+                 [&](const GpuWork& work) {
+                   const auto mean = [&](std::string_view metric) {
+                     return std::round(work.per_launch(metric).value_or(0));
+                   };
+                   const auto shape = [&](const std::string& known, std::string_view metric) {
+                     if (!known.empty() && known != "varies") return Line(known);
+                     return mean(metric) != 0
+                                ? Line(fmt::format("{}{:.0f}", known.empty() ? "" : "~", mean(metric)))
+                                : Line(known);
+                   };
+                   return Cells{name(work.site),
+                                number(work.shortest, Unit::seconds),
+                                number(work.longest, Unit::seconds),
+                                shape(work.grid, "GKER:BLKS_ACUMU"),
+                                shape(work.block, "GKER:BLK_THR_ACUMU"),
+                                number(mean("GKER:THR_REG_ACUMU"), Unit::count),
+                                number(mean("GKER:BLK_SM_ACUMU"), Unit::bytes),
+                                Line(work.occupancy() ? percent(*work.occupancy()) : "")};
+                 });
+  }
+
+  void counters() {
+    std::vector<std::pair<Cells, SiteId>> rows;
+    std::size_t shown = 0;
+    for (const GpuWork& work : profile_.work) {
+      if (!is_kernel(work) || shown++ >= most_rows_) continue;
+      bool is_first = true;
+      for (const GpuCounter& counter : counters_of(work.amounts)) {
+        const bool is_percent = counter.name.find(".pct") != counter.name.npos;
+        rows.push_back(
+            {{std::exchange(is_first, false) ? name(work.site) : Line(),
+              Line(is_percent ? percent(counter.value / 100) : quantity(counter.value, counter.unit)),
+              rate(counter.per_second, counter.unit), Line(counter.name)},
+             work.site});
+      }
+    }
+    section("Hardware counters", {{"kernel", left}, {"value"}, {"rate"}, {"counter", left}}, rows, SIZE_MAX);
+  }
+
+  void instructions() {
+    double total = 0;
+    for (const GpuLine& line : profile_.lines) total += line.amounts["GINS"];
+    std::vector<std::pair<Cells, SiteId>> rows;
+    for (const GpuLine& line : profile_.lines) {
+      rows.push_back({{name(line.function), Line(tree_.site(line.line).location(), Style::loop),
+                       Line(percent(share_of(line.amounts["GINS"], total))), Line(stalls_text(line.amounts))},
+                      line.function});
+    }
+    section("Lines of device code", {{"function", left}, {"line", left}, {"samples"}, {"waiting for", left}},
+            rows);
+  }
+
+  void transfers() {
+    work_section("Copies and fills", is_transfer,
+                 {{"kind", left}, {"time"}, {"count"}, {"bytes"}, {"bandwidth"}, {"", left}, {"from", left}},
+                 [&](const GpuWork& work) {
+                   std::vector<std::string> traits;
+                   if (work.amounts["GXCOPY_BLOCKING (sec)"] > 0 && work.kind == WorkKind::copy)
+                     traits.emplace_back("blocking");
+                   if (work.amounts["GXCOPY_PAGEABLE (sec)"] > 0 && work.kind == WorkKind::copy)
+                     traits.emplace_back("pageable");
+                   return Cells{kind(work),
+                                Line(seconds(work.seconds)),
+                                number(work.count, Unit::count),
+                                number(work.bytes, Unit::bytes),
+                                rate(share_of(work.bytes, work.seconds), Unit::bytes),
+                                Line(joined(traits, ", "), Style::warning),
+                                from(work.from)};
+                 });
+  }
+
+  void host_calls() {
+    work_section("Waits and allocations, in the host's time", is_host_call,
+                 {{"kind", left}, {"time"}, {"count"}, {"bytes"}, {"from", left}}, [&](const GpuWork& work) {
+                   return Cells{kind(work), Line(seconds(work.seconds)), number(work.count, Unit::count),
+                                number(work.bytes, Unit::bytes), from(work.from)};
+                 });
+  }
+
+  void idleness() {
+    double total = 0;
+    for (const GpuIdleness& idle : profile_.idleness) total += idle.seconds;
+    std::vector<std::pair<Cells, SiteId>> rows;
+    for (const GpuIdleness& idle : profile_.idleness) {
+      Line place = from(idle.place);
+      if (idle.place.callee != SiteId::root)
+        place.add(place.width() > 0 ? " › " : "", Style::faint).add(name(idle.place.callee));
+      rows.push_back({{Line(seconds(idle.seconds)), Line(percent(share_of(idle.seconds, total))), place},
+                      idle.place.function});
+    }
+    section("What the host did while a GPU was idle", {{"idle"}, {"share"}, {"", left}}, rows);
+  }
+
+  void overview() {
+    const std::vector<GpuDevice> all = gpu_devices(analysis_);
+    std::vector<std::string> parts;
+    GpuDevice sum;
+    for (const GpuDevice& device : all) {
+      sum.busy += device.busy;
+      sum.idle += device.idle;
+    }
+    if (!all.empty()) parts.push_back(fmt::format("busy {} of the time", percent(sum.busy_share())));
+    if (all.size() > 1) {
+      const auto [least, most] = std::ranges::minmax(all, {}, &GpuDevice::busy_share);
+      parts.back() += fmt::format(", from {} (rank {} GPU {}) to {}", percent(least.busy_share()),
+                                  least.stream->rank, least.number, percent(most.busy_share()));
+    }
+    parts.push_back("kernels " + seconds(total_of(is_kernel)));
+    parts.push_back("copies " + seconds(total_of(is_transfer)));
+    lines.push_back(Line("GPU", Style::heading).add("  more in --view gpu", Style::faint));
+    append(lines, wrap(Line("  "), joined(parts, " · "), width_));
+    TextTable table({{"", left}, {"time"}, {"count"}, {"from", left}});
+    std::size_t shown = 0;
+    for (const GpuWork& work : profile_.work) {
+      if (is_host_call(work) || shown++ >= most_rows_) continue;
+      table.add_row({is_kernel(work) ? name(work.site) : kind(work), Line(seconds(work.seconds)),
+                     number(work.count, Unit::count), from(work.from)},
+                    work.site);
+    }
+    if (shown > 0) append(lines, table.lines(width_));
+  }
+
+ private:
+  using Filter = bool (*)(const GpuWork&);
+
+  double total_of(Filter is_wanted) const {
+    double total = 0;
+    for (const GpuWork& work : profile_.work) total += is_wanted(work) ? work.seconds : 0;
+    return total;
+  }
+
+  Line name(SiteId site) const {
+    return Line(full_names_ ? tree_.site(site).full_name() : tree_.site(site).short_name());
+  }
+  Line from(const ProgramPlace& place) const { return Line(place_text(tree_, place)); }
+  static Line kind(const GpuWork& work) { return Line(kind_name(work.kind)).add(" " + work.sorts()); }
+
+  template <class Describe>
+  void work_section(std::string_view title, Filter is_wanted, std::vector<TextTable::Heading> headings,
+                    Describe describe) {
+    std::vector<std::pair<Cells, SiteId>> rows;
+    for (const GpuWork& work : profile_.work) {
+      if (is_wanted(work))
+        rows.emplace_back(describe(work), is_kernel(work) ? work.site : work.from.function);
+    }
+    section(title, std::move(headings), rows);
+  }
+
+  // A column that is empty throughout is left out: OpenCL tells less than CUDA.
+  void section(std::string_view title, std::vector<TextTable::Heading> headings,
+               std::vector<std::pair<Cells, SiteId>>& rows, std::optional<std::size_t> most = {}) {
+    if (rows.empty()) return;
+    const std::size_t left_out = rows.size() - std::min(rows.size(), most.value_or(most_rows_));
+    rows.resize(rows.size() - left_out);
+    for (auto column = static_cast<std::ptrdiff_t>(headings.size()); column-- > 0;) {
+      if (std::ranges::any_of(rows, [&](const auto& row) { return row.first[column].width() > 0; })) continue;
+      headings.erase(headings.begin() + column);
+      for (auto& [cells, link] : rows) cells.erase(cells.begin() + column);
+    }
+    TextTable table(std::move(headings));
+    for (auto& [cells, link] : rows) table.add_row(std::move(cells), link);
+    if (!lines.empty()) lines.emplace_back();
+    lines.push_back(Line(title, Style::heading));
+    append(lines, table.lines(width_));
+    if (left_out > 0)
+      lines.push_back(Line(fmt::format("  … {} more; --all shows them", left_out), Style::faint));
+  }
+
+  const Analysis& analysis_;
+  const CallTree& tree_;
+  GpuProfile profile_;
+  int width_;
+  std::size_t most_rows_;
+  bool full_names_;
+};
+
+Value known(std::optional<double> value) { return value ? Value(*value) : Value(); }
+Value unless_zero(double value) { return value != 0 ? Value(value) : Value(); }
+
+class GpuData {
+ public:
+  GpuData(const Analysis& analysis, DataWriter& data)
+      : analysis_(analysis), tree_(analysis.tree()), profile_(read_gpu_profile(analysis)), data_(data) {}
+
+  void write() {
+    data_.table("devices",
+                {"rank", "process", "device", "name", "busy_seconds", "idle_seconds", "busy_share"});
+    for (const GpuDevice& device : gpu_devices(analysis_)) {
+      data_.row({device.stream->rank, device.stream->process.value_or(0), device.number,
+                 text_or_nothing(device.name), device.busy, device.idle, device.busy_share()});
+    }
+    write_work();
+    start_table("idleness", {"seconds"});
+    for (const GpuIdleness& idle : profile_.idleness) row({idle.seconds}, idle.place);
+    start_table("counters", {"kernel", "counter", "value", "per_second"});
+    for (const GpuWork& work : profile_.work) {
+      for (const GpuCounter& counter :
+           is_kernel(work) ? counters_of(work.amounts) : std::vector<GpuCounter>())
+        row({name(work.site), counter.name, counter.value, unless_zero(counter.per_second)}, work.from);
+    }
+    data_.table("stalls", {"function", "file", "line", "reason", "instructions"});
+    for (const GpuLine& line : profile_.lines) {
+      const Site& site = tree_.site(line.line);
+      for (const auto& [reason, amount] : line.amounts.between("GINS:STL_", "")) {
+        if (reason != "ANY")
+          data_.row({name(line.function), text_or_nothing(site.file), number_or_nothing(site.line), reason,
+                     amount});
+      }
+    }
+  }
+
+ private:
+  void write_work() {
+    start_table("kernels",
+                {"name", "launches", "seconds", "shortest_seconds", "longest_seconds", "grid", "block",
+                 "blocks", "block_threads", "registers", "shared_bytes", "occupancy", "idle_seconds"});
+    for (const GpuWork& work : profile_.work) {
+      if (!is_kernel(work)) continue;
+      row({name(work.site), work.count, work.seconds, unless_zero(work.shortest), unless_zero(work.longest),
+           text_or_nothing(work.grid), text_or_nothing(work.block), known(work.per_launch("GKER:BLKS_ACUMU")),
+           known(work.per_launch("GKER:BLK_THR_ACUMU")), known(work.per_launch("GKER:THR_REG_ACUMU")),
+           work.per_launch("GKER:BLK_SM_ACUMU").value_or(0), known(work.occupancy()), work.idle},
+          work.from);
+    }
+    start_table("copies", {"kind", "sort", "count", "seconds", "bytes", "bytes_per_second",
+                           "blocking_seconds", "pageable_seconds", "idle_seconds"});
+    for (const GpuWork& work : profile_.work) {
+      const auto of_copy = [&](std::string_view metric) {
+        return work.kind == WorkKind::copy ? work.amounts[metric] : 0;
+      };
+      if (!is_transfer(work)) continue;
+      row({kind_name(work.kind), text_or_nothing(work.sorts()), work.count, work.seconds, work.bytes,
+           unless_zero(share_of(work.bytes, work.seconds)), of_copy("GXCOPY_BLOCKING (sec)"),
+           of_copy("GXCOPY_PAGEABLE (sec)"), work.idle},
+          work.from);
+    }
+    start_table("calls", {"kind", "sort", "count", "seconds", "bytes", "idle_seconds"});
+    for (const GpuWork& work : profile_.work) {
+      if (is_host_call(work))
+        row({kind_name(work.kind), text_or_nothing(work.sorts()), work.count, work.seconds, work.bytes,
+             work.idle},
+            work.from);
+    }
+  }
+
+  Value name(SiteId site) const { return site == SiteId::root ? Value() : tree_.site(site).full_name(); }
+
+  void start_table(std::string_view key, std::vector<std::string> columns) {
+    columns.insert(columns.end(), {"function", "file", "line", "callee"});
+    data_.table(key, std::move(columns));
+  }
+
+  void row(std::vector<Value> values, const ProgramPlace& place) {
+    const Site& line = tree_.site(place.line);
+    values.insert(values.end(), {name(place.function), text_or_nothing(line.file),
+                                 number_or_nothing(line.line), name(place.callee)});
+    data_.row(values);
+  }
+
+  const Analysis& analysis_;
+  const CallTree& tree_;
+  GpuProfile profile_;
+  DataWriter& data_;
+};
+
+}  // namespace
+
+std::string place_text(const CallTree& tree, const ProgramPlace& place) {
+  if (place.function == SiteId::root) return "";
+  const std::string name = tree.site(place.function).short_name(),
+                    location = tree.site(place.line).location();
+  return location.empty() || name.find(location) != name.npos ? name : fmt::format("{} ({})", name, location);
+}
+
+void print_gpu(const Analysis& analysis, const ViewOptions& options, Page& page) {
+  constexpr std::size_t usual_rows = 10;
+  require_gpu_data(analysis);
+  for (const std::string& warning : gpu_warnings(analysis))
+    page.add(wrap(Line("! ", Style::warning), warning, page.width(), Style::warning));
+  GpuPage gpu(analysis, page.limit(), options.limit.value_or(options.all ? SIZE_MAX : usual_rows),
+              options.full_names);
+  gpu.devices();
+  gpu.kernels();
+  gpu.shapes();
+  gpu.counters();
+  gpu.instructions();
+  gpu.transfers();
+  gpu.host_calls();
+  gpu.idleness();
+  page.add(gpu.lines);
+}
+
+void write_gpu(const Analysis& analysis, const ViewOptions& /*options*/, DataWriter& data) {
+  require_gpu_data(analysis);
+  GpuData(analysis, data).write();
+}
+
+Lines gpu_summary(const Analysis& analysis, int width) {
+  if (!has_gpu_data(analysis.experiment())) return {};
+  GpuPage gpu(analysis, width, 3, false);
+  gpu.lines.emplace_back();
+  gpu.overview();
+  return std::move(gpu.lines);
+}
+
+}  // namespace sonde::viewer

@@ -1,0 +1,20 @@
+#pragma once
+
+// The GPUs: how busy each was, what ran there and which line asked for it, and why they sat idle.
+
+#include "viewer-cli/model/gpu.hpp"
+#include "viewer-cli/text/data.hpp"
+#include "viewer-cli/views/view_options.hpp"
+
+namespace sonde::viewer {
+
+void print_gpu(const Analysis& analysis, const ViewOptions& options, Page& page);
+void write_gpu(const Analysis& analysis, const ViewOptions& options, DataWriter& data);
+
+// The summary's section, with its heading. Empty if no GPU was measured.
+Lines gpu_summary(const Analysis& analysis, int width);
+
+// "step (solver.cu:12)", or "" if the place is not known.
+std::string place_text(const CallTree& tree, const ProgramPlace& place);
+
+}  // namespace sonde::viewer
