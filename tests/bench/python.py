@@ -1,11 +1,12 @@
 """What profiling costs a call-heavy Python script: Sonde beside cProfile, pyinstrument and py-spy.
 
-The first table has whole runs: the CPU time of all processes, as the median ratio to a bare run in the same
-round. Sonde's share is below the noise of that, so the second has the cost of one sample, which is the pause
+The first table has whole runs: the CPU time of all processes, start-up included, in shuffled rounds beside a
+bare run. A share of 1% is below the noise of that, so the second has the cost of one sample, which is the pause
 that the script itself sees, and that cost times the default rate.
 """
 
 import os
+import random
 import resource
 import statistics
 import sys
@@ -60,16 +61,16 @@ def whole_runs():
         "py-spy": [*spy, "--", python, *script],
         "py-spy --native": [*spy, "--native", "--", python, *script],
     }
-    ratios = {name: [] for name in commands}
+    bare, times = [], {name: [] for name in commands}
     for _ in range(ROUNDS):
-        bare = cpu_seconds([python, *script])
-        for name, command in commands.items():
-            if seconds := cpu_seconds(command):
-                ratios[name].append(seconds / bare)
-    print(f"{'CPU time against a bare run':32}{'median':>8}{'least':>8}{'most':>8}   ({bare:.1f} s bare)")
-    for name, values in ratios.items():
-        figures = [statistics.median(values), min(values), max(values)] if values else []
-        print(f"{name:32}" + ("".join(f"{figure:8.3f}" for figure in figures) or "  did not run"))
+        bare.append(cpu_seconds([python, *script]))
+        for name in random.sample(list(commands), len(commands)):
+            if seconds := cpu_seconds(commands[name]):
+                times[name].append(seconds)
+    print(f"{'CPU time against a bare run':32}{'fastest':>8}{'median':>8}   ({min(bare):.2f} s bare)")
+    for name, values in times.items():
+        ratios = [pick(values) / pick(bare) for pick in (min, statistics.median) if values]
+        print(f"{name:32}" + ("".join(f"{ratio:8.3f}" for ratio in ratios) or "  did not run"))
 
 
 def pause(python, depth, *options):
