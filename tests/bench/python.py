@@ -1,8 +1,8 @@
 """What profiling costs a call-heavy Python script: Sonde beside cProfile, pyinstrument and py-spy.
 
 The first table has whole runs: the CPU time of all processes, start-up included, in shuffled rounds beside a
-bare run. A share of 1% is below the noise of that, so the second has the cost of one sample, which is the pause
-that the script itself sees, and that cost times the default rate.
+bare run. A share of 1% is below the noise of that, so the second has the cost of one sample, which is the
+pause that the script itself sees, and that cost times the default rate.
 """
 
 import os
