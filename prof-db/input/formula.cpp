@@ -59,7 +59,7 @@ class Parser {
     double number = 0;
     const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), number);
     if (error != std::errc() || !std::isfinite(number)) return false;
-    const std::string digits(rest_.data(), end);
+    const std::string digits(rest_.substr(0, end - rest_.data()));
     rest_.remove_prefix(digits.size());
     if (!is_metric) {
       terms_.push_back({Term::Kind::number, digits});
