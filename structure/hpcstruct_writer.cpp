@@ -65,7 +65,8 @@ class Writer {
  private:
   template <class... Values>
   void put(fmt::format_string<Values...> format, Values&&... values) {
-    fmt::format_to(std::back_inserter(text_), format, std::forward<Values>(values)...);
+    // Not format_to: Clang 19 cannot link that against an fmt 9 that GCC has built.
+    text_ += fmt::format(format, std::forward<Values>(values)...);
   }
 
   template <class... Values>
