@@ -36,6 +36,7 @@ def test_findings_are_ranked_by_what_they_could_save():
     found = Profile(solver()).findings
     assert (found[0]["kind"], found[0]["function"], found[0]["line"]) == ("hot_loop", "relax", 7)
     assert found[0]["seconds"] == approx(3)
+    assert (found[2]["kind"], found[2]["function"]) == ("hot_function", "refine")
     assert [one["seconds"] for one in found] == sorted((one["seconds"] for one in found), reverse=True)
 
 
@@ -72,6 +73,13 @@ def test_work_that_one_rank_does_alone_is_a_serial_phase():
     ]
     (finding,) = findings(make_database("db", threads), "serial", "imbalance")
     assert (finding["kind"], finding["function"], finding["ranks"]) == ("serial", "read", [0])
+
+
+def test_the_hot_path_follows_computation_and_not_waiting():
+    profile = Profile(
+        make_database("db", [Thread({"main > solve > loop 3": 2.0, "main > swap > MPI_Recv": 5.0})])
+    )
+    assert "Hot path main > solve > loop at solver.c:3 (28.6%)" in profile.text("--ascii")
 
 
 def test_a_rank_that_was_killed_is_no_imbalance():

@@ -52,8 +52,9 @@ class OptionList {
   po::options_description described{"Options", 100, 60};
 };
 
-void add_settings(OptionList& list, Settings& settings) {
-  list.value("metric,m", "NAME", "a metric to show, or `all`; may be repeated",
+void add_settings(OptionList& list, Settings& settings, bool compares) {
+  list.value("metric,m", "NAME",
+             compares ? "the metric to compare" : "a metric to show, or `all`; may be repeated",
              [&](auto& word) { settings.metrics.push_back(word); });
   list.value("ranks", "LIST", "only these ranks, such as 0-3,7",
              [&](auto& word) { settings.ranks = NumberSet(word); });
@@ -69,19 +70,23 @@ void add_settings(OptionList& list, Settings& settings) {
              [&](auto& word) { settings.folded.emplace_back(word); });
 }
 
-void add_report(OptionList& list, Options& options) {
+void add_report(OptionList& list, Options& options, bool compares) {
   ViewOptions& shown = options.shown;
   list.text("format,f", "FORMAT", "text (the default), csv or json", options.format);
   list.text("table", "NAME", "which of the view's tables a CSV holds", options.table);
   list.text("sort", "KEY", "inclusive, exclusive, name, or a column's name", shown.sort);
-  list.text("by", "LEVEL", "flat: module, file, function, loop or line; ranks: rank, thread or node",
+  list.text("by", "LEVEL",
+            compares ? "flat: module, file, function, loop or line"
+                     : "flat: module, file, function, loop or line; ranks: rank, thread or node",
             shown.by);
   list.value("search", "REGEX", "only the matching functions, with the paths to them",
              [&](auto& word) { shown.search.emplace(word); });
   list.flag("hot-path", "only the hot path", shown.hot_path);
-  list.flag("frames-only", "top-down: leave out loops and lines", shown.frames_only);
+  list.flag("frames-only", "top-down: only functions", shown.frames_only);
   list.flag("full-names", "do not shorten C++ names", shown.full_names);
-  list.count("depth", "at most N levels; timeline: the depth of the functions shown", shown.depth);
+  list.count("depth",
+             compares ? "at most N levels" : "at most N levels; timeline: the depth of the functions shown",
+             shown.depth);
   list.count("limit", "at most N rows below each row", shown.limit);
   list.value("min-share", "PERCENT", "leave out smaller rows (in text, 0.5% by default)",
              [&](auto& word) { shown.min_share = parse_percent(word, "--min-share"); });
@@ -92,18 +97,21 @@ void add_report(OptionList& list, Options& options) {
 
 OptionList list_options(unsigned groups, Options& options) {
   OptionList list;
+  const bool compares = (groups & diff_options) != 0;
   if ((groups & export_options) != 0) {
     list.text("format,f", "FORMAT", "one of the formats above; by default, what the output's name implies",
               options.format);
   } else {
     list.text("view,v", "VIEW", "one of the views above", options.view);
-    list.value("derive", "'NAME = FORMULA'", "add a column, such as 'IPC = instructions / cycles'",
+    list.value("derive", "'NAME = FORMULA'",
+               compares ? "add a column, such as 'speedup = before / after'"
+                        : "add a column, such as 'IPC = instructions / cycles'",
                [&](auto& word) { options.settings.formulas.push_back(word); });
     list.flag("ascii", "draw with ASCII only", options.ascii);
   }
-  add_settings(list, options.settings);
-  if ((groups & report_options) != 0) add_report(list, options);
-  if ((groups & diff_options) != 0) {
+  add_settings(list, options.settings, compares);
+  if ((groups & report_options) != 0) add_report(list, options, compares);
+  if (compares) {
     list.value("fail-above", "PERCENT", "exit with status 2 if AFTER is slower by more than this",
                [&](auto& word) { options.fail_above = parse_percent(word, "--fail-above"); });
     list.value("noise", "PERCENT", "by how much equal runs may differ (5% by default)",

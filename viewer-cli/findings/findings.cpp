@@ -85,16 +85,6 @@ double elapsed_in(const Evidence& evidence, const Hotspot& spot) {
   return sum / ranks;
 }
 
-bool has_loop_around_or_inside(const CallTree& tree, Node frame) {
-  for (Node node = frame; node != root_node; node = tree[node].parent) {
-    if (tree[node].kind == Kind::loop) return true;
-  }
-  for (Node node = frame + 1; node < tree[frame].end; ++node) {
-    if (tree[node].kind == Kind::loop) return true;
-  }
-  return false;
-}
-
 std::vector<Finding> find_lost_time(const Analysis& analysis) {
   const std::optional<std::size_t> clock =
       analysis.metric().is_clock() ? analysis.primary() : analysis.experiment().clock_metric();
@@ -134,33 +124,23 @@ std::string named_with_place(const Site& site) {
 void find_hot_code(const Evidence& evidence, std::vector<Finding>& findings) {
   const Analysis& analysis = evidence.analysis;
   const CallTree& tree = analysis.tree();
-  const auto add = [&](std::string_view kind, const Hotspot& spot, Node function,
-                       const std::string& headline) {
+  for (const Hotspot& spot : hot_code(analysis, 8)) {
     const double share = share_of(spot.cost, analysis.total());
-    if (share < 0.05 || spot.cost < 10 * analysis.metric().sample_weight) return;
+    if (share < 0.05 || spot.cost < 10 * analysis.metric().sample_weight) break;
+    const Site& site = tree.site(spot.site);
+    const bool is_loop = site.kind == Kind::loop;
+    const Node function = function_around(tree, spot.example);
     const double elapsed = elapsed_in(evidence, spot);
     findings.push_back(
-        {.kind = kind,
+        {.kind = is_loop ? "hot_loop" : "hot_function",
          .seconds = elapsed / 2,
-         .headline = headline,
+         .headline = is_loop ? fmt::format("Hot loop in {} ({})", tree.site_at(function).short_name(),
+                                           site.exact_location())
+                             : "Hot function " + named_with_place(site),
          .detail = fmt::format("{} of the time, {}{}; the saving is at twice the speed.", percent(share),
                                seconds(elapsed), evidence.ranks.size() > 1 ? " a rank" : ""),
          .site = spot.site,
          .function = tree[function].site});
-  };
-  for (const Hotspot& loop : hot_loops(analysis, 5)) {
-    const Node function = function_around(tree, loop.example);
-    add("hot_loop", loop, function,
-        fmt::format("Hot loop in {} ({})", tree.site_at(function).short_name(),
-                    tree.site(loop.site).exact_location()));
-  }
-  for (const Hotspot& function : hot_functions(analysis, 3)) {
-    const Site& site = tree.site(function.site);
-    const bool is_code = site.kind == Kind::function && !site.module.empty();
-    if (is_code && analysis.activities()[function.example] == Activity::computing &&
-        !has_loop_around_or_inside(tree, function.example)) {
-      add("hot_function", function, function.example, "Hot function " + named_with_place(site));
-    }
   }
 }
 

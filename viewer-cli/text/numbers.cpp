@@ -56,11 +56,8 @@ std::string quantity(double value, Unit unit) {
   switch (unit) {
     case Unit::seconds: return time_text(value);
     case Unit::bytes: return scaled(value, 1024, bytes);
-    case Unit::count:
-      return std::abs(value) < 1e4 ? fmt::format("{:.4g}", value) : scaled(value, 1000, counts);
-    case Unit::ratio: break;
+    default: return std::abs(value) < 1e4 ? fmt::format("{:.4g}", value) : scaled(value, 1000, counts);
   }
-  return std::abs(value) < 1e4 ? fmt::format("{:.4g}", value) : fmt::format("{:.3g}", value);
 }
 
 std::string signed_quantity(double value, Unit unit) {

@@ -88,6 +88,24 @@ std::vector<Hotspot> hot_loops(const Analysis& analysis, std::size_t most) {
   });
 }
 
+std::vector<Hotspot> hot_code(const Analysis& analysis, std::size_t most) {
+  const CallTree& tree = analysis.tree();
+  const Activities& activities = analysis.activities();
+  const std::vector<SiteId> loops = first_loop_of_line(tree);
+  std::vector<bool> is_own_code(tree.sites.size());
+  for (std::size_t index = 0; index < is_own_code.size(); ++index) {
+    const Site& site = tree.sites[index];
+    is_own_code[index] =
+        site.kind == Kind::function && (!site.module.empty() || !site.file.empty()) && !is_system(site);
+  }
+  return costliest(analysis, most, [&](Node node, SiteId above) {
+    const TreeNode& here = tree[node];
+    if (activities[node] != Activity::computing) return SiteId::root;
+    if (here.kind == Kind::loop) return loops[index_of(here.site)];
+    return is_own_code[index_of(here.site)] && !here.inlined ? here.site : above;
+  });
+}
+
 Node function_around(const CallTree& tree, Node node) {
   Node frame = tree[node].frame;
   while (tree[frame].inlined && tree.caller(frame) != root_node && is_system(tree.site_at(frame)))

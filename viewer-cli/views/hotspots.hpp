@@ -21,6 +21,9 @@ std::vector<Hotspot> hot_functions(const Analysis& analysis, std::size_t most);
 // Each sample of computation goes to the innermost loop on its stack, in whichever function that is.
 std::vector<Hotspot> hot_loops(const Analysis& analysis, std::size_t most);
 
+// The same, but a function that the user could change keeps what it computes outside any loop of its own.
+std::vector<Hotspot> hot_code(const Analysis& analysis, std::size_t most);
+
 // The function that holds a node, passing over inlined code of the system's headers.
 Node function_around(const CallTree& tree, Node node);
 

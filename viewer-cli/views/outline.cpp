@@ -297,11 +297,27 @@ std::vector<Row*> Outline::hot_path(Row& row) {
   const Scope scope = shape_ == Shape::bottom_up || shape_ == Shape::modules || shape_ == Shape::files
                           ? order_.scope
                           : Scope::inclusive;
-  const auto cost = [&](const Row* other) { return weight(*other, column, scope); };
+  // Waiting only follows from work elsewhere, so the path keeps to computation if there is any to speak of.
+  const auto computation = [&](const Row& other) {
+    if (other.kind == Kind::line)
+      return analysis_.activities()[other.nodes.front()] == Activity::computing ? other.costs[0].inclusive
+                                                                                : 0;
+    return analysis_.costs().of(
+        analysis_.activities().part(extent(other, Scope::inclusive), Activity::computing));
+  };
+  const bool follows_computation = is_top_down(shape_) && column == 0 && analysis_.metric().is_clock() &&
+                                   computation(row) > 0.1 * row.costs[0].inclusive;
+  const auto cost = [&](const Row* other) {
+    return follows_computation ? computation(*other) : weight(*other, column, scope);
+  };
   std::vector<Row*> path;
   for (Row* here = &row; !children(*here).empty();) {
-    Row* costliest = *std::ranges::max_element(here->children, {}, cost);
-    if (here != &row && !(cost(costliest) > 0 && cost(costliest) >= fair_part * cost(here))) break;
+    Row* costliest = here->children.front();
+    double most = cost(costliest);
+    for (Row* child : std::span(here->children).subspan(1)) {
+      if (weight(*child, column, scope) > most && cost(child) > most) most = cost(costliest = child);
+    }
+    if (here != &row && !(most > 0 && most >= fair_part * cost(here))) break;
     path.push_back(here = costliest);
   }
   return path;

@@ -73,7 +73,10 @@ class Selection {
   }
 
   bool is_small(const Row& row) const {
-    const Scope scope = is_top_down(outline_.shape()) ? Scope::inclusive : outline_.order().scope;
+    // A loop with no cost of its own may hold the hottest one.
+    const bool leads_on = is_top_down(outline_.shape()) ||
+                          (row.depth > 0 && (row.kind == Kind::loop || row.kind == Kind::line));
+    const Scope scope = leads_on ? Scope::inclusive : outline_.order().scope;
     double size = row.costs[column_].in(scope);
     if (outline_.analysis().experiment().is_comparison())
       size = std::max(size, row.costs[after_column].in(scope));

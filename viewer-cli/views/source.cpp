@@ -75,6 +75,10 @@ void print_listing(const Analysis& analysis, const Listing& listing, const std::
          near <= listing.size() && near <= number + context; ++near)
       numbers.insert(near);
   }
+  // A mark for one missing line would take as much room as the line.
+  for (const std::uint32_t number : numbers) {
+    if (number < listing.size() && numbers.contains(number + 2)) numbers.insert(number + 1);
+  }
   for (std::uint32_t number = 1; whole && number <= listing.size(); ++number) numbers.insert(number);
   page.add({listing.title().cut_to(page.limit()), Listing::heading(page.width())});
   std::uint32_t previous = 0;

@@ -47,8 +47,8 @@ constexpr View outline_view(std::string_view name, std::string_view help) {
 }
 
 constexpr std::array views{
-    View{"summary", "findings, the hottest code, and how far to trust them", "functions", print_summary,
-         write_summary, nullptr, true},
+    View{"summary", "what matters most, and how far to trust it", "functions", print_summary, write_summary,
+         nullptr, true},
     outline_view<top_down>("top-down", "the tree of calls, loops and lines"),
     outline_view<bottom_up>("bottom-up", "each function, with its callers below it"),
     outline_view<flat>("flat", "by module, file, function, loop and line"),
