@@ -1,11 +1,13 @@
 """How long `sonde view` takes to show its first screen and to answer keys, on a pseudo-terminal.
 
 The databases are 512 ranks of forest.cpp and a made-up one of a million contexts. They are kept in the
-directory given as the argument, if there is one. Wall time runs from the key to the last byte of the answer.
-CPU time is that of the viewer's main thread, and means more on a busy machine. The floor is one read of meta.db.
+directory given as the argument, if there is one. `answer` is the time until the screen responds, and `whole`
+until work in the background has been shown too. `CPU` is the time of the thread that takes the keys, which means
+more on a busy machine. The floor is one read of meta.db.
 """
 
 import fcntl
+import math
 import os
 import pty
 import random
@@ -86,7 +88,7 @@ def make_million(database):
 
     threads = []
     for rank in range(16):
-        paths = [path() for _ in range(17_000)]
+        paths = [path() for _ in range(18_000)]
         trace = [(0.005 * index, text) for index, text in enumerate(paths)]
         threads.append(Thread(dict.fromkeys(paths, 0.005), rank, trace=trace))
     make_database(database, threads, places=places)
@@ -106,33 +108,28 @@ class Session:
     def cpu_time(self):
         return int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[0]) * 1e-9
 
-    def answer(self, marker=b""):
-        """When the next screen has been written, and the CPU time by then."""
-        text = b""
-        while not (text and marker in text) and select.select([self.terminal], [], [], 5)[0]:
-            text += os.read(self.terminal, 1 << 20)
-        end, cpu = time.perf_counter(), self.cpu_time()
-        while select.select([self.terminal], [], [], 0.003)[0]:
-            os.read(self.terminal, 1 << 20)
-            end, cpu = time.perf_counter(), self.cpu_time()
-        return end, cpu
+    def is_working(self):
+        tasks = list(Path(f"/proc/{self.process.pid}/task").iterdir())
+        return len(tasks) > 1 or (tasks[0] / "stat").read_text().rsplit(") ", 1)[1][0] != "S"
 
-    def settle(self):
-        while (
-            select.select([self.terminal], [], [], 0.1)[0]
-            or len(os.listdir(f"/proc/{self.process.pid}/task")) > 1
-        ):
-            if select.select([self.terminal], [], [], 0)[0]:
-                os.read(self.terminal, 1 << 20)
+    def watch(self, start, marker=b""):
+        """The seconds until the answer starts to appear, and until the screen's last change."""
+        text, times, last_work = b"", [], time.perf_counter()
+        while time.perf_counter() - last_work < 0.05:
+            if select.select([self.terminal], [], [], 0.01)[0]:
+                text += os.read(self.terminal, 1 << 20)
+                times += [time.perf_counter() - start] * (marker in text)
+            elif not self.is_working():
+                continue
+            last_work = time.perf_counter()
+        return (times[0], times[-1]) if times else (math.nan, math.nan)
 
     def press(self, keys):
-        if keys[:-1]:
-            os.write(self.terminal, keys[:-1].encode())
-        self.settle()
-        start, cpu_before = time.perf_counter(), self.cpu_time()
-        os.write(self.terminal, keys[-1].encode())
-        end, cpu = self.answer()
-        return end - start, cpu - cpu_before
+        for key in keys:
+            start, cpu = time.perf_counter(), self.cpu_time()
+            os.write(self.terminal, key.encode())
+            times = self.watch(start)
+        return *times, self.cpu_time() - cpu
 
     def close(self):
         self.process.terminate()
@@ -143,11 +140,10 @@ class Session:
 def measure(database):
     start, cpu = time.perf_counter(), time.thread_time()
     (database / "meta.db").read_bytes()
-    times = {"floor: read meta.db": (time.perf_counter() - start, time.thread_time() - cpu)}
+    times = {"floor: read meta.db": (*[time.perf_counter() - start] * 2, time.thread_time() - cpu)}
     session = Session(database)
     try:
-        end, cpu = session.answer(b"Hottest")
-        times["first screen"] = end - session.started, cpu
+        times["first screen"] = *session.watch(session.started, b"Hottest"), session.cpu_time()
         times.update((name, session.press(keys)) for name, keys in STEPS)
     finally:
         session.close()
@@ -166,13 +162,15 @@ def main():
             cct.seek(struct.unpack("<24xQ", cct.read(32))[0])
             contexts = struct.unpack("<8xI", cct.read(12))[0]
             columns[f"{name}, {contexts:,} contexts"] = [measure(kept / name) for _ in range(REPEATS)]
-    print(f"{'median ms: wall, CPU':26}" + "".join(f"{title:>30}" for title in columns))
+    print(f"{'ms: answer, whole, CPU':26}" + "".join(f"{title:>30}" for title in columns))
     for step in next(iter(columns.values()))[0]:
         medians = [
-            [1e3 * statistics.median(one[step][part] for one in runs) for part in (0, 1)]
+            [1e3 * statistics.median(one[step][part] for one in runs) for part in range(3)]
             for runs in columns.values()
         ]
-        print(f"{step:26}" + "".join(f"{wall:22.1f}{cpu:8.1f}" for wall, cpu in medians))
+        print(
+            f"{step:26}" + "".join(f"{answer:14.1f}{whole:8.1f}{cpu:8.1f}" for answer, whole, cpu in medians)
+        )
 
 
 if __name__ == "__main__":

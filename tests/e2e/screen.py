@@ -87,7 +87,11 @@ class Screen:
         """Presses a mouse button on the first place that shows the text."""
         self.shows(re.escape(text))
         row, line = next((row, line) for row, line in enumerate(self.text().splitlines()) if text in line)
-        self.tmux("send-keys", "-l", f"\x1b[<{button};{line.index(text) + 1};{row + 1}M")
-        if button == 0:
-            self.tmux("send-keys", "-l", f"\x1b[<0;{line.index(text) + 1};{row + 1}m")
+        column = line.index(text) + 1
+        if self.state("mouse_sgr_flag") == "1":
+            events = f"\x1b[<{button};{column};{row + 1}M" + f"\x1b[<0;{column};{row + 1}m" * (button == 0)
+        else:
+            codes = [button, 3] if button == 0 else [button]
+            events = "".join(f"\x1b[M{32 + code:c}{32 + column:c}{33 + row:c}" for code in codes)
+        self.tmux("send-keys", "-l", events)
         return self

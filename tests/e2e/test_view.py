@@ -115,8 +115,9 @@ def test_many_lanes_are_thinned_out_and_each_can_be_reached():
         screen.press("[", "[", "[", "j").shows("rank 1 thread 0").lacks("rank 91")
 
 
-def test_the_mouse():
-    with view() as screen:
+@pytest.mark.parametrize("terminal", ["tmux-256color", "xterm-256color"])
+def test_the_mouse(terminal):
+    with view(TERM=terminal) as screen:
         screen.click("Bottom-up").click("relax").selects("▸ relax").click("relax").selects("▾ relax")
         screen.click("inclusive").shows(r"▼inclusive.*\n.*main")
         screen.press("g").click("relax", button=65).selects("flux")
@@ -129,7 +130,7 @@ def test_resizing_down_to_nothing_and_back():
             screen.press(tab)
             for width, height in [(5, 2), (30, 6), (170, 50)]:
                 screen.tmux("resize-window", "-x", width, "-y", height)
-        screen.shows(r"│9 s").press("2").shows(r"│.*return \(right")
+        screen.shows(r"│8 s").press("2").shows(r"│.*return \(right")
 
 
 def test_no_color_and_ascii_terminals():

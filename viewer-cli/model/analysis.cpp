@@ -179,6 +179,7 @@ const Activities& Analysis::activities() const {
 }
 
 Node Analysis::node_of(database::ContextId context) const {
+  if (tree().size() == experiment_->database->contexts().size()) return index_of(context);
   const std::scoped_lock lock(nodes_lock_);
   if (nodes_by_context_.empty()) {
     const std::span<const database::Context> contexts = experiment_->database->contexts();

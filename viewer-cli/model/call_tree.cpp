@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <optional>
 #include <unordered_map>
 #include <utility>
 
+#include "common/parallel.hpp"
 #include "prof-db/format/database.hpp"
 #include "viewer-cli/text/names.hpp"
 
@@ -16,6 +18,21 @@ namespace {
 
 using database::Context;
 using database::ContextKind;
+
+Kind kind_of(const Context& context) {
+  switch (context.kind) {
+    case ContextKind::function: return Kind::function;
+    case ContextKind::loop: return Kind::loop;
+    case ContextKind::line: return Kind::line;
+    case ContextKind::instruction: return Kind::instruction;
+    default: return Kind::entry;
+  }
+}
+
+// An instruction inside its line or function, not a frame of unknown code.
+bool is_bare_address(const Context& context) {
+  return context.kind == ContextKind::instruction && context.relation == database::Relation::lexical;
+}
 
 struct Place {
   std::uint64_t offset = 0;
@@ -37,12 +54,18 @@ struct Place {
 // Open addressing, since std::unordered_map took most of the time to open a large database.
 class PlaceTable {
  public:
+  explicit PlaceTable(std::size_t expected) : slots_(std::bit_ceil(expected + 1024)) {}
+
+  const void* likely_slot(const Place& place) const { return &slots_[place.hash() & (slots_.size() - 1)]; }
+
   // The root for a new place, until the caller sets it.
   SiteId& operator[](const Place& place) {
     if (4 * count_ >= 3 * slots_.size()) grow();
     Slot& slot = slot_for(place);
-    if (slot.site == SiteId::root) ++count_;
-    slot.place = place;
+    if (slot.site == SiteId::root) {
+      ++count_;
+      slot.place = place;
+    }
     return slot.site;
   }
 
@@ -60,12 +83,12 @@ class PlaceTable {
   }
 
   void grow() {
-    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(4 * slots_.size()))) {
+    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
       if (slot.site != SiteId::root) slot_for(slot.place) = slot;
     }
   }
 
-  std::vector<Slot> slots_ = std::vector<Slot>(1024);
+  std::vector<Slot> slots_;
   std::size_t count_ = 0;
 };
 
@@ -76,8 +99,26 @@ class SiteFinder {
       : database_(database),
         sites_(sites),
         by_function_(database.function_count()),
-        paths_(database.file_count()) {}
+        paths_(database.file_count()),
+        by_place_(database.contexts().size() / 3) {}
 
+  // By context.
+  std::vector<SiteId> find_all() {
+    constexpr std::size_t lookahead = 24;
+    const std::span<const Context> contexts = database_.contexts();
+    std::vector<SiteId> found(contexts.size());
+    for (std::size_t position = 1; position < contexts.size(); ++position) {
+      // Nearly every look-up would miss the cache.
+      const Context& coming = contexts[std::min(position + lookahead, contexts.size() - 1)];
+      if (coming.kind != ContextKind::function)
+        __builtin_prefetch(by_place_.likely_slot({coming.offset, coming.file, coming.module, coming.line}));
+      if (!is_bare_address(contexts[position]))
+        found[position] = find(contexts[position], kind_of(contexts[position]));
+    }
+    return found;
+  }
+
+ private:
   SiteId find(const Context& context, Kind kind) {
     if (kind == Kind::entry) return add(context, kind);
     if (kind == Kind::function && index_of(context.function) < by_function_.size()) {
@@ -90,7 +131,6 @@ class SiteFinder {
     return site;
   }
 
- private:
   using NamedPlace = std::pair<std::string_view, Place>;
   struct Hash {
     std::size_t operator()(const NamedPlace& key) const {
@@ -142,14 +182,22 @@ class SiteFinder {
   PlaceTable by_place_;
 };
 
-Kind kind_of(const Context& context) {
-  switch (context.kind) {
-    case ContextKind::function: return Kind::function;
-    case ContextKind::loop: return Kind::loop;
-    case ContextKind::line: return Kind::line;
-    case ContextKind::instruction: return Kind::instruction;
-    default: return Kind::entry;
+void add_nodes(std::span<const Context> contexts, CallTree& tree) {
+  tree.nodes.reserve(contexts.size());
+  std::vector<Node> nodes(contexts.size());
+  for (std::size_t position = 1; position < contexts.size(); ++position) {
+    const Context& context = contexts[position];
+    const Node parent = nodes[index_of(context.parent)];
+    const Kind kind = kind_of(context);
+    // Detail below a line is left to the line.
+    const bool is_detail = is_bare_address(context) || (!is_frame(kind) && tree[parent].kind == Kind::line);
+    nodes[position] = is_detail ? parent
+                                : tree.add({.parent = parent,
+                                            .context = id_at<database::ContextId>(position),
+                                            .kind = kind,
+                                            .inlined = context.relation == database::Relation::inlined_call});
   }
+  tree.finish();
 }
 
 std::string address(const Site& site) { return fmt::format("{}+{:#x}", base_name(site.module), site.offset); }
@@ -212,27 +260,17 @@ void CallTree::finish() {
 }
 
 CallTree read_call_tree(const database::Database& database) {
-  const std::span<const Context> contexts = database.contexts();
   CallTree tree;
-  tree.nodes.reserve(contexts.size());
-  tree.sites.reserve(contexts.size() / 4);
-  SiteFinder sites(database, tree.sites);
-  std::vector<Node> nodes(contexts.size());
-  for (std::size_t position = 1; position < contexts.size(); ++position) {
-    const Context& context = contexts[position];
-    const Node parent = nodes[index_of(context.parent)];
-    const Kind kind = kind_of(context);
-    // Detail below a line is left to the line.
-    const bool is_detail = kind == Kind::instruction ? context.relation == database::Relation::lexical
-                                                     : !is_frame(kind) && tree[parent].kind == Kind::line;
-    nodes[position] = is_detail ? parent
-                                : tree.add({.parent = parent,
-                                            .site = sites.find(context, kind),
-                                            .context = id_at<database::ContextId>(position),
-                                            .kind = kind,
-                                            .inlined = context.relation == database::Relation::inlined_call});
-  }
-  tree.finish();
+  tree.sites.reserve(database.contexts().size() / 3);
+  std::vector<SiteId> sites;
+  parallel_for(2, allowed_cores(), [&](std::size_t half, unsigned /*worker*/) {
+    if (half == 0) {
+      sites = SiteFinder(database, tree.sites).find_all();
+    } else {
+      add_nodes(database.contexts(), tree);
+    }
+  });
+  for (TreeNode& node : tree.nodes) node.site = sites[index_of(node.context)];
   return tree;
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "viewer-cli/screen/deferred.hpp"
 #include "viewer-cli/screen/navigation.hpp"
 #include "viewer-cli/screen/panes.hpp"
 #include "viewer-cli/views/outline_table.hpp"
@@ -36,17 +37,19 @@ class OutlinePane final : public Pane {
  public:
   OutlinePane(Session& session, Shape shape) : session_(session), shape_(shape) {}
 
+  // The top of a view may take a pass over a million nodes.
   void load() override {
-    const std::shared_ptr<Outline> old = std::exchange(outline_, make_outline(session_.analysis, shape_));
-    panel_pane_ = nullptr;
-    if (!old || (old->shape() != shape_ && !is_top_down(shape_))) return start();
-    if (old->order().column < session_.analysis->columns().size()) outline_->sort(old->order());
-    copy_open_rows(*old, *outline_);
-    top_ = &counterpart(*old, *top_, *outline_);
-    select(counterpart(*old, selected(*old), *outline_));
+    loading_.request([analysis = session_.analysis, shape = shape_] {
+      std::shared_ptr<Outline> outline = make_outline(analysis, shape);
+      outline->children(outline->root());
+      // Only then is the hot path quick.
+      analysis->activities();
+      return outline;
+    });
   }
 
   Lines draw(Size size) override {
+    if (!is_loaded(brief_wait)) return {Line(" Working …", Style::faint)};
     if (!panel_ && (size.width >= side_panel_from || size.height >= lower_panel_from))
       panel_ = has_source() ? Panel::source : Panel::none;
     tree_size_ = size;
@@ -67,6 +70,7 @@ class OutlinePane final : public Pane {
   }
 
   void handle(const Event& event) override {
+    is_loaded(until_done);
     const bool is_mouse =
         event.key == key::click || event.key == key::wheel_up || event.key == key::wheel_down;
     if (is_mouse && (event.x >= tree_size_.width || event.y >= tree_size_.height)) {
@@ -79,23 +83,51 @@ class OutlinePane final : public Pane {
   }
 
   std::span<const KeyHelp> keys() const override { return outline_keys; }
-  Focus focus() override { return {outline_, &selected(*outline_)}; }
+
+  Focus focus() override {
+    is_loaded(until_done);
+    return {outline_, &selected(*outline_)};
+  }
 
   void show(const Focus& focus) override {
+    is_loaded(until_done);
     select(row_for(*outline_, focus.node()));
     if (shape_ == Shape::bottom_up) set_open(selected(*outline_), true);
     scroller_.centre(scroller_.cursor);
   }
 
   bool find(Direction direction) override {
+    is_loaded(until_done);
     Row* found = next_found(*outline_, *session_.found(), selected(*outline_), direction);
     if (found != nullptr) select(*found);
     return found != nullptr;
   }
 
-  bool is_busy() const override { return panel_pane_ && panel_pane_->is_busy(); }
+  bool is_busy() const override { return loading_.is_busy() || (panel_pane_ && panel_pane_->is_busy()); }
 
  private:
+  bool is_loaded(std::chrono::milliseconds patience) {
+    if (auto outline = loading_.take(patience)) take_over(std::move(*outline));
+    if (loading_.is_busy()) return false;
+    if (outline_ && &outline_->analysis() == session_.analysis.get()) return true;
+    // The last attempt has failed, and this one will say why again.
+    load();
+    return is_loaded(until_done);
+  }
+
+  void take_over(std::shared_ptr<Outline> outline) {
+    const std::shared_ptr<Outline> old = std::exchange(outline_, std::move(outline));
+    panel_pane_ = nullptr;
+    if (!old || (old->shape() != shape_ && !is_top_down(shape_))) return start();
+    const Focus was{old, &selected(*old)};
+    if (old->order().column < session_.analysis->columns().size() && old->order() != outline_->order())
+      outline_->sort(old->order());
+    copy_open_rows(*old, *outline_);
+    top_ = &counterpart(*old, *top_, *outline_);
+    const bool has_same_nodes = was && is_top_down(shape_) && &old->analysis() == &outline_->analysis();
+    select(has_same_nodes ? row_for(*outline_, was.node()) : counterpart(*old, *was.row, *outline_));
+  }
+
   Row& selected(Outline& outline) const {
     return rows_.empty() ? outline.root() : *rows_[std::min<std::size_t>(scroller_.cursor, rows_.size() - 1)];
   }
@@ -204,9 +236,7 @@ class OutlinePane final : public Pane {
       shape_ = next.value;
       session_.message = fmt::format("By {}", next.name);
     }
-    const Focus was = focus();
     load();
-    if (is_top_down(shape_) && was) select(row_for(*outline_, was.node()));
   }
 
   void handle_command(int pressed) {
@@ -322,6 +352,7 @@ class OutlinePane final : public Pane {
 
   Session& session_;
   Shape shape_;
+  Deferred<std::shared_ptr<Outline>> loading_;
   std::shared_ptr<Outline> outline_;
   Row* top_ = nullptr;      // the root, or the row that is zoomed in on
   std::vector<Row*> rows_;  // all that are not inside a closed one

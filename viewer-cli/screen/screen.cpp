@@ -65,9 +65,11 @@ void run_screen(std::shared_ptr<const Analysis> analysis, const View& first, con
   Viewer viewer(std::move(analysis), display.terminal(), first);
   JobWatch job(viewer, refresh);
   Size drawn;
+  bool is_prepared = false;
   for (bool has_news = true;;) {
     if (job.poll() || has_news || viewer.is_busy() || display.size() != drawn)
       display.show(viewer.draw(drawn = display.size()));
+    if (!viewer.is_busy() && !std::exchange(is_prepared, true)) viewer.prepare();
     const Event event = display.read(viewer.is_busy() ? 10ms : 250ms);
     has_news = event.key != key::none;
     if (event.key == key::hang_up || (has_news && !viewer.handle(event))) return;

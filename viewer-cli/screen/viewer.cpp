@@ -145,21 +145,45 @@ void Viewer::reveal(const Focus& focus, std::string_view view) {
   pane_of(current_).show(focus);
 }
 
-bool Viewer::is_busy() const { return !dialog_ && tabs_[current_].pane && tabs_[current_].pane->is_busy(); }
+bool Viewer::is_busy() const {
+  return change_.is_busy() || (!dialog_ && tabs_[current_].pane && tabs_[current_].pane->is_busy());
+}
+
+void Viewer::prepare() {
+  for (const std::size_t tab : offered_tabs()) {
+    if (tabs_[tab].view->name == "bottom-up" || tabs_[tab].view->name == "flat") pane_of(tab);
+  }
+}
 
 void Viewer::update(std::shared_ptr<const Experiment> experiment) {
+  finish_change(until_done);
   session_.analysis = std::make_shared<Analysis>(std::move(experiment), session_.analysis->settings());
 }
 
 void Viewer::apply(Settings settings) {
-  const SharedAnalysis next =
-      std::make_shared<Analysis>(session_.analysis->shared_experiment(), std::move(settings));
-  history_.push_back(std::exchange(session_.analysis, next)->settings());
+  // A mistake must show at once, while the prompt is open. Patterns are slow to apply and cannot be wrong.
+  const Analysis trial(
+      session_.analysis->shared_experiment(),
+      {settings.metrics, settings.formulas, settings.ranks, settings.threads, settings.processes});
+  history_.push_back(session_.analysis->settings());
+  change_to(std::move(settings));
+}
+
+void Viewer::change_to(Settings settings) {
+  change_.request([experiment = session_.analysis->shared_experiment(), settings = std::move(settings)] {
+    auto analysis = std::make_shared<Analysis>(experiment, settings);
+    analysis->costs();
+    return analysis;
+  });
+}
+
+void Viewer::finish_change(std::chrono::milliseconds patience) {
+  if (auto analysis = change_.take(patience)) session_.analysis = std::move(*analysis);
 }
 
 void Viewer::undo() {
   if (history_.empty()) throw Error("there is nothing to undo");
-  session_.analysis = std::make_shared<Analysis>(session_.analysis->shared_experiment(), history_.back());
+  change_to(std::move(history_.back()));
   history_.pop_back();
 }
 
@@ -249,6 +273,7 @@ bool Viewer::handle(const Event& event) {
   message_is_error_ = false;
   const Event in_pane{without_vi(event.key), event.x, event.y - 1};
   try {
+    finish_change(until_done);
     if (prompt_) {
       if (!prompt_->handle(event)) prompt_.reset();
     } else if (event.key == key::click && event.y == 0) {
@@ -294,6 +319,7 @@ Line Viewer::draw_tabs(int width) {
 Line Viewer::draw_status(int width) const {
   const Analysis& analysis = *session_.analysis;
   std::vector<std::string> parts{experiment().title};
+  if (change_.is_busy()) parts.emplace_back("working …");
   if (!remark_.empty()) parts.push_back(remark_);
   if (!experiment().is_comparison())
     parts.push_back(analysis.metric().name + " " + quantity(analysis.metric().total, analysis.metric().unit));
@@ -317,7 +343,7 @@ Line Viewer::draw_hints(int width) const {
       if (!key.hint.empty() && line.width() + hint.width() + last.width() < width) line.add(hint);
     }
   };
-  add(dialog_ ? dialog_->keys() : tabs_[current_].pane->keys());
+  if (dialog_ || tabs_[current_].pane) add(dialog_ ? dialog_->keys() : tabs_[current_].pane->keys());
   if (!dialog_) add(general_keys);
   return line.pad_to(width - last.width() - 1).add(last);
 }
@@ -326,6 +352,7 @@ Lines Viewer::draw(Size size) {
   const Size room{std::max(size.width, 20), std::max(size.height - chrome_height, 1)};
   Lines lines{draw_tabs(size.width)};
   try {
+    finish_change(brief_wait);
     append(lines, dialog_ ? dialog_->draw(room) : pane_of(current_).draw(room));
   } catch (const Error& error) {
     append(lines, wrap(Line(" "), error.what(), room.width));

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "viewer-cli/screen/deferred.hpp"
 #include "viewer-cli/screen/dialogs.hpp"
 #include "viewer-cli/screen/pane.hpp"
 #include "viewer-cli/views/views.hpp"
@@ -21,6 +22,8 @@ class Viewer {
   // False once the user has quit.
   bool handle(const Event& event);
   bool is_busy() const;
+  // Lets the slowest tabs start on their work before they are asked for.
+  void prepare();
 
   const Experiment& experiment() const { return session_.analysis->experiment(); }
   // Shows a newer state of a running job, keeping the user's place.
@@ -46,6 +49,8 @@ class Viewer {
   bool handle_key(const Event& event);
   void carry_out_requests();
   void apply(Settings settings);
+  void change_to(Settings settings);
+  void finish_change(std::chrono::milliseconds patience);
   void undo();
   void find(Direction direction);
   void ask_for_setting(int pressed);
@@ -59,6 +64,7 @@ class Viewer {
   std::size_t current_ = 0;
   std::size_t selecting_ = 0;  // the last tab that did not follow another
   bool has_followed_ = false;
+  Deferred<SharedAnalysis> change_;
   std::vector<Settings> history_;
   std::unique_ptr<Dialog> dialog_;
   std::optional<Prompt> prompt_;

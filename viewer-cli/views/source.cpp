@@ -40,6 +40,8 @@ std::string without_tabs(std::string_view text) {
   return result;
 }
 
+bool is_unknown_line(const Site& site) { return site.kind == Kind::line && site.line == 0; }
+
 // The lines that a report is about.
 class LineChoice {
  public:
@@ -118,7 +120,9 @@ SourceCosts::SourceCosts(const Analysis& analysis)
   for (Node node = 1; node < tree.size(); ++node) {
     const TreeNode& here = tree[node];
     // Some costs, such as a GPU kernel's, are charged to a function as a whole. Its first line takes them.
-    const bool is_charged = here.kind == Kind::line || here.end == node + 1;
+    const bool has_no_lines =
+        here.end == node + 1 || (here.end == node + 2 && is_unknown_line(tree.site_at(node + 1)));
+    const bool is_charged = here.kind == Kind::line || has_no_lines;
     if ((is_frame(here.kind) && !is_charged) || costs.inclusive[node] == 0) continue;
     CostedLine& line = by_site_[index_of(here.site)];
     if (line.site == SiteId::root) line = {.site = here.site, .function = tree[here.frame].site};

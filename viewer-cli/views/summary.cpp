@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/parallel.hpp"
 #include "viewer-cli/model/spread.hpp"
 #include "viewer-cli/text/names.hpp"
 #include "viewer-cli/views/changes.hpp"
@@ -326,6 +327,10 @@ Lines summary_lines(const Analysis& analysis, const ViewOptions& options, int wi
 
 void print_first_summary(const Analysis& analysis, const ViewOptions& options, Page& page) {
   if (analysis.experiment().is_comparison()) return;
+  parallel_for(2, allowed_cores(), [&](std::size_t half, unsigned /*worker*/) {
+    if (half == 0) analysis.costs();
+    if (half == 1) analysis.activities();
+  });
   page.add(summary_lines(analysis, options, page.width(), false));
 }
 
