@@ -6,6 +6,7 @@ sonde_library(sonde_views
     text/data.cpp text/line.cpp text/names.cpp text/numbers.cpp text/output.cpp text/plot.cpp text/table.cpp
     model/activity.cpp model/analysis.cpp model/call_tree.cpp model/comparison.cpp model/experiment.cpp
     model/formula.cpp model/matching.cpp model/pattern.cpp model/run_facts.cpp model/spread.cpp model/traces.cpp
+    model/visits.cpp
     views/changes.cpp views/flame.cpp views/hotspots.cpp views/outline.cpp views/outline_table.cpp
     views/processes.cpp views/ranks.cpp views/source.cpp views/summary.cpp views/timeline.cpp views/trust.cpp
     views/views.cpp

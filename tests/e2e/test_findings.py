@@ -57,6 +57,21 @@ def test_slow_ranks_stand_out_from_the_noise_of_many():
     assert (finding["function"], finding["ranks"]) == ("force", [17, 300])
 
 
+@pytest.mark.parametrize(
+    ("caller", "expected"), [("main", ["uneven"]), ("main > loop 9", []), ("f > f", ["f"])]
+)
+def test_a_few_samples_prove_an_imbalance_only_in_code_that_is_entered_once(caller, expected):
+    threads = [
+        Thread(
+            {f"{caller} > uneven > loop 1": time, "main > even": 0.2, "main > MPI_Barrier": 0.1 - time}, rank
+        )
+        for rank, time in enumerate([0.05, 0.1])
+    ]
+    assert [
+        finding["function"] for finding in findings(make_database("db", threads), "imbalance")
+    ] == expected
+
+
 def test_phases_that_favour_different_ranks_are_both_found():
     threads = [
         Thread({"main > first": first, "main > second": 4 - first, "main > MPI_Barrier": 2.0}, rank)

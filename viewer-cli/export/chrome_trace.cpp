@@ -15,7 +15,7 @@ namespace sonde::viewer {
 namespace {
 
 std::string process_name(const RunFacts& run, const Thread& thread) {
-  const std::string rank = fmt::format("rank {}", thread.rank);
+  std::string rank = fmt::format("rank {}", thread.rank);
   if (!run.is_child(thread)) return rank;
   return fmt::format("{} child {}", rank, base_name(run.processes[*thread.process].program));
 }

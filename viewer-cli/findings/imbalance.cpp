@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "viewer-cli/findings/evidence.hpp"
+#include "viewer-cli/model/visits.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -102,6 +103,29 @@ void test(const Evidence& evidence, Suspect& suspect, std::size_t tests) {
   const std::size_t slowest = std::ranges::max_element(suspect.times) - suspect.times.begin();
   suspect.excess = excess_beyond_chance(suspect.times, evidence.ranks[slowest].sample, tests);
   if (suspect.excess.seconds < 0.05 * suspect.excess.mean) suspect.excess.seconds = 0;
+}
+
+// Code that is entered once is known to about a sample, however few it gets. That is more precise than equal
+// ranks are equal, so it is relied on only for a large excess.
+void retest_if_entered_once(const Evidence& evidence, const std::vector<Node>& stretches, Suspect& suspect,
+                            std::size_t tests) {
+  constexpr double large_excess = 0.2;
+  if (suspect.excess.seconds > 0 || suspect.excess.mean <= 0 ||
+      !std::ranges::all_of(suspect.nodes, [&](Node node) { return stretches[node] == node; })) {
+    return;
+  }
+  // Waiting inside it takes a random part of its samples.
+  const Analysis& analysis = evidence.analysis;
+  const double waiting = analysis.costs().of({suspect.nodes}) * evidence.seconds_per_unit /
+                             static_cast<double>(suspect.times.size()) -
+                         suspect.excess.mean;
+  const RankTimes& slowest = evidence.ranks[std::ranges::max_element(suspect.times) - suspect.times.begin()];
+  const auto visits = static_cast<double>(
+      suspect.nodes.size() *
+      std::ranges::count_if(slowest.threads, [](const ThreadTimes& times) { return times.computing > 0; }));
+  const double variance = slowest.sample * (visits * slowest.sample + std::max(waiting, 0.0));
+  const Excess excess = excess_beyond_chance(suspect.times, variance / suspect.excess.mean, tests);
+  if (excess.seconds >= large_excess * excess.mean) suspect.excess = excess;
 }
 
 bool calls(const CallTree& tree, const Suspect& caller, const Suspect& callee) {
@@ -206,8 +230,10 @@ void find_imbalance(const Evidence& evidence, std::vector<Finding>& findings) {
   }
   const std::span<Suspect> functions = std::span(suspects).subspan(1);
   locate(analysis, functions);
+  const std::vector<Node> stretches = stretches_of(analysis);
   for (Suspect& suspect : functions) {
     test(evidence, suspect, suspects.size());
+    retest_if_entered_once(evidence, stretches, suspect, suspects.size());
     // Ranks that share out different jobs evenly do not wait for each other.
     if (!uneven_overall && suspect.excess.seconds / threads_at_once > 2 * slack) suspect.excess.seconds = 0;
   }

@@ -1,8 +1,3 @@
-// How far a sampled cost is from the truth depends on how the code is visited. Code that is entered once is
-// sampled like a length with a ruler: only its two ends are uncertain. Code that is entered over and over
-// gets a random share of the samples of the stretch that it lies in. The call tree tells them apart, since a
-// context with no loop above it is entered once.
-
 #include "viewer-cli/model/comparison.hpp"
 
 #include <fmt/core.h>
@@ -11,32 +6,20 @@
 #include <cmath>
 
 #include "viewer-cli/model/matching.hpp"
+#include "viewer-cli/model/visits.hpp"
 
 namespace sonde::viewer {
 namespace {
 
 constexpr double deviations_for_99_9 = 3.29;
 
-// An interpreter's frames and unknown code have no recovered loops, so they may repeat what they call.
-bool may_repeat_callees(const Site& site) {
-  return site.kind == Kind::loop || site.kind == Kind::instruction ||
-         (site.kind == Kind::function &&
-          (site.module.empty() || site.name.empty() || site.name.starts_with('<')));
-}
-
 std::vector<double> inclusive_variances(const Analysis& analysis, std::size_t threads) {
   const CallTree& tree = analysis.tree();
   const std::vector<double>& costs = analysis.costs().inclusive;
   const double sample = analysis.metric().sample_weight;
-  // Hidden frames take their loops with them.
-  const bool knows_loops =
-      !analysis.settings().prunes() && std::ranges::count(tree.sites, Kind::loop, &Site::kind) > 0;
+  const std::vector<Node> stretches = stretches_of(analysis);
   std::vector<double> variances(tree.size());
-  std::vector<Node> stretches(tree.size());  // the innermost ancestor that is entered once
   for (Node node = 0; node < tree.size(); ++node) {
-    const Node parent = tree[node].parent;
-    const bool once = stretches[parent] == parent && knows_loops && !may_repeat_callees(tree.site_at(parent));
-    stretches[node] = once ? node : stretches[parent];
     const double cost = std::max(costs[node], 0.0);
     const double of_ends = std::min(static_cast<double>(threads) * sample * sample / 4, sample * cost);
     const bool is_whole = stretches[node] == node && (node != root_node || !analysis.settings().zoom);

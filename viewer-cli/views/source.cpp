@@ -40,8 +40,6 @@ std::string without_tabs(std::string_view text) {
   return result;
 }
 
-bool is_unknown_line(const Site& site) { return site.kind == Kind::line && site.line == 0; }
-
 // The lines that a report is about.
 class LineChoice {
  public:
@@ -119,15 +117,14 @@ SourceCosts::SourceCosts(const Analysis& analysis)
   std::vector<Node> covered(tree.sites.size());
   for (Node node = 1; node < tree.size(); ++node) {
     const TreeNode& here = tree[node];
-    // Some costs, such as a GPU kernel's, are charged to a function as a whole. Its first line takes them.
-    const bool has_no_lines =
-        here.end == node + 1 || (here.end == node + 2 && is_unknown_line(tree.site_at(node + 1)));
-    const bool is_charged = here.kind == Kind::line || has_no_lines;
-    if ((is_frame(here.kind) && !is_charged) || costs.inclusive[node] == 0) continue;
+    if (costs.inclusive[node] == 0) continue;
     CostedLine& line = by_site_[index_of(here.site)];
     if (line.site == SiteId::root) line = {.site = here.site, .function = tree[here.frame].site};
-    if (!is_charged) continue;
+    // Some costs, such as a GPU kernel's, are charged to a function as a whole. Its first line takes them.
+    if (is_frame(here.kind)) line.cost.exclusive += costs.exclusive[node];
+    if (here.kind != Kind::line || tree.site(here.site).line == 0) continue;
     line.cost.exclusive += costs.exclusive[node];
+    by_site_[index_of(tree[here.frame].site)].cost.exclusive -= costs.exclusive[node];
     if (node < covered[index_of(here.site)]) continue;
     covered[index_of(here.site)] = here.end;
     line.cost.inclusive += costs.inclusive[node];
@@ -135,8 +132,11 @@ SourceCosts::SourceCosts(const Analysis& analysis)
   std::unordered_map<std::string_view, double> by_file;
   std::unordered_map<database::FileId, double*> by_number;  // quicker, but a path may have several numbers
   double with_source = 0;
-  for (const CostedLine& line : by_site_) {
+  for (CostedLine& line : by_site_) {
     const Site& site = tree.site(line.site);
+    if (is_frame(site.kind))
+      line.cost.inclusive = line.cost.exclusive = without_residue(line.cost.exclusive, costs.total());
+    if (is_frame(site.kind) && line.cost.inclusive == 0) line = {};
     if (line.cost.inclusive == 0 || site.line == 0) continue;
     double*& sum = by_number[site.source];
     if (sum == nullptr) sum = &by_file[site.file];
