@@ -97,6 +97,13 @@ def test_the_hot_path_follows_computation_and_not_waiting():
     assert "Hot path main > solve > loop at solver.c:3 (28.6%)" in profile.text("--ascii")
 
 
+def test_the_hot_path_ends_in_code_that_the_user_can_change():
+    costs = {"main > loop 3 > :4": 1.0, "main > loop 3 > :4 > exp > exp_inner": 1.5}
+    places = dict.fromkeys(["exp", "exp_inner"], Place("/lib/libm.so.6", "", 0))
+    path = Profile(make_database("db", [Thread(costs)], places=places)).summary["hot_path"]
+    assert path[-1]["name"] == "loop at solver.c:3"
+
+
 def test_a_rank_that_was_killed_is_no_imbalance():
     threads = [Thread({"main > solve": 1.0 if rank == 3 else 4.0}, rank) for rank in range(4)]
     assert findings(make_database("db", threads, processes={3: {"ending": "none"}}), "imbalance") == []

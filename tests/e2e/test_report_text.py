@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import error_of, shared, sonde
+from made_up import Thread, make_database
 from made_up_runs import LONG_NAME, hostile, solver
 
 GOLDEN = Path(__file__).with_name("golden")
@@ -71,6 +72,15 @@ def test_names_never_reach_the_terminal_as_controls(view):
     assert "\\x1b" in text
     without_own_colours = re.sub(r"\x1b\[[0-9;]+m([^\x1b]*)\x1b\[0m", r"\1", text)
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e\udc80-\udcff]", without_own_colours)
+
+
+def test_a_thread_that_ran_for_a_moment_is_on_the_timeline():
+    lanes = [
+        Thread({"main": 1.0}, trace=[(0, "main"), (9, None)]),
+        Thread({}, 1, trace=[(3, "brief"), (3.001, None)]),
+    ]
+    text = sonde("report", make_database("db", lanes), "--view", "timeline").stdout
+    assert re.search(r"\nrank 1 +B\n", text) and "B brief" in text
 
 
 def test_long_names_are_shortened_unless_asked_for():

@@ -50,6 +50,26 @@ std::vector<Node> Traces::probe(std::size_t lane, double from, double to, std::s
   return nodes;
 }
 
+std::vector<Node> Traces::beginnings(std::size_t lane, double from, double to, std::size_t count) const {
+  const database::Database& database = *analysis_.experiment().database;
+  const database::Trace trace = database.trace(lanes_[lane]->profile);
+  std::vector<Node> nodes(count);
+  std::size_t first =
+      from > 0 ? trace.count_until(database.trace_begin_ns() + static_cast<std::uint64_t>(from * 1e9)) : 0;
+  for (std::size_t index = 0; index < count; ++index) {
+    const double time = from + (to - from) * static_cast<double>(index + 1) / static_cast<double>(count);
+    const std::size_t end =
+        trace.count_until(database.trace_begin_ns() + static_cast<std::uint64_t>(time * 1e9));
+    // Two points in a row are seldom both idle.
+    const std::size_t middle = first + (end - first) / 2;
+    for (std::size_t point = std::max(middle, first + 1) - 1; point <= middle && point < end; ++point) {
+      if (nodes[index] == root_node) nodes[index] = analysis_.node_of(trace[point].context);
+    }
+    first = end;
+  }
+  return nodes;
+}
+
 void Traces::for_each_stretch(std::size_t lane,
                               const std::function<void(double, double, Node)>& visit) const {
   const database::Database& database = *analysis_.experiment().database;
@@ -83,7 +103,10 @@ int Traces::telling_depth() const {
   std::vector<std::vector<Node>> stacks;
   std::size_t depths = 1;
   for (std::size_t lane = 0; lane < lanes_.size(); lane += 1 + lanes_.size() / most_lanes) {
-    for (const Node node : probe(lane, 0, duration_, probes)) {
+    std::vector<Node> nodes = probe(lane, 0, duration_, probes);
+    if (std::ranges::count(nodes, root_node) == std::ssize(nodes))
+      nodes = beginnings(lane, 0, duration_, probes);
+    for (const Node node : nodes) {
       std::vector<Node> stack = tree.stack(node);
       // The insides of MPI and of the C library have much variety and little to tell.
       while (stack.size() > 1 && (is_system(tree.site_at(stack[stack.size() - 2])) ||

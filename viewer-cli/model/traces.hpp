@@ -24,6 +24,8 @@ class Traces {
   Node node_at(std::size_t lane, double time) const;
   // At the middle of each of `count` equal parts of the time from `from` to `to`.
   std::vector<Node> probe(std::size_t lane, double from, double to, std::size_t count) const;
+  // For each such part, something that began to run in it.
+  std::vector<Node> beginnings(std::size_t lane, double from, double to, std::size_t count) const;
   // Each stretch between two points of a lane, in order.
   void for_each_stretch(std::size_t lane,
                         const std::function<void(double start, double end, Node)>& visit) const;

@@ -167,13 +167,7 @@ class OutlinePane final : public Pane {
   }
 
   void follow_hot_path(Row& from) {
-    std::vector<Row*> path = outline_->hot_path(from);
-    // MPI's insides are opened only when asked for.
-    const auto call = std::ranges::find_if(path, [&](const Row* row) {
-      return is_top_down(shape_) && row->kind == Kind::function &&
-             is_mpi(session_.analysis->tree().site(row->site));
-    });
-    if (from.kind == Kind::root && call != path.end()) path.erase(call + 1, path.end());
+    const std::vector<Row*> path = outline_->hot_path(from);
     if (!path.empty()) select(*path.back());
   }
 

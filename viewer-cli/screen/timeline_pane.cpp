@@ -38,13 +38,13 @@ class TimelinePane final : public Pane {
     depth_ = std::min(keeps_depth_ ? depth_ : traces_->telling_depth(), traces_->deepest());
     lane_ = std::min(lane_, lane_count() - 1);
     wanted_.clear();
-    if (cursor_ < 0) cursor_ = traces_->duration() / 2;
     if (showed_all) window_ = {0, traces_->duration()};
   }
 
   Lines draw(Size size) override {
     label_width_ = std::clamp(size.width / 4, 12, 40);
     cells_ = std::max(size.width - label_width_, 1);
+    if (cursor_ < 0) cursor_ = time_of(first_busy_cell());
     Lines lines = draw_lanes(std::max(size.height / 2 - 2, 1));
     append(lines, palette_->legend(size.width, size.height >= 30 ? 3 : 2));
     append(lines, draw_stack(size.height - static_cast<int>(lines.size()), static_cast<int>(lines.size())));
@@ -138,6 +138,14 @@ class TimelinePane final : public Pane {
   }
   Node node_under_cursor() const {
     return probe_cells(*traces_, lane_, window_, cells_, depth_)[cursor_cell()];
+  }
+
+  // From the middle on, going round.
+  int first_busy_cell() const {
+    const std::vector<Node> nodes = probe_cells(*traces_, lane_, window_, cells_, depth_);
+    return next_match(cells_ / 2 + cells_ - 1, cells_, Direction::forward,
+                      [&](int cell) { return nodes[cell] != root_node; })
+        .value_or(0);
   }
 
   const std::vector<bool>& wanted_sites() {

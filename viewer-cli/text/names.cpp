@@ -82,7 +82,7 @@ std::string short_name(std::string_view name) {
     std::size_t end = group_end(name, at);
     if (end == none) return std::string(name);
     const std::string_view group = name.substr(at, end - at);
-    const bool attached = at > 0 && name[at - 1] != ' ';
+    const bool attached = at > 0 && !result.ends_with(' ');
     if (letter == '<' && attached) {
       result += "<>";
     } else if (letter == '(' && attached) {

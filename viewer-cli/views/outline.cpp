@@ -41,6 +41,17 @@ std::vector<Row::Climb> start_climbs(const CallTree& tree, const std::vector<Nod
   return climbs;
 }
 
+// Users change their own code, so a path ends there, or at a library's function that has nearly all its cost.
+void stop_at_own_code(const CallTree& tree, std::vector<Row*>& path) {
+  const auto last_own = std::find_if(path.rbegin(), path.rend(), [&](const Row* row) {
+    const Site& function = tree.site_at(tree[row->nodes.front()].frame);
+    return function.kind != Kind::entry && !is_system(function);
+  });
+  if (last_own == path.rbegin() || last_own == path.rend()) return;
+  const bool has_nearly_all = last_own[-1]->costs[0].inclusive >= 0.8 * last_own[0]->costs[0].inclusive;
+  path.erase(last_own.base() + (has_nearly_all ? 1 : 0), path.end());
+}
+
 double sort_value(double value) { return std::isnan(value) ? -HUGE_VAL : value; }
 
 }  // namespace
@@ -320,6 +331,7 @@ std::vector<Row*> Outline::hot_path(Row& row) {
     if (here != &row && !(most > 0 && most >= fair_part * cost(here))) break;
     path.push_back(here = costliest);
   }
+  if (row.kind == Kind::root && is_top_down(shape_)) stop_at_own_code(tree_, path);
   return path;
 }
 

@@ -152,9 +152,6 @@ class SummaryPage {
     Outline outline(analysis_, Shape::top_down);
     std::vector<Row*> path = outline.hot_path(outline.root());
     if (path.empty()) return;
-    const auto call = std::ranges::find_if(
-        path, [&](const Row* row) { return row->kind == Kind::function && is_mpi(tree_.site(row->site)); });
-    if (call != path.end()) path.erase(call + 1, path.end());
     if (path.back()->kind == Kind::line) path.pop_back();
     // The frames that start a thread are always the same, and of a nest of loops the innermost says enough.
     const auto main = std::ranges::find(path, "main", [&](const Row* row) { return outline.name(*row); });

@@ -35,6 +35,9 @@ std::vector<Node> probe_cells(const Traces& traces, std::size_t lane, Window win
     const bool is_outvoted = left != site(probes[first + 1]) && left == site(probes[first + 2]);
     nodes.push_back(probes[is_outvoted ? first : first + 1]);
   }
+  // A thread that lived for a moment, or a stream of brief kernels, must not look as if it never ran.
+  if (std::ranges::count(nodes, root_node) == cells)
+    return traces.beginnings(lane, window.from, window.to, cells);
   return nodes;
 }
 
