@@ -21,7 +21,7 @@ class GpuRun(Profile):
         pairs = (line.split() for line in self.result.stdout.splitlines())
         self.facts = {pair[0]: float(pair[1]) for pair in pairs if len(pair) == 2}
 
-    def table(self, name, *columns, **wanted):
+    def table(self, name, /, *columns, **wanted):
         """The rows of a table of the GPU view that have these values; with `columns`, as sorted tuples."""
         rows = [row for row in self.report("gpu")[name] if all(row[k] == v for k, v in wanted.items())]
         return (

@@ -133,6 +133,7 @@ def test_a_kernel_that_outlives_the_process_is_reported():
 def test_a_job_that_is_killed_while_its_device_is_busy_keeps_what_had_ended():
     profile = run_cuda("ending", "kill", status=-signal.SIGKILL, options=["-t"])
     assert profile.amount("GKER (sec)") > 0.5 and profile.table("devices")[0]["busy_seconds"] > 0.5
+    assert sum(row["name"] == SMOOTH for row in profile.report("timeline")["rows"]) > 0
 
 
 def test_the_profiler_calls_focus_only_a_delayed_run():
@@ -314,7 +315,8 @@ def test_gpu_check_runs_from_its_bundle_and_fails_only_what_needs_real_hardware(
     with tarfile.open("bundle.tar.gz") as bundle:
         (cupti,) = (Path(name) for name in bundle.getnames() if "/libcupti" in name)
     cupti.unlink()
-    environment["NVCC_APPEND_FLAGS"] = f"-cudart none -no-compress -L{DOUBLE.parent} -lcudart_double"
+    linking = f"-L{DOUBLE.parent} -lcudart_double -Xlinker=--allow-shlib-undefined"
+    environment["NVCC_APPEND_FLAGS"] = f"-cudart none -no-compress {linking}"
     result = run(
         "sonde-gpu-check/scripts/gpu-check", "--arch", "sm_90", env=environment, status=1, timeout=500
     )

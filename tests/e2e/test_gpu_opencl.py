@@ -68,7 +68,7 @@ def test_idleness_goes_to_what_the_host_did_meanwhile():
         assert profile.inclusive(function, metric="GIDLE") == approx(facts[function], rel=0.1)
 
     # Each kernel ends before the gap that follows it starts, so the clocks agree.
-    sonde("export", profile.path, "--format", "perfetto", "-o", "trace.json")
+    sonde("export", profile.path, "--format", "chrome", "-o", "trace.json")
     events = json.loads(Path("trace.json").read_text())["traceEvents"]
     assert "GPU 0 stream 1" in [event["args"]["name"] for event in events if event["ph"] == "M"]
     starts = [(event["ts"], event["name"]) for event in events if event.get("name") in ("grind", "doze")]

@@ -163,7 +163,8 @@ class ProfileReader {
           call != work_by_call.end() ? call->second : std::span<const std::size_t>();
       for (const std::size_t row : rows)
         profile_.work[row].idle += own[node] / static_cast<double>(rows.size());
-      const ProgramPlace place = rows.empty() ? places_.find(node) : profile_.work[rows.front()].from;
+      const ProgramPlace place =
+          rows.empty() ? places_.find_whole_function(node) : profile_.work[rows.front()].from;
       by_function_and_callee[{place.function, place.callee}][place.line] += own[node];
       is_operation[{place.function, place.callee}] |= !rows.empty();
     }

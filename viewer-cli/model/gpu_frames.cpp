@@ -59,7 +59,11 @@ ProgramPlaces::ProgramPlaces(const CallTree& tree) : tree_(tree) {
   }
 }
 
-ProgramPlace ProgramPlaces::find(Node node, SiteId kernel) const {
+ProgramPlace ProgramPlaces::find(Node node, SiteId kernel) const { return search(node, kernel, true); }
+
+ProgramPlace ProgramPlaces::find_whole_function(Node node) const { return search(node, SiteId::root, false); }
+
+ProgramPlace ProgramPlaces::search(Node node, SiteId kernel, bool takes_inlined) const {
   const auto bare_name = [](const Site& site) {
     const std::string name = site.short_name();
     return name.substr(0, name.find('<'));
@@ -71,13 +75,14 @@ ProgramPlace ProgramPlaces::find(Node node, SiteId kernel) const {
     const SiteId function = tree_[tree_[node].frame].site;
     const Site& site = tree_.site(function);
     if (site.kind == Kind::entry) break;
-    if (!is_library_[index_of(function)] && (stub.empty() || bare_name(site) != stub)) {
+    if (!is_library_[index_of(function)] && (takes_inlined || !tree_[tree_[node].frame].inlined) &&
+        (stub.empty() || bare_name(site) != stub)) {
       const bool has_line = tree_[node].kind == Kind::line && tree_.site_at(node).line != 0;
       const ProgramPlace place{function, has_line ? tree_[node].site : function, callee};
       if (has_line || site.line != 0) return place;
       if (!without_source) without_source = place;
     }
-    if (!site.module.empty() || callee == SiteId::root) callee = function;
+    if (!site.module.empty() || !site.file.empty() || callee == SiteId::root) callee = function;
   }
   return without_source.value_or(ProgramPlace{.callee = callee});
 }

@@ -29,7 +29,12 @@ class ProgramPlaces {
   // the one being launched, if any: nvcc gives its stub on the host the same name.
   ProgramPlace find(Node node, SiteId kernel = SiteId::root) const;
 
+  // The same, but inlined code counts for the function that holds it, and is then the callee.
+  ProgramPlace find_whole_function(Node node) const;
+
  private:
+  ProgramPlace search(Node node, SiteId kernel, bool takes_inlined) const;
+
   const CallTree& tree_;
   std::vector<bool> is_library_;  // by site
 };

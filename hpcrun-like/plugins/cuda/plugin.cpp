@@ -205,7 +205,7 @@ void CudaBackend::count_dropped() {
 void CudaBackend::collect(Occasion occasion) {
   const bool may_ask = is_usable_ && has_context_ && occasion != Occasion::woken;
   if (may_ask) cupti.ActivityFlushAll(occasion == Occasion::periodic ? 0 : CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  for (const Buffers::Filled& filled : buffers_.take_filled()) reader_.read(filled.bytes.get(), filled.used);
+  reader_.read(buffers_.take_filled(), occasion >= Occasion::ending);
   if (may_ask) count_dropped();
   if (may_ask && counters_) occasion == Occasion::last ? counters_->stop() : counters_->fetch();
   if (may_ask && pc_sampling_ && occasion != Occasion::periodic) pc_sampling_->remove_all();

@@ -180,28 +180,42 @@ void RecordReader::read(const CUpti_Activity& record, gpu::Recorder& recorder) {
       return recorder.charge(memory.deviceId, memory.correlationId, gpu::Placeholder::allocation, {},
                              gpu::metrics.allocation.by_sort[sort], memory.bytes);
     }
-    case CUPTI_ACTIVITY_KIND_DEVICE: {
-      const auto& device = as<DeviceRecord>(record);
-      // A hidden device has no number of CUDA's, and must not take a visible one's.
-      const std::uint32_t number = device.id;
-      if (device.isCudaVisible == 0 && devices_.contains(number)) return;
-      devices_[number] = device;
-      return recorder.name_device(number, device.name != nullptr ? device.name : "");
-    }
     default: return;
   }
 }
 
-void RecordReader::read(std::uint8_t* buffer, std::size_t used) {
-  // CUPTI may take a lock of its own to step through the buffer, so that is done before the recorder is held.
-  std::vector<const CUpti_Activity*> records;
-  CUptiResult result = CUPTI_ERROR_MAX_LIMIT_REACHED;
-  for (CUpti_Activity* record = nullptr;
-       used > 0 && (result = cupti.ActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS;)
-    records.push_back(record);
-  const gpu::RecorderAccess recorder;
-  for (const CUpti_Activity* record : records) read(*record, *recorder);
-  if (result != CUPTI_ERROR_MAX_LIMIT_REACHED) recorder->count(gpu::Loss::dropped, 1);
+void RecordReader::add_device(const DeviceRecord& device) {
+  // A hidden device has no number of CUDA's, and must not take a visible one's.
+  const std::uint32_t number = device.id;
+  if (device.isCudaVisible == 0 && devices_.contains(number)) return;
+  devices_[number] = device;
+  gpu::RecorderAccess()->name_device(number, device.name != nullptr ? device.name : "");
+}
+
+// CUPTI may take a lock of its own to step through a buffer, so that is done while the recorder is not held.
+void RecordReader::open(Buffers::Filled buffer) {
+  if (buffer.used == 0) return;
+  if (first_buffer_ns_ == 0) first_buffer_ns_ = sonde_runtime_now_ns();
+  Batch& batch = waiting_.emplace_back(Batch{std::move(buffer)});
+  CUpti_Activity* record = nullptr;
+  CUptiResult result = CUPTI_SUCCESS;
+  while ((result = cupti.ActivityGetNextRecord(batch.buffer.bytes.get(), batch.buffer.used, &record)) ==
+         CUPTI_SUCCESS) {
+    if (record->kind == CUPTI_ACTIVITY_KIND_DEVICE) add_device(as<DeviceRecord>(*record));
+    batch.records.push_back(record);
+  }
+  if (result != CUPTI_ERROR_MAX_LIMIT_REACHED) gpu::RecorderAccess()->count(gpu::Loss::dropped, 1);
+}
+
+void RecordReader::read(std::vector<Buffers::Filled> buffers, bool is_urgent) {
+  constexpr std::uint64_t patience_ns = 2'000'000'000;
+  for (Buffers::Filled& buffer : buffers) open(std::move(buffer));
+  if (devices_.empty() && !is_urgent && sonde_runtime_now_ns() < first_buffer_ns_ + patience_ns) return;
+  for (const Batch& batch : waiting_) {
+    const gpu::RecorderAccess recorder;
+    for (const CUpti_Activity* record : batch.records) read(*record, *recorder);
+  }
+  waiting_.clear();
 }
 
 }  // namespace sonde::cuda

@@ -1,6 +1,7 @@
 // From CUPTI's activity records to the core's operations.
 #pragma once
 
+#include "hpcrun-like/plugins/cuda/buffers.hpp"
 #include "hpcrun-like/plugins/cuda/cubins.hpp"
 #include "hpcrun-like/plugins/cuda/library.hpp"
 #include "hpcrun-like/plugins/gpu/recorder.hpp"
@@ -26,14 +27,25 @@ class RecordReader {
  public:
   explicit RecordReader(Cubins& cubins) : cubins_(cubins) {}
 
-  void read(std::uint8_t* buffer, std::size_t used);
+  // A kernel's occupancy needs the record of its device, which may be in another buffer. Unless `is_urgent`,
+  // buffers wait a while for the first such record.
+  void read(std::vector<Buffers::Filled> buffers, bool is_urgent);
 
  private:
+  struct Batch {
+    Buffers::Filled buffer;
+    std::vector<const CUpti_Activity*> records;
+  };
+
+  void open(Buffers::Filled buffer);
+  void add_device(const DeviceRecord& device);
   void read(const CUpti_Activity& record, gpu::Recorder& recorder);
   gpu::Operation kernel_run(const KernelRecord& record);
 
   Cubins& cubins_;
   std::map<std::uint32_t, DeviceRecord> devices_;
+  std::vector<Batch> waiting_;
+  std::uint64_t first_buffer_ns_ = 0;
 };
 
 }  // namespace sonde::cuda

@@ -138,7 +138,7 @@ void Device::attribute_migrations(std::uint64_t horizon_ns, const HostActivity& 
   }
   for (std::size_t i = 0; i < causes.size(); ++i) record(migrations_[i], causes[i]);
   migrations_.erase(migrations_.begin(), end);
-  std::ranges::stable_sort(work_, {}, start_of);
+  sort_work();
 }
 
 void Device::share_counters(std::uint64_t horizon_ns) {
@@ -164,7 +164,7 @@ void Device::share_counters(std::uint64_t horizon_ns) {
   counter_samples_.erase(counter_samples_.begin(), end);
 }
 
-std::vector<Interval> Device::find_gaps(std::span<const Interval> measured) {
+std::vector<Interval> Device::find_gaps(std::span<const Interval> measured, DeviceRow& totals) const {
   std::vector<Interval> gaps;
   auto next = work_.begin();
   std::uint64_t busy_until_ns = 0;
@@ -181,8 +181,8 @@ std::vector<Interval> Device::find_gaps(std::span<const Interval> measured) {
       busy_until_ns = std::max(busy_until_ns, next->time.end_ns);
     }
     add_gap_until(stretch.end_ns);
-    totals_.idle_ns += idle_ns;
-    totals_.busy_ns += stretch.length() - idle_ns;
+    totals.idle_ns += idle_ns;
+    totals.busy_ns += stretch.length() - idle_ns;
   }
   return gaps;
 }
@@ -198,19 +198,27 @@ void Device::blame(std::span<const Interval> gaps, std::uint64_t horizon_ns, con
   idleness_.add(gaps, horizon_ns, own.calls.empty() && own.samples.empty() ? host : own);
 }
 
-void Device::settle(std::uint64_t horizon_ns, std::span<const Interval> measured, const HostActivity& host) {
-  if (horizon_ns <= settled_ns_) return;
+void Device::sort_work() {
   if (!std::ranges::is_sorted(work_, {}, start_of)) std::ranges::stable_sort(work_, {}, start_of);
-  attribute_migrations(horizon_ns, host);
+}
+
+void Device::trace_until(std::uint64_t time_ns) {
   for (Work& work : work_) {
-    if (work.time.start_ns >= horizon_ns) break;
+    if (work.time.start_ns >= time_ns) break;
     if (work.stream != nullptr && !std::exchange(work.is_traced, true))
       work.stream->trace(work.time, work.item);
   }
-  for (Stream& stream : streams_) stream.trace_until(horizon_ns);
+  for (Stream& stream : streams_) stream.trace_until(time_ns);
+}
+
+void Device::settle(std::uint64_t horizon_ns, std::span<const Interval> measured, const HostActivity& host) {
+  if (horizon_ns <= settled_ns_) return;
+  sort_work();
+  attribute_migrations(horizon_ns, host);
+  trace_until(horizon_ns);
   share_counters(horizon_ns);
-  blame(find_gaps(measured), horizon_ns, host);
-  write_totals();
+  blame(find_gaps(measured, totals_), horizon_ns, host);
+  write_totals(totals_);
 
   const std::uint64_t needed_from_ns =
       counter_samples_.empty() ? horizon_ns : std::min(horizon_ns, counter_samples_.front().time.start_ns);
@@ -219,19 +227,29 @@ void Device::settle(std::uint64_t horizon_ns, std::span<const Interval> measured
   has_settled_ = true;
 }
 
+void Device::anticipate(std::uint64_t until_ns, std::vector<Interval> measured) {
+  if (work_.empty()) return;
+  sort_work();
+  trace_until(until_ns);
+  for (Interval& stretch : measured) stretch.end_ns = std::min(stretch.end_ns, work_.back().time.end_ns);
+  DeviceRow totals = totals_;
+  find_gaps(measured, totals);
+  write_totals(totals);
+}
+
 void Device::flush() {
   idleness_.flush();
   // A device that was only ever idle is none of this process's business.
   const auto is_idleness = [](const auto& charge) { return charge.first.second == metrics.idle_time; };
   if (!std::ranges::all_of(unplaced_charges_, is_idleness)) stream_for({});
-  write_totals();
+  write_totals(totals_);
 }
 
-void Device::write_totals() {
+void Device::write_totals(const DeviceRow& totals) {
   if (streams_.empty()) return;
   auto* row = sonde_runtime_find_row(first_profile(), metrics.device_table, &totals_.device, 1,
                                      sizeof totals_ / sizeof totals_.device, name_.c_str(), name_.size() + 1);
-  if (row != nullptr) *reinterpret_cast<DeviceRow*>(row) = totals_;
+  if (row != nullptr) *reinterpret_cast<DeviceRow*>(row) = totals;
 }
 
 }  // namespace sonde::gpu

@@ -11,7 +11,7 @@
 namespace sonde::gpu {
 
 // One GPU, as one process uses it. An operation's own metrics are charged when it is reported. What depends
-// on the others (the trace, idleness, counters, who caused a migration) waits until the horizon has passed.
+// on the others (idleness, counters, who caused a migration) waits until the horizon has passed.
 class Device {
  public:
   // Each has a profile, so a program that makes streams without end must share them.
@@ -31,6 +31,10 @@ class Device {
 
   // `measured` are the stretches, up to the horizon, in which measurement was on.
   void settle(std::uint64_t horizon_ns, std::span<const Interval> measured, const HostActivity& host);
+
+  // A deep queue keeps the horizon far behind. In case the process is killed, this writes the trace and the
+  // busy time of what is known beyond it. Later reports correct the latter.
+  void anticipate(std::uint64_t until_ns, std::vector<Interval> measured);
 
   // Writes all that is held back.
   void flush();
@@ -52,9 +56,11 @@ class Device {
   void record(const Operation& operation, const Launch& launch);
   void attribute_migrations(std::uint64_t horizon_ns, const HostActivity& host);
   void share_counters(std::uint64_t horizon_ns);
-  std::vector<Interval> find_gaps(std::span<const Interval> measured);
+  void sort_work();
+  void trace_until(std::uint64_t time_ns);
+  std::vector<Interval> find_gaps(std::span<const Interval> measured, DeviceRow& totals) const;
   void blame(std::span<const Interval> gaps, std::uint64_t horizon_ns, const HostActivity& host);
-  void write_totals();
+  void write_totals(const DeviceRow& totals);
 
   std::uint32_t number_;
   std::string name_;

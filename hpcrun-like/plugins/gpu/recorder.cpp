@@ -66,7 +66,8 @@ void Recorder::drain() {
 void Recorder::settle_until(std::uint64_t horizon_ns) {
   if (horizon_ns > settled_ns_) {
     for (const std::unique_ptr<Lane>& lane : lanes_) lane->cut_open_call(horizon_ns, host_);
-    const std::vector<Interval> measured = switches_.take_measured(horizon_ns);
+    const std::vector<Interval> measured = switches_.measured_until(horizon_ns);
+    switches_.forget_until(horizon_ns);
     for (auto& [number, device] : devices_) {
       device.set_name(names_[number]);
       device.settle(horizon_ns, measured, host_);
@@ -78,7 +79,15 @@ void Recorder::settle_until(std::uint64_t horizon_ns) {
   write_losses();
 }
 
-void Recorder::settle() { settle_until(launches_.advance(sonde_runtime_now_ns() - grace_ns)); }
+void Recorder::settle() {
+  const std::uint64_t limit_ns = sonde_runtime_now_ns() - grace_ns;
+  settle_until(launches_.advance(limit_ns));
+  if (settled_ns_ >= limit_ns) return;
+  for (auto& [number, device] : devices_) {
+    device.set_name(names_[number]);
+    device.anticipate(limit_ns, switches_.measured_until(limit_ns));
+  }
+}
 
 void Recorder::settle_if_full() {
   std::size_t held = host_.calls.size() + host_.samples.size() + switches_.held();

@@ -86,6 +86,14 @@ void Stream::record_kernel(Item item, const Kernel& kernel, std::uint64_t durati
 }
 
 void Stream::trace(const Interval& time, Item item) {
+  if (time.start_ns < last_start_ns_) {
+    // Readers sort the trace. Its end must stay in front of a start at the same time, which is written
+    // already.
+    if (time.length() < 2) return;
+    sonde_runtime_trace(profile_, time.start_ns, item);
+    return sonde_runtime_trace(profile_, time.end_ns - 1, Item::root);
+  }
+  last_start_ns_ = time.start_ns;
   trace_until(time.start_ns);
   while (!running_.empty() && running_.back().end_ns <= time.end_ns) running_.pop_back();
   running_.push_back({time.end_ns, item});

@@ -32,10 +32,10 @@ class Stream {
   // Returns the operation's node.
   Item record(const Operation& operation, Origin origin, bool is_blocking);
 
-  // In order of their starts. Where operations overlap, the trace shows the one that started last.
+  // Mostly in order of their starts. Where those overlap, the trace shows the one that started last.
   void trace(const Interval& time, Item item);
 
-  // No operation that starts before this time is still to be traced.
+  // Writes the ends that lie before this time.
   void trace_until(std::uint64_t time_ns);
 
  private:
@@ -47,6 +47,7 @@ class Stream {
   void record_kernel(Item item, const Kernel& kernel, std::uint64_t duration_ns);
 
   runtime::Profile* profile_;
+  std::uint64_t last_start_ns_ = 0;
   std::vector<Running> running_;  // each ends before the one in front of it
 };
 

@@ -30,14 +30,17 @@ bool Switches::was_on(std::uint64_t time_ns) const {
   return stretch != measured_.end() && stretch->start_ns <= time_ns;
 }
 
-std::vector<Interval> Switches::take_measured(std::uint64_t horizon_ns) {
+std::vector<Interval> Switches::measured_until(std::uint64_t time_ns) const {
   std::vector<Interval> stretches;
-  while (!measured_.empty() && measured_.front().start_ns < horizon_ns) {
-    stretches.push_back({measured_.front().start_ns, std::min(measured_.front().end_ns, horizon_ns)});
-    if (measured_.front().end_ns > horizon_ns) break;
-    measured_.pop_front();
+  for (const Interval& stretch : measured_) {
+    if (stretch.start_ns < time_ns)
+      stretches.push_back({stretch.start_ns, std::min(stretch.end_ns, time_ns)});
   }
   return stretches;
+}
+
+void Switches::forget_until(std::uint64_t time_ns) {
+  while (!measured_.empty() && measured_.front().end_ns <= time_ns) measured_.pop_front();
 }
 
 }  // namespace sonde::gpu

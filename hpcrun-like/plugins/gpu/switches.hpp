@@ -20,8 +20,9 @@ class Switches {
   bool was_on(std::uint64_t time_ns) const;
   std::size_t held() const { return measured_.size(); }
 
-  // The stretches before the horizon in which it was on. Those that have ended are forgotten.
-  std::vector<Interval> take_measured(std::uint64_t horizon_ns);
+  // The stretches before that time in which it was on.
+  std::vector<Interval> measured_until(std::uint64_t time_ns) const;
+  void forget_until(std::uint64_t time_ns);
 
  private:
   static constexpr std::uint64_t capacity = 16384;
