@@ -96,9 +96,9 @@ LegacyTree::LegacyTree(const database::Database& database, const std::vector<boo
     const LegacyNode node = nodes.emplace_back(pending.back());
     pending.pop_back();
     if (node.element == Element::statement) statements[node.context] = position;
-    const std::vector<LegacyNode> children = expander.children_of(node);
-    for (auto child = children.rbegin(); child != children.rend(); ++child)
-      pending.push_back({child->element, position, child->context});
+    std::vector<LegacyNode> children = expander.children_of(node);
+    for (LegacyNode& child : children) child.parent = position;
+    pending.insert(pending.end(), children.rbegin(), children.rend());
   }
 }
 

@@ -18,7 +18,7 @@ std::uint64_t size_of_records(const std::vector<FileFacts>& files) {
 // A batch reads a slice of every profile. It should be large enough to make those reads worth their system
 // calls, small enough for the caches and the budget, and leave work for every thread.
 std::uint64_t batch_size(const Job& job, const Census& census) {
-  constexpr std::uint64_t good_slice = 12 << 10;
+  constexpr std::uint64_t good_slice = 4 << 10;
   constexpr std::uint64_t small_batch = 4 << 20;
   std::uint64_t total = 0;
   for (const BlockSize& size : census.profiles) total += size.values * sizeof(layout::ContextValue);

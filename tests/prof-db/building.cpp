@@ -49,12 +49,12 @@ class ThreadTeam : public prof::Team {
 
 std::string label_of(const Database& database, const Context& context) {
   const auto base_name = [](std::string_view path) { return fs::path(path).filename().string(); };
-  const std::string line = fmt::format("{}:{}", base_name(database.file(context.file).path), context.line);
+  std::string line = fmt::format("{}:{}", base_name(database.file(context.file).path), context.line);
   if (context.kind == ContextKind::line) return line;
   if (context.kind == ContextKind::loop) return "loop " + line;
   if (context.kind == ContextKind::instruction)
     return fmt::format("{}+{:#x}", base_name(database.module(context.module)), context.offset);
-  const std::string name(database.name(context));
+  std::string name(database.name(context));
   return context.relation == Relation::inlined_call ? "[" + name + "]" : name;
 }
 
