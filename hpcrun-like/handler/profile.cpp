@@ -18,6 +18,7 @@ void Profile::reset(std::uint32_t id, ProfileIdentity identity) {
   index_size_ = item_count_ = last_depth_ = 0;
   std::ranges::fill(sample_counts_, nullptr);
   keyed_rows_.clear();
+  notes_.clear();
 }
 
 bool Profile::open() {

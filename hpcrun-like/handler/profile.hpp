@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "hpcrun-like/handler/definitions.hpp"
@@ -51,6 +52,9 @@ class Profile {
   std::uint64_t* find_row(std::uint32_t table, std::span<const std::uint64_t> keys, std::size_t number_count,
                           std::string_view texts = {});
 
+  // Zeroed room for what a plug-in keeps at hand about an item, or null. It moves when another is asked for.
+  void* notes_on(Item item) { return notes_.find_or_add(static_cast<std::uint32_t>(item)); }
+
  private:
   struct Slot {
     measurement::TreeItem* item;
@@ -83,6 +87,7 @@ class Profile {
   std::uint32_t item_count_;
   measurement::SampleCountRecord* sample_counts_[max_counted_metrics];
   WordMap<std::uint64_t*> keyed_rows_;
+  WordMap<std::array<std::uint64_t, 15>> notes_;
   Item last_parent_;
   std::uint32_t last_depth_;
   Step last_path_[unwind::Path::max_frames];  // outermost first

@@ -15,6 +15,7 @@ class Regions {
 
   void push(std::uint32_t name, Frames opened_at);
   void pop();
+  bool empty() const { return depth_ == 0; }
   void clear() { depth_ = too_deep_ = placed_ = 0; }
 
   // The profile has been reset.

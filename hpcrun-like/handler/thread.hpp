@@ -3,6 +3,7 @@
 #include <atomic>
 #include <csignal>
 
+#include "hpcrun-like/handler/known_paths.hpp"
 #include "hpcrun-like/handler/modules.hpp"
 #include "hpcrun-like/handler/openmp.hpp"
 #include "hpcrun-like/handler/profile.hpp"
@@ -76,6 +77,7 @@ struct Thread {
   Regions regions;
   unwind::Path reference_path;
   python::Splicer python;
+  KnownPaths known_paths;
 };
 
 inline bool try_hold(Thread& thread, Holder holder) {

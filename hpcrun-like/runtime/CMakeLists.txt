@@ -1,7 +1,7 @@
 # All that the signal handler can reach. A test checks that it calls nothing outside itself.
 add_library(sonde_handler OBJECT
   ../handler/background.cpp ../handler/buffered_blocks.cpp ../handler/bytes.cpp ../handler/definitions.cpp
-  ../handler/dispatch.cpp ../handler/modules.cpp ../handler/openmp.cpp ../handler/private_task.cpp ../handler/process.cpp
+  ../handler/dispatch.cpp ../handler/known_paths.cpp ../handler/modules.cpp ../handler/openmp.cpp ../handler/private_task.cpp ../handler/process.cpp
   ../handler/perf_map.cpp ../handler/profile.cpp ../handler/regions.cpp ../handler/sample.cpp ../handler/storage.cpp
   ../handler/system.cpp ../handler/wait.cpp
   ../sources/clock.cpp ../sources/perf.cpp ../sources/perf_counter.cpp)

@@ -78,6 +78,9 @@ SONDE_EXPORT std::uint64_t* sonde_runtime_find_row(sonde::runtime::Profile* prof
 SONDE_EXPORT std::uint64_t* sonde_runtime_counter(sonde::runtime::Profile* profile, sonde::runtime::Item item,
                                                   std::uint32_t metric);
 
+// 120 zeroed bytes for the plug-in whose callee the item is, or null. They move when others are asked for.
+SONDE_EXPORT void* sonde_runtime_notes_on(sonde::runtime::Profile* profile, sonde::runtime::Item item);
+
 // The node of `profile` that stands for an item of the profile with the id `owner`.
 SONDE_EXPORT std::uint32_t sonde_runtime_profile_id(sonde::runtime::Profile* profile);
 SONDE_EXPORT sonde::runtime::Item sonde_runtime_link(sonde::runtime::Profile* profile, std::uint32_t owner,

@@ -64,9 +64,8 @@ void sonde_runtime_leave(Thread* thread) { leave_runtime(*thread); }
 Profile* sonde_runtime_profile_of(Thread* thread) { return &thread->profile; }
 
 Item sonde_runtime_here(Thread* thread, const void* callee) {
-  await_file();
-  unwind_here(*thread, reinterpret_cast<sonde::unwind::Address>(callee));
-  return place_path(*thread);
+  if (!thread->profile.is_open()) await_file();
+  return place_caller(*thread, reinterpret_cast<sonde::unwind::Address>(callee));
 }
 
 Item sonde_runtime_region(Thread* thread) {
@@ -95,6 +94,8 @@ std::uint64_t* sonde_runtime_counter(Profile* profile, Item item, std::uint32_t 
   if (!process.has_data) process.has_data = true;
   return profile->counter(item, metric);
 }
+
+void* sonde_runtime_notes_on(Profile* profile, Item item) { return profile->notes_on(item); }
 
 std::uint32_t sonde_runtime_profile_id(Profile* profile) { return profile->id(); }
 

@@ -42,6 +42,7 @@ void reset_profile(Thread& thread) {
   thread.profile.reset(next_profile_id(), {.number = thread_count++});
   thread.regions.forget_items();
   thread.openmp.parent = {};
+  thread.known_paths.forget();
   thread.wait.item = Item::lost;
   thread.traced_until_ns = 0;
 }
@@ -136,6 +137,7 @@ void begin_thread(Thread& thread, Entry entry, unwind::Range stack) {
   thread.wait.phase = WaitPhase::none;
   thread.regions.clear();
   thread.openmp.forget_teams();
+  thread.known_paths.forget();
   thread.finder.attach(static_cast<int>(system_call(SYS_gettid)));
   thread.unwinder.attach(thread.finder, configuration.unwinding, stack);
   ++thread.profile.counters().threads;

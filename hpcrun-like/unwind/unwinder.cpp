@@ -146,6 +146,23 @@ bool Unwinder::walk(const Registers& start, Origin origin, bool follow_all, Path
   }
 }
 
+// Most functions that save rbp keep any value of theirs in it, so it counts only where a rule uses it.
+bool Unwinder::witness(Address pc, Address sp, Address bp, Witness& witness) {
+  if (!stack_.holds(sp)) return false;
+  memory_.reset(*host_, {sp, stack_.end});
+  witness.begin(sp);
+  Address bp_place = 0;  // 0 while it is still in its register
+  for (Position at{pc, sp, bp, Origin::interrupted};;) {
+    const Site& site = site_at(at.key());
+    if (site.rule > Rule::from_frame_pointer) return site.rule == Rule::outermost;
+    if (site.rule == Rule::from_frame_pointer && bp_place == 0) witness.add_frame_pointer(bp);
+    if (site.rule == Rule::from_frame_pointer && bp_place != 0 && !witness.add(bp_place, at.bp)) return false;
+    if (!step_compactly(site, at) || !stack_.holds(at.sp) || !witness.add(at.sp - sizeof pc, at.pc))
+      return false;
+    if (site.frame_pointer_offset != 0) bp_place = at.sp + site.frame_pointer_offset;
+  }
+}
+
 void Unwinder::unwind(const Registers& start, Origin origin, Path& path) {
   const Address sp = start.get(Registers::stack_pointer);
   // Below the stack pointer, the main thread's stack is not mapped yet.

@@ -11,6 +11,7 @@
 
 #include "hpcrun-like/unwind/cfi.hpp"
 #include "hpcrun-like/unwind/path.hpp"
+#include "hpcrun-like/unwind/witness.hpp"
 
 namespace sonde::unwind {
 
@@ -42,6 +43,10 @@ class Unwinder {
 
   // For frames found by other means: appends one, and returns false when the path is over.
   bool append(Address pc, Address sp, Origin origin, Path& path);
+
+  // Notes what a walk from here depends on. False unless compact rules lead to the root on the thread's
+  // stack.
+  bool witness(Address pc, Address sp, Address bp, Witness& witness);
 
  private:
   enum class Rule : std::uint8_t { from_stack_pointer, from_frame_pointer, interpreted, missing, outermost };

@@ -26,5 +26,5 @@ def test_known_reads_and_writes(program, clock):
     assert profile.inclusive("slow_read", metric="IO Read (sec)") > 0.1
     assert profile.inclusive("posix_writes", "fsync", metric="IO Write (sec)") > 0
     sites = [site for site in profile.report("io")["sites"] if site["function"] == "posix_writes"]
-    assert sorted(site["written_bytes"] for site in sites) == [700, 3000]
+    assert sorted(site["written_bytes"] for site in sites) == [0, 200, 500, 3000]
     hpcdb("check", "db")

@@ -75,6 +75,13 @@ def test_sampling_is_not_fooled_by_a_pattern():
         assert amounts(profile, function) == pytest.approx(expected, rel=0.04)
 
 
+def test_remembered_call_paths_are_not_confused():
+    profile = measure("-e MEMORY,exact", "lookalikes")
+    assert amounts(profile, "by_first") == [300, 300, 300, 0]
+    assert amounts(profile, "by_second") == [300, 300000, 300000, 0]
+    assert amounts(profile, "marked") == [100, 100000, 100000, 0]
+
+
 def test_a_child_accounts_only_for_its_own():
     profile = measure("-e MEMORY,exact", "forks")
     assert amounts(profile, "hand_over") == [1, 12345, 0, 12345]

@@ -57,8 +57,10 @@ void find_heap_peak(const Analysis& analysis, std::vector<Finding>& findings) {
   for (const SiteCosts& costs : costs_by_call_site(fullest, at_peak)) {
     const std::string caller =
         costs.caller.function != SiteId::root ? " for " + costs.caller.function_name(fullest.tree()) : "";
-    holders.push_back(
-        {"allocated in " + costs.site.text(fullest.tree()) + caller, costs.values[0], costs.site});
+    const Site& callee = fullest.tree().site(costs.callee);
+    const std::string library = is_mpi(callee) ? " by " + callee.short_name() : "";
+    holders.push_back({fmt::format("allocated{} in {}{}", library, costs.site.text(fullest.tree()), caller),
+                       costs.values[0], costs.site});
   }
   if (holders.empty()) return;
   std::ranges::stable_sort(holders, std::greater(), &Holder::bytes);

@@ -18,8 +18,10 @@ bool is_library(const Site& site) {
   for (const std::string_view prefix : {"libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc"}) {
     if (module.starts_with(prefix)) return true;
   }
-  return module.find("kokkoscore") != module.npos ||
-         (site.name.find("Kokkos::") != site.name.npos && site.short_name().starts_with("Kokkos::"));
+  for (const std::string_view prefix : {"Kokkos::", "std::"}) {
+    if (site.name.find(prefix) != site.name.npos && site.short_name().starts_with(prefix)) return true;
+  }
+  return module.find("kokkoscore") != module.npos;
 }
 
 }  // namespace
@@ -85,11 +87,19 @@ CallSite CallSites::operator[](Node node) const {
   return {tree_[place.frame].site, place.site};
 }
 
+SiteId CallSites::callee_for(Node node) const {
+  SiteId callee = SiteId::root;
+  for (Node passed = node; passed != places_[node]; passed = tree_[passed].parent) {
+    if (is_frame(tree_[passed].kind)) callee = tree_[passed].site;
+  }
+  return callee;
+}
+
 std::vector<SiteCosts> costs_by_call_site(const Analysis& analysis,
                                           std::span<const std::string_view> metrics) {
   const CallTree& tree = analysis.tree();
   const CallSites sites(tree);
-  std::map<std::pair<CallSite, SiteId>, SiteCosts> found;
+  std::map<std::tuple<CallSite, SiteId, SiteId>, SiteCosts> found;
   for (std::size_t column = 0; column < metrics.size(); ++column) {
     const std::optional<std::size_t> metric = metric_named(analysis.experiment(), metrics[column]);
     if (!metric) continue;
@@ -98,8 +108,8 @@ std::vector<SiteCosts> costs_by_call_site(const Analysis& analysis,
       if (own[node] == 0) continue;
       CallSite caller = sites[tree[tree[sites.node_for(node)].frame].parent];
       if (tree.site(caller.function).kind == Kind::entry) caller = {};
-      SiteCosts& costs =
-          found.try_emplace({sites[node], caller.function}, SiteCosts{sites[node], caller}).first->second;
+      const SiteCosts first{sites[node], caller, sites.callee_for(node)};
+      SiteCosts& costs = found.try_emplace({first.site, caller.function, first.callee}, first).first->second;
       costs.values.resize(metrics.size());
       costs.values[column] += own[node];
     }

@@ -67,6 +67,8 @@ class CallSites {
 
   Node node_for(Node node) const { return places_[node]; }
   CallSite operator[](Node node) const;
+  // The outermost of the frames that were passed, or the root.
+  SiteId callee_for(Node node) const;
 
  private:
   const CallTree& tree_;
@@ -78,7 +80,8 @@ class CallSites {
 struct SiteCosts {
   CallSite site;
   CallSite caller;
-  std::vector<double> values;  // 0 for a metric that was not measured
+  SiteId callee = SiteId::root;  // the library's function that it called
+  std::vector<double> values;    // 0 for a metric that was not measured
 };
 std::vector<SiteCosts> costs_by_call_site(const Analysis& analysis,
                                           std::span<const std::string_view> metrics);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "common/error.hpp"
+#include "viewer-cli/text/names.hpp"
 #include "viewer-cli/views/intercepted.hpp"
 #include "viewer-cli/views/site_table.hpp"
 
@@ -87,7 +88,7 @@ void print_section(const Analysis& analysis, const Source& source, Section secti
   for (const std::size_t column : section.columns)
     headings.push_back({std::string(source.measures[column].heading)});
   headings.insert(headings.begin() + 1, {""});
-  headings.insert(headings.end(), {{"in", Align::left}, {"called from", Align::left}});
+  headings.insert(headings.end(), {{"call", Align::left}, {"in", Align::left}, {"called from", Align::left}});
   TextTable table(headings);
   const CallTree& tree = analysis.tree();
   const std::size_t shown = rows_to_show(options, sites.size(), 10);
@@ -99,6 +100,8 @@ void print_section(const Analysis& analysis, const Source& source, Section secti
                                           : cell(site.values[column], unit));
     }
     cells.insert(cells.begin() + 1, Line(percent(share_of(site.values[first], total))));
+    cells.emplace_back(site.callee != SiteId::root ? fitted_name(tree.site(site.callee).short_name(), 24)
+                                                   : "");
     cells.push_back(site_cell(tree, site.site));
     if (site.caller.function != SiteId::root) cells.emplace_back(site.caller.function_name(tree));
     table.add_row(std::move(cells), site.site.best(tree));
@@ -122,13 +125,13 @@ void write_source_sites(const Analysis& analysis, const Source& source, const Vi
   columns.reserve(source.measures.size());
   for (const Measure& measure : source.measures) columns.emplace_back(measure.key);
   columns = with_site_columns(columns);
-  columns.emplace_back("caller");
+  columns.insert(columns.end(), {"caller", "call"});
   data.table("sites", columns);
   const CallTree& tree = analysis.tree();
   for (const SiteCosts& site : std::span(sites).first(rows_to_show(options, sites.size(), SIZE_MAX))) {
     std::vector<Value> values = with_site({site.values.begin(), site.values.end()}, tree, site.site);
-    values.push_back(site.caller.function == SiteId::root ? Value()
-                                                          : tree.site(site.caller.function).full_name());
+    for (const SiteId function : {site.caller.function, site.callee})
+      values.push_back(function == SiteId::root ? Value() : tree.site(function).full_name());
     data.row(values);
   }
 }

@@ -1,6 +1,4 @@
 // -e MPI: what happens around each call.
-#include <optional>
-
 #include "hpcrun-like/plugins/mpi/missing.hpp"
 #include "hpcrun-like/plugins/mpi/requests.hpp"
 
@@ -56,35 +54,35 @@ std::uint64_t follow_data(const Abi& abi, const Call& call, const CallSite* site
   return transfer.stated;
 }
 
-int run_measured_call(const Call& call, void* next) {
-  const Abi* abi = find_abi();
-  std::optional<Completion> completion;
-  std::uint64_t own_status[3];
-  if (abi != nullptr && call.has(requests) && (call.has(status) || call.has(statuses))) {
-    completion.emplace(*abi, call);
-  } else if (abi != nullptr && call.has(status) && call[status] == abi->ignored_status) {
-    std::ranges::fill(own_status, 0);
-    call[status] = reinterpret_cast<Word>(own_status);
-  }
-
+// If the call succeeds, `follow(recording)` runs, and its data is followed unless `data_abi` is null.
+template <class Follow>
+int run_timed(const Call& call, void* next, const Abi* data_abi, Follow follow) {
   const std::uint64_t start = sonde_runtime_active_ns();
   const int result = pass_on(next, call.words);
   const std::uint64_t end = std::max(start, sonde_runtime_active_ns());
 
   const Recording recording;
-  std::optional<CallSite> site;
-  if (recording) site.emplace(recording, recording.here(next), call.function);
-  std::uint64_t stated_bytes = 0;
-  if (result == 0 && completion) {
-    completion->finish(recording);
-  } else if (result == 0 && abi != nullptr) {
-    stated_bytes = follow_data(*abi, call, site ? &*site : nullptr);
-  }
-  if (site) {
-    site->add_call(end - start, stated_bytes);
-    note_progress(recording, end);
+  const bool has_data = result == 0 && data_abi != nullptr;
+  if (result == 0) follow(recording);
+  if (recording) {
+    const CallSite site(recording, recording.here(next), call.function);
+    site.add_call(start, end, has_data ? follow_data(*data_abi, call, &site) : 0);
+  } else if (has_data) {
+    follow_data(*data_abi, call, nullptr);
   }
   return result;
+}
+
+int run_measured_call(const Call& call, void* next) {
+  const Abi* abi = find_abi();
+  if (abi != nullptr && call.has(requests) && (call.has(status) || call.has(statuses))) {
+    Completion completion(*abi, call);
+    return run_timed(call, next, nullptr, [&](const Recording& recording) { completion.finish(recording); });
+  }
+  std::uint64_t own_status[3] = {};
+  if (abi != nullptr && call.has(status) && call[status] == abi->ignored_status)
+    call[status] = reinterpret_cast<Word>(own_status);
+  return run_timed(call, next, abi, [](const Recording& /*recording*/) {});
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ constexpr Abi mpich{.handle_size = sizeof(int),
                     .no_operation = 0x5800000e};
 
 std::atomic<void*> private_library = nullptr;
-const Abi* abi = nullptr;
+std::atomic<const Abi*> abi = nullptr;
 
 void* find_in_private_library(const char* name) {
   if (private_library == nullptr) private_library = open_any_that_finds("MPI_Init");
@@ -68,7 +68,7 @@ void* find_function(const char* name) {
 
 const Abi* find_abi() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, &identify_library);
+  if (abi == nullptr) pthread_once(&once, &identify_library);
   return abi;
 }
 

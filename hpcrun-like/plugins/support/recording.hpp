@@ -53,6 +53,12 @@ class Recording {
     return sonde_runtime_counter(profile_, item, metric);
   }
 
+  template <class Notes>
+  Notes* notes_on(Item item) const {
+    static_assert(sizeof(Notes) <= 120);
+    return static_cast<Notes*>(sonde_runtime_notes_on(profile_, item));
+  }
+
   // A `Row` is a struct of the table's numbers, in order. Each of `texts` ends with a NUL.
   template <class Row>
   Row* add_row(std::uint32_t table, const Row& row, std::string_view texts = {}) const {

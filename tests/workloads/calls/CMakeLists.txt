@@ -1,4 +1,6 @@
 sonde_workload(heap heap.cpp)
+target_include_directories(heap PRIVATE ${PROJECT_SOURCE_DIR}/hpcrun-like/api)
+target_link_libraries(heap PRIVATE ${CMAKE_DL_LIBS})
 sonde_workload(files files.c)
 sonde_workload(files_fortified files.c)
 target_compile_options(files PRIVATE -U_FORTIFY_SOURCE)

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "cases.h"
+#include "sonde.h"
 
 namespace {
 
@@ -99,6 +100,30 @@ FRAME void pattern() {
   }
 }
 
+// All these paths reach malloc with the same stack pointer, so only the words on the stack tell them apart.
+FRAME void shared_helper(std::size_t size) { free(used(malloc(size))); }
+FRAME void with_room(std::size_t room, std::size_t size) {
+  used(static_cast<char*>(alloca(room)));
+  shared_helper(size);
+}
+FRAME void by_first(std::size_t room) {
+  used(static_cast<char*>(alloca(4096 - room)));
+  with_room(room, 1);
+}
+FRAME void by_second(std::size_t room) {
+  used(static_cast<char*>(alloca(4096 - room)));
+  with_room(room, 1000);
+}
+
+FRAME void lookalikes() {
+  for (int i = 0; i < 300; ++i) {
+    by_first(i % 2 == 0 ? 1024 : 2048);
+    if (i % 3 == 0) sonde_region_begin("marked");
+    by_second(i % 5 == 0 ? 1024 : 3072);
+    if (i % 3 == 0) sonde_region_end();
+  }
+}
+
 FRAME void in_thread() {
   for (int i = 0; i < 20000; ++i) free(used(malloc(100)));
 }
@@ -140,12 +165,10 @@ FRAME void bare() {
 }
 
 int main(int /*count*/, char** arguments) {
-  static const named_case cases[] = {CASE(with_malloc),    CASE(with_realloc),
-                                     CASE(with_alignment), CASE(with_new),
-                                     CASE(leaks),          CASE(other_thread_frees),
-                                     CASE(peak),           CASE(pattern),
-                                     CASE(threads),        CASE(forks),
-                                     CASE(killed),         CASE(containers),
-                                     CASE(bare),           {}};
+  static const named_case cases[] = {CASE(with_malloc), CASE(with_realloc), CASE(with_alignment),
+                                     CASE(with_new),    CASE(leaks),        CASE(other_thread_frees),
+                                     CASE(peak),        CASE(pattern),      CASE(lookalikes),
+                                     CASE(threads),     CASE(forks),        CASE(killed),
+                                     CASE(containers),  CASE(bare),         {}};
   run_cases(cases, arguments);
 }
