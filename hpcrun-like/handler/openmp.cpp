@@ -43,10 +43,11 @@ OpenMpState wait_in(const OpenMpThread& thread, std::span<const Frame> runtime_f
   if (thread.awaits_lock) return OpenMpState::lock_wait;
   if (thread.waits != 0) return static_cast<OpenMpState>(thread.waits & 0xff);
   // The outermost says why: a barrier takes locks.
-  for (auto frame = runtime_frames.rbegin(); frame != runtime_frames.rend(); ++frame) {
-    if (waiting_functions.has(frame->function)) return waiting_functions.find(frame->function);
+  OpenMpState wait = OpenMpState::working;
+  for (const Frame& frame : runtime_frames) {
+    if (waiting_functions.has(frame.function)) wait = waiting_functions.find(frame.function);
   }
-  return OpenMpState::working;
+  return wait;
 }
 
 // LLVM's runtime leaves a worker in the barrier until the next region. libgomp's go on to wait elsewhere.

@@ -45,11 +45,12 @@ const void* find_private_binding(const dl_phdr_info& binary) {
                                                    dynamic_entry(binary, size) / sizeof(ElfW(Rela)))) {
       const auto type = ELF64_R_TYPE(relocation.r_info);
       if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) continue;
-      const std::string_view name = names + symbols[ELF64_R_SYM(relocation.r_info)].st_name;
+      const char* symbol = names + symbols[ELF64_R_SYM(relocation.r_info)].st_name;
+      const std::string_view name = symbol;
       if (!name.starts_with("omp_") && !name.starts_with("GOMP_")) continue;
       const void* bound = *reinterpret_cast<void* const*>(binary.dlpi_addr + relocation.r_offset);
       const bool is_bound = bound != nullptr && segment_at(binary, bound).empty();
-      if (is_bound && bound != find_symbol(RTLD_DEFAULT, name.data())) return bound;
+      if (is_bound && bound != find_symbol(RTLD_DEFAULT, symbol)) return bound;
     }
   }
   return nullptr;

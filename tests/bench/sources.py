@@ -80,9 +80,8 @@ def lammps_run():
     cost = calls * max(added for _, added in mpi_call_costs()) + profile.trust["overhead_seconds"]
     print("LAMMPS on 2 ranks with -e CPUTIME -e MPI (target: under 2% slower)")
     print(f"  {'wall time':24}{slowdown(bare, measured, 1)}")
-    print(
-        f"  {'events times their cost':24}{100 * cost / seconds:+6.2f}%  ({calls:,.0f} calls in {seconds:.1f} s)"
-    )
+    counted = f"{calls:,.0f} calls in {seconds:.1f} s"
+    print(f"  {'events times their cost':24}{100 * cost / seconds:+6.2f}%  ({counted})")
 
 
 def openmp():

@@ -49,6 +49,17 @@ def test_an_allocator_with_operators_of_its_own():
     assert any("jemalloc" in (row["module"] or "") for row in profile.rows(metric="Allocations"))
 
 
+def test_a_warning_says_what_cannot_be_seen():
+    Path("own.c").write_text(
+        "void* __libc_malloc(unsigned long);\n"
+        "void* malloc(unsigned long size) { return __libc_malloc(size); }\n"
+        "int main(void) { return 0; }\n"
+    )
+    run(need("gcc"), "own.c", "-o", "own")
+    assert "a malloc of its own" in sonde("run", "-e", "MEMORY", "-o", "m", "./own").stderr
+    assert sonde("run", "-e", "MEMORY", "-o", "m", workload("heap")).stderr == ""
+
+
 def test_the_peak_is_charged_to_what_was_live_then_and_survives_a_kill():
     profile = measure("-e MEMORY", "peak", "killed", status=-9)
     sites = "before_peak", "most_of_peak", "rest_of_peak", "after_peak"

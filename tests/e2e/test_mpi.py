@@ -8,28 +8,18 @@ from harness import SONDE, WORKLOADS, error_of, hpcdb, mpirun, need, run, sonde,
 from profiles import Profile
 
 SENT, RECEIVED, CALLS = "MPI Bytes Sent", "MPI Bytes Received", "MPI Calls"
-CASES = """blocking exchange nonblocking persistent collectives groups one_sided file wide persistent_collective
-           refused handed_over control""".split()
+CASES = """
+    blocking exchange nonblocking persistent collectives groups one_sided file wide persistent_collective
+    refused handed_over control
+"""
 
 
 def call(name):
     return re.compile(f"^P?MPI_{name}(_c)?$")
 
 
-def measure(flavour, ranks, directory, *command, options=(), **more):
-    run(
-        *mpirun(ranks, flavour),
-        SONDE,
-        "run",
-        "-e",
-        "MPI",
-        *options,
-        "-o",
-        "m",
-        *command,
-        cwd=directory,
-        **more,
-    )
+def measure(flavour, ranks, directory, *command, **more):
+    run(*mpirun(ranks, flavour), SONDE, "run", "-e", "MPI", "-o", "m", *command, cwd=directory, **more)
     sonde("prof", "m", "-o", "db", cwd=directory)
     return Profile(Path(directory) / "db")
 
@@ -61,7 +51,7 @@ def messages(flavour, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def known(flavour, messages):
-    return measure(flavour, 3, messages.parent, messages, *CASES)
+    return measure(flavour, 3, messages.parent, messages, *CASES.split())
 
 
 def test_point_to_point_bytes_are_those_that_moved(known):
@@ -182,6 +172,39 @@ def test_counts_survive_a_kill(flavour, messages, tmp_path):
     assert profile.total(metric=SENT) == profile.total(metric=RECEIVED) == 960
 
 
+def test_threads_that_call_at_once(flavour, messages, tmp_path):
+    profile = measure(flavour, 1, tmp_path, messages, "threads")
+    for metric in SENT, RECEIVED:
+        assert profile.inclusive("exchange_with_self", metric=metric) == 3000 * (8 + 16 + 24)
+
+
+def test_another_tool_on_the_profiling_interface_still_works_and_calls_count_once(tmp_path):
+    Path("tool.c").write_text(
+        "#include <mpi.h>\n#include <stdio.h>\n"
+        'int MPI_Barrier(MPI_Comm comm) { puts("barrier"); return PMPI_Barrier(comm); }\n'
+    )
+    run(need("mpicc.openmpi"), "-shared", "-fPIC", "tool.c", "-o", "tool.so")
+    source = WORKLOADS / "calls/messages.c"
+    run("mpicc.openmpi", source, "./tool.so", "-o", "linked", "-pthread", "-ldl")
+    for name, words in ("a", ["./linked"]), ("b", ["--env", "LD_PRELOAD=./tool.so", workload("messages")]):
+        result = run(*mpirun(1), SONDE, "run", "-e", "MPI", "-o", name, *words, "control")
+        assert result.stdout == "barrier\n" * 2
+        assert Profile(name).total(metric=CALLS) == 1
+
+
+def test_a_library_of_another_family_gets_calls_and_a_warning():
+    Path("stub.c").write_text(
+        "int MPI_Init(void) { return 0; }\nint MPI_Send(int bytes) { return bytes - 7; }\n"
+    )
+    Path("main.c").write_text(
+        "int MPI_Init(void), MPI_Send(int);\nint main(void) { return MPI_Init() + MPI_Send(7); }\n"
+    )
+    run(need("gcc"), "-shared", "-fPIC", "stub.c", "-o", "libstub.so")
+    run("gcc", "main.c", "./libstub.so", "-o", "main")
+    assert "neither Open MPI nor MPICH" in sonde("run", "-e", "MPI", "-o", "m", "./main").stderr
+    assert Profile("m").inclusive("main", metric=CALLS) == 1
+
+
 def test_a_rate_is_refused():
     assert "takes no rate" in error_of("run", "-e", "MPI@100", "true")
 
@@ -197,6 +220,13 @@ def test_the_traffic_matrix_is_in_world_ranks(flavour, messages, tmp_path):
         (2, 1): (1, 100),
     }
     assert "from to 0 to 1 to 2 0 · 16 B 624 B 1 · · 216 B 2 204 B 100 B ·" in profile.text("--view", "mpi")
+
+
+def test_a_matrix_too_wide_for_numbers_is_shaded(tmp_path):
+    measure("openmpi", 4, tmp_path, workload("messages"), "exchange", "blocking")
+    text = sonde("report", "db", "--view", "mpi", env={"COLUMNS": "40", "LC_ALL": "C.UTF-8"}).stdout
+    rows = ["0 · ██· ·", "1 · · ░░·", "2 · · · ░░", "3 · · · ·"]
+    assert "\n".join(f"{'':7}{row}" for row in rows) in text
 
 
 def test_the_view_adds_up_and_names_the_programs_own_lines(known):
@@ -230,7 +260,7 @@ def test_the_mpip_report_counts_bytes_by_mpips_rules(known):
         rows = [line.split() for line in sections[f"Callsite {section}"].splitlines()[1:] if line]
         return {row[0]: int(row[7]) for row in rows if row[2] == "*" and functions[row[1]] == function}
 
-    everywhere = "Bcast Reduce Allreduce Iallreduce Scatter Allgather Alltoall".split()
+    everywhere = ["Bcast", "Reduce", "Allreduce", "Iallreduce", "Scatter", "Allgather", "Alltoall"]
     sent = "Message Sent statistics (all, sent bytes)"
     assert sums(sent, "collectives") == {**dict.fromkeys(everywhere, 120), "Gather": 80, "Gatherv": 24}
     assert sums(sent, "exchange") == {"Sendrecv": 48}

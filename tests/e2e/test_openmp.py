@@ -42,7 +42,7 @@ def measure(program, event, *cases, **options):
 
 @pytest.fixture(scope="module")
 def working(teams):
-    cases = "first_caller second_caller dynamic_loop sections tasks nested".split()
+    cases = ["first_caller", "second_caller", "dynamic_loop", "sections", "tasks", "nested"]
     return measure(teams, "CPUTIME@2000", *cases, env={"OMP_WAIT_POLICY": "passive"})
 
 

@@ -48,8 +48,11 @@ class Texts {
  public:
   Texts(std::initializer_list<std::string_view> texts) {
     constexpr std::size_t longest = 500;
-    for (const std::string_view text : texts)
-      letters_.append(std::string_view(text.data(), std::min(text.size(), longest)), std::string_view("", 1));
+    constexpr char end = 0;
+    for (std::string_view text : texts) {
+      text.remove_suffix(text.size() - std::min(text.size(), longest));
+      letters_.append(text, std::string_view(&end, 1));
+    }
   }
   std::string_view view() const { return letters_.view(); }
   std::uint64_t key() const { return hash_text(view()); }
@@ -100,7 +103,8 @@ class Timers {
     ++depth_;
   }
   void end() {
-    if (depth_ == 0 || --depth_ >= std::size(open_)) return;
+    if (depth_ == 0) return;
+    if (--depth_ >= std::size(open_)) return;
     const auto [total_ns, since_ns] = open_[depth_];
     if (total_ns != nullptr && sonde_runtime_is_measuring())
       __atomic_fetch_add(total_ns, std::max(since_ns, sonde_runtime_active_ns()) - since_ns,

@@ -8,6 +8,7 @@
 #include "hpcrun-like/plugins/support/ledger.hpp"
 #include "hpcrun-like/plugins/support/recording.hpp"
 #include "hpcrun-like/plugins/support/spin_lock.hpp"
+#include "hpcrun-like/runtime/libraries.hpp"
 
 namespace sonde::runtime::memory {
 
@@ -105,6 +106,24 @@ void start_afresh() {
   sampler = {};
 }
 
+std::string_view owner_of(void* scope, const char* symbol) {
+  const char* path = library_at(find_symbol(scope, symbol)).dlpi_name;
+  return path != nullptr ? base_name(path) : "libsonde";
+}
+
+void warn_of_blind_spots() {
+  Text<512> message;
+  if (!owner_of(RTLD_DEFAULT, "malloc").starts_with("libsonde")) {
+    message.assign(
+        "-e MEMORY cannot see allocations, since the program has a malloc of its own; link the allocator as "
+        "a shared library");
+  } else if (const std::string_view owner = owner_of(RTLD_DEFAULT, "_Znwm");
+             owner == owner_of(RTLD_NEXT, "malloc")) {
+    message.assign("-e MEMORY cannot see the operator new of ", owner, "; add --env LD_PRELOAD=", owner);
+  }
+  if (!message.view().empty()) sonde_runtime_warn(message.c_str());
+}
+
 }  // namespace
 
 void note_allocation(const void* address, std::size_t size, const void* function) {
@@ -154,13 +173,5 @@ void sonde_plugin_start() {
   const SondeHooks hooks{.after_fork = &memory::start_afresh};
   sonde_runtime_add_hooks(&hooks);
 
-  Dl_info winner{};
-  if (dladdr(find_symbol(RTLD_DEFAULT, "malloc"), &winner) != 0 &&
-      !base_name(winner.dli_fname).starts_with("libsonde")) {
-    Text<512> message;
-    sonde_runtime_warn(message
-                           .assign("-e MEMORY cannot see allocations, since ", winner.dli_fname,
-                                   " has a malloc of its own; link the allocator as a shared library")
-                           .c_str());
-  }
+  memory::warn_of_blind_spots();
 }

@@ -1,9 +1,10 @@
 // C++'s operators, for allocators such as jemalloc and tcmalloc, whose own do not call malloc and free. Other
 // programs get the plug-in without this file.
+#include <atomic>
 #include <cstdint>
 
 #include "hpcrun-like/plugins/memory/blocks.hpp"
-#include "hpcrun-like/runtime/next.hpp"
+#include "hpcrun-like/runtime/libraries.hpp"
 
 namespace sonde::runtime::memory {
 namespace {
@@ -11,9 +12,18 @@ namespace {
 // After the size or the address come at most two words: a size, an alignment, or std::nothrow.
 using Word = std::uintptr_t;
 
+// A child process need not have the allocator, and may load the C++ library only with an extension module.
+template <SymbolName Name>
+void* next_operator() {
+  static constinit std::atomic<void*> found = nullptr;
+  if (found == nullptr) found = find_symbol(RTLD_NEXT, Name.letters);
+  if (found == nullptr) found = find_symbol(open_any_that_finds(Name.letters), Name.letters);
+  return found;
+}
+
 template <SymbolName Name>
 void* allocate(std::size_t size, Word second, Word third) {
-  void* function = NextSymbol<Name>::address();
+  void* function = next_operator<Name>();
   const Sampler before = sampler;
   void* address = reinterpret_cast<void* (*)(std::size_t, Word, Word)>(function)(size, second, third);
   // Some operators do end in another function that is counted.
@@ -24,7 +34,7 @@ void* allocate(std::size_t size, Word second, Word third) {
 template <SymbolName Name>
 void release(void* address, Word second, Word third) {
   if (may_be_followed(address)) note_free(address);
-  reinterpret_cast<void (*)(void*, Word, Word)>(NextSymbol<Name>::address())(address, second, third);
+  reinterpret_cast<void (*)(void*, Word, Word)>(next_operator<Name>())(address, second, third);
 }
 
 }  // namespace

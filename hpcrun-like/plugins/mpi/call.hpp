@@ -90,7 +90,7 @@ struct Function {
   // `texts` is the name and the kind, each with a NUL after it. In `parameters`, `_` is one that does not
   // matter.
   consteval Function(std::string_view texts, Flow flow, std::string_view parameters)
-      : texts(texts), flow(flow), is_persistent(std::string_view(texts.data()).ends_with("_init")) {
+      : texts(texts), flow(flow), is_persistent(texts.find("_init") != texts.npos) {
     positions.fill(-1);
     for (std::int8_t position = 0; !parameters.empty(); ++position) {
       const std::string_view word = parameters.substr(0, parameters.find(' '));

@@ -246,6 +246,27 @@ static FRAME void handed_over(void) {
   pthread_join(helper, NULL);
 }
 
+static FRAME void* exchange_with_self(void* number) {
+  const int tag = *(const int*)number;
+  double received[100];
+  for (int i = 0; i < 3000; ++i) {
+    MPI_Request requests[2];
+    MPI_Irecv(received, 100, MPI_DOUBLE, rank, tag, WORLD, &requests[0]);
+    MPI_Isend(out, tag, MPI_DOUBLE, rank, tag, WORLD, &requests[1]);
+    MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+  }
+  return NULL;
+}
+
+/* As the first case only. Thread n sends itself 3000 messages of 8n bytes. */
+static FRAME void threads(void) {
+  static int numbers[] = {1, 2, 3};
+  pthread_t all[3];
+  for (int i = 0; i < 3; ++i) pthread_create(&all[i], NULL, exchange_with_self, &numbers[i]);
+  for (int i = 0; i < 3; ++i) pthread_join(all[i], NULL);
+}
+
 static FRAME void switched_off(void) {
   MPI_Barrier(WORLD);
   burn(0.1);
@@ -308,10 +329,11 @@ int main(int count, char** arguments) {
   static const struct named_case cases[] = {
       CASE(blocking), CASE(exchange),    CASE(nonblocking), CASE(persistent), CASE(collectives),
       CASE(groups),   CASE(one_sided),   CASE(file),        CASE(wide),       CASE(persistent_collective),
-      CASE(refused),  CASE(handed_over), CASE(control),     CASE(late),       CASE(flood),
-      CASE(killed),   CASE(cost),        {NULL, NULL}};
+      CASE(refused),  CASE(handed_over), CASE(threads),     CASE(control),    CASE(late),
+      CASE(flood),    CASE(killed),      CASE(cost),        {NULL, NULL}};
   int provided;
-  MPI_Init_thread(&count, &arguments, MPI_THREAD_SERIALIZED, &provided);
+  const int is_threaded = count > 1 && strcmp(arguments[1], "threads") == 0;
+  MPI_Init_thread(&count, &arguments, is_threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED, &provided);
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_size(WORLD, &size);
   left = (rank + size - 1) % size;

@@ -1,8 +1,11 @@
 /* OpenMP regions whose threads work for known CPU times. */
-#include <omp.h>
 #include <unistd.h>
 
 #include "cases.h"
+
+/* Each compiler has its own omp.h, and the linter has none. */
+int omp_get_thread_num(void);
+void omp_set_max_active_levels(int levels);
 
 static FRAME void work(double seconds) { burn(seconds); }
 static FRAME void inner_work(double seconds) { burn(seconds); }
