@@ -295,9 +295,7 @@ def bundle(build: Path, archive: Path) -> None:
     size = archive.stat().st_size
     if size > LARGEST_BUNDLE:
         give_up(f"{archive} has {size / 1e6:.0f} MB, which is over the limit; bundle a release build")
-    print(
-        f"{archive}: {size / 1e6:.0f} MB. Unpack it on the GPU machine, and run sonde-gpu-check/scripts/gpu-check"
-    )
+    print(f"{archive}: {size / 1e6:.0f} MB. Unpack it, and run sonde-gpu-check/scripts/gpu-check")
 
 
 def main() -> int:

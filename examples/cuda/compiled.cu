@@ -18,11 +18,11 @@ std::vector<char> compile() {
   CHECK(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0));
   CHECK(cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0));
   const std::string architecture = "-arch=sm_" + std::to_string(10 * major + minor);
-  const char* options[] = {architecture.c_str(), "-lineinfo"};
+  const char* options[] = {architecture.c_str(), "-lineinfo", "--no-cache"};
   nvrtcProgram program = nullptr;
   std::size_t size = 0;
   CHECK(nvrtcCreateProgram(&program, source, "generated.cu", 0, nullptr, nullptr));
-  CHECK(nvrtcCompileProgram(program, 2, options));
+  CHECK(nvrtcCompileProgram(program, 3, options));
   CHECK(nvrtcGetCUBINSize(program, &size));
   std::vector<char> cubin(size);
   CHECK(nvrtcGetCUBIN(program, cubin.data()));

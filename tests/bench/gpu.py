@@ -30,9 +30,8 @@ def cost():
     for title, key in ("launching thread", "thread_seconds"), ("all threads", "process_seconds"):
         floor = statistics.median(bare[key] for bare, _ in pairs) / LAUNCHES * 1e9
         added = sorted((measured[key] - bare[key]) / LAUNCHES * 1e9 for bare, measured in pairs)
-        print(
-            f"  {title:17} without Sonde {floor:5.0f}   added {added[PAIRS // 2]:5.0f} ({added[0]:.0f} to {added[-1]:.0f})"
-        )
+        spread = f"({added[0]:.0f} to {added[-1]:.0f})"
+        print(f"  {title:17} without Sonde {floor:5.0f}   added {added[PAIRS // 2]:5.0f} {spread}")
 
 
 def memory():

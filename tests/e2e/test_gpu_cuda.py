@@ -39,12 +39,30 @@ def test_every_kind_of_operation_is_exact(program, quirks):
     profile = run_cuda("counts", program=program, quirks=quirks)
     assert profile.result.stderr == "" and profile.losses == []
     exact = {
-        "GKER:COUNT": 320, "GKER:BLKS_ACUMU": 6456, "GKER:THR_REG_ACUMU": 320 * 64, "GKER:DYMEM_ACUMU (B)": 409600,
-        "GXCOPY:COUNT": 4, "GXCOPY:H2D (B)": 3e6, "GXCOPY:D2H (B)": 2e6, "GXCOPY:D2D (B)": 1e6, "GXCOPY:P2P (B)": 5e6,
-        "GMSET:DEV (B)": 4e6, "GMEM:DEV (B)": 4e6, "GMEM:PIN (B)": 2e6, "GMEM:MAN (B)": 6e6, "GMEM:COUNT": 4,
-        "GICOPY:H2D (B)": 6e6, "GICOPY:D2H (B)": 6e6, "GSYNC:COUNT": 3, "GKER (sec)": 6456e-6, "GXCOPY (sec)": 1100e-6,
-        "GXCOPY_BLOCKING (sec)": 300e-6, "GXCOPY_PAGEABLE (sec)": 300e-6, "GMSET (sec)": 400e-6, "GPUOP (sec)": 7958e-6,
-    }  # fmt: skip
+        "GKER:COUNT": 320,
+        "GKER:BLKS_ACUMU": 6456,
+        "GKER:THR_REG_ACUMU": 320 * 64,
+        "GKER:DYMEM_ACUMU (B)": 409600,
+        "GXCOPY:COUNT": 4,
+        "GXCOPY:H2D (B)": 3e6,
+        "GXCOPY:D2H (B)": 2e6,
+        "GXCOPY:D2D (B)": 1e6,
+        "GXCOPY:P2P (B)": 5e6,
+        "GMSET:DEV (B)": 4e6,
+        "GMEM:DEV (B)": 4e6,
+        "GMEM:PIN (B)": 2e6,
+        "GMEM:MAN (B)": 6e6,
+        "GMEM:COUNT": 4,
+        "GICOPY:H2D (B)": 6e6,
+        "GICOPY:D2H (B)": 6e6,
+        "GSYNC:COUNT": 3,
+        "GKER (sec)": 6456e-6,
+        "GXCOPY (sec)": 1100e-6,
+        "GXCOPY_BLOCKING (sec)": 300e-6,
+        "GXCOPY_PAGEABLE (sec)": 300e-6,
+        "GMSET (sec)": 400e-6,
+        "GPUOP (sec)": 7958e-6,
+    }
     assert {name: profile.amount(name) for name in exact} == approx(exact)
     assert profile.inclusive("replay_graph", "cudaGraphLaunch", SMOOTH, metric="GKER:COUNT") == 15
     assert profile.inclusive("use_managed", "cudaLaunchKernel", "<gpu copyin>", metric="GICOPY:H2D") == 6e6
@@ -97,6 +115,12 @@ def test_threads_streams_and_devices_are_kept_apart():
     ]
     assert profile.inclusive("application thread", "smooth_often", metric="GKER:COUNT") == 50000
     assert profile.table("devices", "device") == [(0,), (1,)] and profile.losses == []
+
+
+def test_paths_that_differ_in_one_frame_are_kept_apart():
+    profile = run_cuda("alternating")
+    launches = [profile.inclusive(re.compile(f"way_of<{way}>"), metric="GKER:COUNT") for way in (1, 2, 3)]
+    assert launches == [200, 400, 600]
 
 
 def test_streams_without_end_share_profiles():
@@ -325,5 +349,6 @@ def test_gpu_check_runs_from_its_bundle_and_fails_only_what_needs_real_hardware(
         "transpose: only the tiled kernel has shared memory",
         "transpose: the tiled kernel is faster",
         "unified: the long kernel counts as 5 s of work",
+        "pc: the naive kernel waits for memory at its strided line",
         "counters: its traffic in L2 is about the matrix's size, each way",
     }, result.stdout

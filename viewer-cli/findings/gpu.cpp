@@ -88,9 +88,9 @@ class GpuFinder {
   }
 
   void hot_kernel(const GpuWork& work) {
-    std::string detail =
-        fmt::format("It takes {} of the GPU's time in {}{}.", percent(share_of(work.seconds, busy_ + idle_)),
-                    times(work, "launch", "launches"), in(work.from));
+    std::string detail = fmt::format("It takes {} of the kernels' time, with {}{}.",
+                                     percent(share_of(work.seconds, kernel_seconds_)),
+                                     times(work, "launch", "launches"), in(work.from));
     if (const auto occupancy = work.occupancy(); occupancy && *occupancy < 0.5)
       detail += fmt::format(" Its occupancy is at most {}.", percent(*occupancy));
     if (const auto stalls = stalls_of(work.amounts); !stalls.empty())

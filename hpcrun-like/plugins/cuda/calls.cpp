@@ -132,7 +132,12 @@ const Role& role_of(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
 void time_call(CUpti_CallbackDomain domain, const Role& role, const CUpti_CallbackData& data) {
   // The runtime calls the driver. A record may carry either call's number, and means the outer one.
   std::uint64_t& is_nested = *data.correlationData;
-  if (data.callbackSite == CUPTI_API_ENTER) is_nested = gpu::is_in_call() ? 1 : 0;
+  static constinit thread_local std::uint32_t outer_correlation = 0;
+  if (data.callbackSite == CUPTI_API_ENTER) {
+    is_nested = gpu::is_in_call() ? 1 : 0;
+    if (is_nested == 0) outer_correlation = data.correlationId;
+  }
+  if (is_nested != 0 && data.correlationId == outer_correlation) return;
   gpu::Call call = is_nested != 0 ? gpu::Call{} : role.call;
   if (role.call.kind != Kind::sync) call.correlation = data.correlationId;
   if (data.callbackSite == CUPTI_API_ENTER) {

@@ -26,7 +26,8 @@ std::uint64_t to_amount(double value) {
 
 Counters::Counters(const std::vector<const char*>& names, std::uint64_t interval_ns, const char* event)
     : interval_ns_(interval_ns) {
-  for (const std::string_view name : names) {
+  for (const char* letters : names) {
+    const std::string_view name = letters;
     const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
     const bool is_count = !has(".pct") && !has(".ratio") && !has(".per_") && !has(".peak_");
     const Nature nature = is_count                     ? Nature::count
@@ -38,7 +39,7 @@ Counters::Counters(const std::vector<const char*>& names, std::uint64_t interval
                                               : "");
     const std::uint64_t per_unit = is_count ? 1 : steps_in_ratio * ns_per_second;
     metrics_.push_back(
-        {name.data(), nature,
+        {letters, nature,
          sonde_runtime_define_metric(title.c_str(), event, per_unit, measurement::on_function)});
   }
 }

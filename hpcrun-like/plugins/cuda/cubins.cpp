@@ -25,7 +25,7 @@ template <class T>
 T element_of(std::string_view bytes, std::uint64_t index) {
   T value{};
   const std::string_view part = part_of(bytes, index * sizeof value, sizeof value);
-  if (part.size() == sizeof value) std::memcpy(&value, part.data(), sizeof value);
+  if (part.size() == sizeof value) std::memcpy(&value, part.data(), part.size());
   return value;
 }
 

@@ -131,7 +131,8 @@ std::uint64_t begin_call(const Call& call, const CallSite& site) {
 std::uint64_t end_call(const Call& call, const Outcome& outcome) {
   const std::uint64_t now = sonde_runtime_now_ns();
   runtime::Thread* thread = sonde_runtime_enter();
-  const bool is_outermost = caller.depth > 0 && --caller.depth == 0;
+  const bool is_outermost = caller.depth == 1;
+  if (caller.depth > 0) --caller.depth;
   if (thread == nullptr) return now;
   if (caller.is_marked) {
     ensure_room(thread);

@@ -120,6 +120,13 @@ STEP void annotate() {
   keep_frame();
 }
 
+// These differ in nothing but their return addresses, and leave the stack pointer the same.
+template <int Which>
+[[gnu::noinline]] void launch_by_way_of() {
+  smooth_often(Which, 1);
+  keep_frame();
+}
+
 // Each level is a function of its own, so that none is folded as recursion.
 template <int Depth>
 [[gnu::noinline]] void launch_from_depth(long times) {
@@ -169,6 +176,13 @@ void threads(char** /*arguments*/) {
     });
   }
   for (std::thread& worker : workers) worker.join();
+}
+
+void alternating(char** /*arguments*/) {
+  for (int round = 0; round < 200; ++round) {
+    for (const auto way : {launch_by_way_of<1>, launch_by_way_of<2>, launch_by_way_of<3>}) way();
+  }
+  wait_for_device();
 }
 
 void many_streams(char** /*arguments*/) {
@@ -287,6 +301,7 @@ int main(int /*count*/, char** arguments) {
   for (const char* kernel : {smooth, reduce}) __cudaRegisterFunction(binary, kernel, kernel, kernel);
   return run_case(arguments, {{"counts", counts},
                               {"gaps", gaps},
+                              {"alternating", alternating},
                               {"threads", threads},
                               {"many-streams", many_streams},
                               {"ending", ending},

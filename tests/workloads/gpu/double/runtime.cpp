@@ -141,6 +141,12 @@ cudaError_t cudaMallocHost(void** memory, std::size_t bytes) {
   return cudaSuccess;
 }
 
+cudaError_t cudaHostAlloc(void** memory, std::size_t bytes, unsigned /*flags*/) {
+  RUNTIME_CALL(cudaHostAlloc_v3020);
+  *memory = allocate(bytes, CUPTI_ACTIVITY_MEMORY_KIND_PINNED);
+  return cudaSuccess;
+}
+
 cudaError_t cudaMallocManaged(void** memory, std::size_t bytes, unsigned /*flags*/) {
   RUNTIME_CALL(cudaMallocManaged_v6000);
   *memory = allocate(bytes, CUPTI_ACTIVITY_MEMORY_KIND_MANAGED);
