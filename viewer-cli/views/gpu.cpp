@@ -58,6 +58,7 @@ class GpuPage {
     std::vector<GpuDevice> all = gpu_devices(analysis_);
     if (all.size() > most_rows_) std::ranges::stable_sort(all, {}, &GpuDevice::busy_share);
     std::vector<std::pair<Cells, SiteId>> rows;
+    rows.reserve(all.size());
     for (const GpuDevice& device : all) {
       rows.push_back({{Line(std::to_string(device.stream->rank)), Line(std::to_string(device.number)),
                        Line(seconds(device.busy)), Line(seconds(device.idle)),
@@ -135,6 +136,7 @@ class GpuPage {
     double total = 0;
     for (const GpuLine& line : profile_.lines) total += line.amounts["GINS"];
     std::vector<std::pair<Cells, SiteId>> rows;
+    rows.reserve(profile_.lines.size());
     for (const GpuLine& line : profile_.lines) {
       rows.push_back({{name(line.function), Line(tree_.site(line.line).location(), Style::loop),
                        Line(percent(share_of(line.amounts["GINS"], total))), Line(stalls_text(line.amounts))},
