@@ -2,8 +2,8 @@
 
 The databases are 512 ranks of forest.cpp and a made-up one of a million contexts. They are kept in the
 directory given as the argument, if there is one. `answer` is the time until the screen responds, and `whole`
-until work in the background has been shown too. `CPU` is the time of the thread that takes the keys, which means
-more on a busy machine. The floor is one read of meta.db.
+until work in the background has been shown too. `CPU` is the time of the thread that takes the keys, which
+means more on a busy machine. The floor is one read of meta.db.
 """
 
 import fcntl

@@ -4,6 +4,18 @@ import random
 
 from made_up import Place, Thread, make_database
 
+VIEWS = [
+    "summary",
+    "top-down",
+    "bottom-up",
+    "flat",
+    "source",
+    "ranks",
+    "flame",
+    "timeline",
+    "findings",
+    "processes",
+]
 SOURCE = """\
 static inline double flux(double left, double right) {
   return (right - left) * rate;

@@ -12,7 +12,7 @@ from harness import SONDE, need, run
 
 
 class Screen:
-    """Runs Sonde under a shell, which afterwards prints its status and whether the terminal's modes are back."""
+    """Runs Sonde under a shell, which then prints its status if the terminal's modes are back."""
 
     def __init__(self, *arguments, size=(80, 24), **environment):
         need("tmux")
@@ -26,10 +26,11 @@ class Screen:
             "env",
             *(f"{k}={v}" for k, v in settings.items()),
         ]
-        script = (
-            f"ulimit -c 0; trap : INT; modes=$(stty -g); {shlex.join(map(str, [*command, SONDE, *arguments]))}; "
-            'status=$?; [ "$(stty -g)" = "$modes" ] && echo "ended with $status, modes restored"; exec sleep 600'
-        )
+        script = f"""
+            ulimit -c 0; trap : INT; modes=$(stty -g)
+            {shlex.join(map(str, [*command, SONDE, *arguments]))}
+            status=$?; [ "$(stty -g)" = "$modes" ] && echo "ended with $status, modes restored"
+            exec sleep 600"""
         self.tmux("new-session", "-d", "-x", size[0], "-y", size[1], "sh", "-c", script)
 
     def __enter__(self):

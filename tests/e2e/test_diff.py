@@ -17,7 +17,7 @@ static double now(void) {
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return time.tv_sec + time.tv_nsec * 1e-9;
 }
-#define BURN(seconds) for (double end = now() + seconds; now() < end;) for (int i = 0; i < 100000; ++i) sink += i
+#define BURN(time) for (double end = now() + time; now() < end;) for (int i = 0; i < 100000; ++i) sink += i
 %s
 __attribute__((noipa)) void steady(void) { BURN(0.3); }
 __attribute__((noipa)) void planted(void) { BURN(%f); }

@@ -11,11 +11,9 @@ from pathlib import Path
 import pytest
 from harness import ROOT, error_of, shared, sonde
 from made_up import Thread, make_database
-from made_up_runs import HOSTILE_NAMES, hostile, random_threads, solver
+from made_up_runs import HOSTILE_NAMES, VIEWS, hostile, random_threads, solver
 from profiles import Profile
 from pytest import approx
-
-VIEWS = "summary top-down bottom-up flat source ranks flame timeline findings processes".split()
 
 
 def frames_of(path):

@@ -7,11 +7,10 @@ from pathlib import Path
 import pytest
 from harness import error_of, shared, sonde
 from made_up import Thread, make_database
-from made_up_runs import LONG_NAME, hostile, solver
+from made_up_runs import LONG_NAME, VIEWS, hostile, solver
 
 GOLDEN = Path(__file__).with_name("golden")
 UNICODE = {"LC_ALL": "C.UTF-8"}
-VIEWS = "summary top-down bottom-up flat source ranks flame timeline findings processes".split()
 CASES = {
     **{view: ["--view", view] for view in VIEWS},
     "summary-narrow": ["--width", "80", "--ascii"],

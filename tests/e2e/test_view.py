@@ -179,7 +179,21 @@ def test_hpctoolkits_gpu_streams_are_on_the_timeline():
 @pytest.mark.parametrize("seed", range(3))
 def test_random_keys_do_no_harm(seed):
     databases = [solver(), make_database("random", random_threads(0)), make_database("empty", [Thread({})])]
-    words = "Up Down Left Right Enter Space Tab BTab NPage PPage BSpace Home End".split()
+    words = [
+        "Up",
+        "Down",
+        "Left",
+        "Right",
+        "Enter",
+        "Space",
+        "Tab",
+        "BTab",
+        "NPage",
+        "PPage",
+        "BSpace",
+        "Home",
+        "End",
+    ]
     keys = random.Random(seed).choices([*words * 3, *"123456789HLeEzZsSvJKbaiwTBmxfrtuUnN/?+-<>[]0="], k=1500)
     with view(databases[seed], size=(150, 35)) as screen:
         for start in range(0, len(keys), 20):

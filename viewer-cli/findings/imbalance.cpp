@@ -31,6 +31,7 @@ std::vector<double> computation_by_site(const Analysis& analysis, const std::vec
   const Extent part = analysis.activities().part(tree.whole().added, Activity::computing);
   // The extent's terms that lie strictly inside a node correct its inclusive cost.
   std::vector<std::pair<Node, double>> terms;
+  terms.reserve(part.added.size() + part.removed.size());
   for (const Node node : part.added) terms.emplace_back(node, inclusive[node]);
   for (const Node node : part.removed) terms.emplace_back(node, -inclusive[node]);
   std::ranges::sort(terms);

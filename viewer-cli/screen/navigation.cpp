@@ -107,10 +107,11 @@ Row& row_for(Outline& outline, Node node) {
 Row& counterpart(const Outline& from, const Row& row, Outline& to) {
   std::vector<const Row*> path;
   for (const Row* step = &row; step->parent != nullptr; step = step->parent) path.push_back(step);
+  std::ranges::reverse(path);
   Row* found = &to.root();
   // A step that has no counterpart may have been hidden, so the rest of the path is still tried.
-  for (auto step = path.rbegin(); step != path.rend(); ++step) {
-    if (Row* next = counterpart_among(from, **step, to, *found)) found = next;
+  for (const Row* step : path) {
+    if (Row* next = counterpart_among(from, *step, to, *found)) found = next;
   }
   return *found;
 }

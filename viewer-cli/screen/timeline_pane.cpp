@@ -237,6 +237,7 @@ class TimelinePane final : public Pane {
         return depth < static_cast<int>(frames.size()) ? tree[frames[depth]].site : SiteId::root;
       };
       Strip strip;
+      strip.reserve(stacks.size());
       for (const std::vector<Node>& frames : stacks) strip.push_back(site_in(frames));
       const Site& site = tree.site(site_in(stack));
       Line name = Line().add_cell(

@@ -135,7 +135,7 @@ void Viewer::step_tab(int step) {
 }
 
 Focus Viewer::focus() {
-  const Focus selected = pane_of(current_).focus();
+  Focus selected = pane_of(current_).focus();
   if (!selected) throw Error("select a function, loop or line first");
   return selected;
 }

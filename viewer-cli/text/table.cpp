@@ -19,6 +19,7 @@ void TextTable::add_row(std::vector<Line> cells, SiteId link) {
 Lines TextTable::lines(int width) const {
   std::vector<Line> titles;
   std::vector<int> widths;
+  widths.reserve(headings_.size());
   for (const Heading& heading : headings_)
     widths.push_back(titles.emplace_back(heading.title, Style::faint).width());
   for (const auto& [cells, link] : rows_) {

@@ -36,6 +36,7 @@ Extent chosen_extent(const Analysis& analysis, const ViewOptions& options) {
 Distribution chosen_distribution(const Analysis& analysis, const ViewOptions& options) {
   Distribution distribution(analysis, chosen_extent(analysis, options), parse_grouping(analysis, options.by));
   std::vector<Named<std::size_t>> keys;
+  keys.reserve(distribution.measures().size() + 1);
   for (const Distribution::Measure& measure : distribution.measures())
     keys.push_back({measure.name(), keys.size()});
   keys.push_back({"name", distribution.plotted()});

@@ -43,6 +43,7 @@ std::vector<Node> probe_cells(const Traces& traces, std::size_t lane, Window win
 
 Strip strip_of(const Traces& traces, const std::vector<Node>& nodes, int depth) {
   Strip strip;
+  strip.reserve(nodes.size());
   for (const Node node : nodes) strip.push_back(traces.analysis().tree()[traces.frame_at(node, depth)].site);
   return strip;
 }
