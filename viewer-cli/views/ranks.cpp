@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
 
 #include "viewer-cli/text/choice.hpp"
@@ -149,8 +150,9 @@ Line Distribution::list_row(std::size_t position, int width) const {
   for (std::size_t index = 1; index < measures_.size(); ++index) {
     const Activity activity = *measures_[index].activity;
     sum += value(index);
-    const int cells =
-        start + static_cast<int>(std::clamp(share_of(sum, most), 0.0, 1.0) * room + 0.5) - line.width();
+    const int cells = start +
+                      static_cast<int>(std::lround(std::clamp(share_of(sum, most), 0.0, 1.0) * room)) -
+                      line.width();
     line.add(repeated(activity == Activity::computing ? "█"
                       : activity == Activity::in_mpi  ? "▒"
                                                       : "░",
