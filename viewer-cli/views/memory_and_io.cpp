@@ -85,6 +85,7 @@ void print_section(const Analysis& analysis, const Source& source, Section secti
   for (const SiteCosts& site : sites) total += site.values[first];
 
   std::vector<TextTable::Heading> headings;
+  headings.reserve(section.columns.size());
   for (const std::size_t column : section.columns)
     headings.push_back({std::string(source.measures[column].heading)});
   headings.insert(headings.begin() + 1, {""});

@@ -24,8 +24,9 @@ Tally seconds_over_ranks(const MpiSite& site, std::size_t rank_count) {
   return tally;
 }
 
-std::map<std::string_view, MessageSizes> sizes_by_kind(const MpiProfile& mpi) {
-  std::map<std::string_view, MessageSizes> sizes;
+// In this order, point-to-point comes first.
+auto sizes_by_kind(const MpiProfile& mpi) {
+  std::map<std::string_view, MessageSizes, std::greater<>> sizes;
   for (const MpiSite& site : mpi.sites) {
     for (const auto& [up_to, messages] : site.sizes) sizes[site.kind][up_to] += messages;
   }
@@ -113,8 +114,7 @@ void print_mpi(const Analysis& analysis, const ViewOptions& options, Page& page)
   if (mpi.ranks.empty()) return page.add(Line("The chosen threads made no MPI calls."));
   print_rank_times(mpi, options, page);
   print_sites(analysis.tree(), mpi, options, page);
-  const auto sizes = sizes_by_kind(mpi);
-  for (auto kind = sizes.rbegin(); kind != sizes.rend(); ++kind) print_sizes(kind->first, kind->second, page);
+  for (const auto& [kind, sizes] : sizes_by_kind(mpi)) print_sizes(kind, sizes, page);
   print_traffic(read_traffic(analysis), mpi.ranks.rbegin()->first + 1, page);
 }
 
