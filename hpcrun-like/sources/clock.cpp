@@ -127,7 +127,8 @@ class ClockSource final : public Source {
   std::uint64_t weight_of_tick(const State& state, const Trigger& trigger) const {
     const std::uint64_t spacing_ns = std::max(tick_ns_, period_ns_);
     const std::uint64_t whole_ticks_ns = state.owed_ns / spacing_ns * spacing_ns;
-    if (trigger.in_system_call) return std::max(whole_ticks_ns, spacing_ns);
+    // Not on credit twice: a thread that runs only just before each tick would owe ever more.
+    if (trigger.in_system_call && state.owed_ns > 0) return std::max(whole_ticks_ns, spacing_ns);
     return whole_ticks_ns > spacing_ns ? whole_ticks_ns : 0;
   }
 

@@ -1,4 +1,4 @@
-"""Debian's LAMMPS and hpcc. Each function writes an input into the current directory and returns the command."""
+"""Debian's LAMMPS and hpcc. Each function writes an input here and returns the command."""
 
 import re
 from pathlib import Path

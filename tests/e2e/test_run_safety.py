@@ -47,5 +47,14 @@ def test_libraries_in_the_program_bind_at_once_and_bring_only_libc():
         assert "NOW" in dynamic, library
         for needed in re.findall(r"NEEDED.*\[(.*)\]", dynamic):
             assert re.match(r"lib(c|m|dl|pthread|rt|sonde)\.so|ld-linux", needed), (library, needed)
-        assert "__tls_get_addr" not in symbols("--dynamic", "--undefined-only", library), library
         assert not any(name.startswith("_ZNSt") for name in symbols("--dynamic", "--defined-only", library))
+
+
+def test_no_thread_local_variable_is_allocated_on_first_use():
+    """By object file: the GPU plug-ins also hold libstdc++'s record of exceptions, used only by a throw."""
+    objects = [
+        path for part in ("runtime", "plugins") for path in (BUILD / "hpcrun-like" / part).rglob("*.o")
+    ]
+    assert len(objects) > 30
+    assert "__tls_get_addr" not in symbols("--undefined-only", *objects)
+    assert "__tls_get_addr" not in symbols("--dynamic", "--undefined-only", RUNTIME)

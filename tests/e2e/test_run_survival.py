@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import SONDE, mpirun, run, sonde, workload
+from harness import ROOT, SONDE, mpirun, run, sonde, workload
 from measuring import BURN, SETUPS, assert_burnt, in_every_setup, measure, process_files
 from profiles import Profile
 
@@ -143,3 +143,11 @@ def test_a_process_describes_itself():
     assert 128 << 20 < process["peak_memory_bytes"] < 160 << 20
     assert profile.trust["sampled_seconds"] == pytest.approx(profile.trust["kernel_seconds"], rel=0.25)
     assert 0 < profile.trust["overhead_seconds"] < 0.1 * profile.trust["kernel_seconds"]
+
+
+def test_measurement_format_1_opens_whole():
+    profile = Profile(ROOT / "tests" / "hpcrun-like" / "format-1")
+    assert [(one["rank"], one["host"], one["ending"]) for one in profile.processes] == [(1, "node1", "exit")]
+    assert profile.total(metric="CPUTIME (sec)") == pytest.approx(0.409, abs=0.001)
+    assert profile.inclusive("solve", "inner", metric="CPUTIME (sec)") == pytest.approx(0.102, abs=0.001)
+    assert profile.total(metric="IO Bytes Written") == 4
