@@ -79,11 +79,19 @@ class Memory {
     window_begin_ = no_window;
   }
 
+  bool is_on_stack(Address address) const { return address - stack_begin_ < stack_words_end_; }
+
+  static Address read_stack(Address address) {
+    Address word = 0;
+    __builtin_memcpy(&word, reinterpret_cast<const void*>(address), sizeof word);
+    return word;
+  }
+
   bool read(Address address, Address& word) {
-    if (address - stack_begin_ >= stack_words_end_) [[unlikely]] {
+    if (!is_on_stack(address)) [[unlikely]] {
       return read_elsewhere(address, word);
     }
-    __builtin_memcpy(&word, reinterpret_cast<const void*>(address), sizeof word);
+    word = read_stack(address);
     return true;
   }
 

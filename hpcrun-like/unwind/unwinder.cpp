@@ -106,6 +106,34 @@ Step Unwinder::step_fully(Position& at) {
   return Step::done;
 }
 
+// The bulk of a walk, in registers: ordinary frames whose caller is the same as last time. `at` is the caller
+// of `callee`. It stops before any other frame, and returns the last site that it has passed.
+Unwinder::SiteNumber Unwinder::follow_last_callers(SiteNumber callee, Position& at, Path& path) const {
+  Address pc = at.pc;
+  Address sp = at.sp;
+  Address bp = at.bp;
+  std::uint32_t size = path.size;
+  std::uint32_t last_function = size > 0 ? path.frames[size - 1].function : 0;
+  for (; size < Path::max_frames; ++size) {
+    const SiteNumber expected = last_caller_[callee];
+    const Site& site = sites_[expected];
+    if (expected - 1U >= site_count_ || site.key != pc - 1 || site.rule > Rule::from_frame_pointer) break;
+    if (site.hidden || site.function == last_function) break;
+    const Address cfa = (site.rule == Rule::from_stack_pointer ? sp : bp) + site.cfa_offset;
+    const Address saved_bp = cfa + site.frame_pointer_offset;
+    if (cfa <= sp || !memory_.is_on_stack(cfa - sizeof pc) || !memory_.is_on_stack(saved_bp)) break;
+    path.frames[size] = {site.address, sp, site.module, site.function};
+    last_function = site.function;
+    pc = Memory::read_stack(cfa - sizeof pc);
+    if (saved_bp != cfa) bp = Memory::read_stack(saved_bp);
+    sp = cfa;
+    callee = expected;
+  }
+  at = {pc, sp, bp, Origin::return_address};
+  path.size = size;
+  return callee;
+}
+
 // Returns false if the walk has to be made again, following all registers.
 bool Unwinder::walk(const Registers& start, Origin origin, bool follow_all, Path& path) {
   Position at{start.get(Registers::program_counter), start.get(Registers::stack_pointer),
@@ -123,6 +151,7 @@ bool Unwinder::walk(const Registers& start, Origin origin, bool follow_all, Path
     if (!record(site, at.sp, path)) return true;
     if (site.rule <= Rule::from_frame_pointer && !follow_all) [[likely]] {
       if (!step_compactly(site, at)) return stop(Stop::unreadable);
+      number = follow_last_callers(number, at, path);
       known = nullptr;
     } else if (site.rule == Rule::missing) {
       Position caller = at;

@@ -117,6 +117,7 @@ class Unwinder {
   SiteNumber learn(Address key);
   void make_compact(Site& site) const;
   bool record(const Site& site, Address sp, Path& path) const;
+  SiteNumber follow_last_callers(SiteNumber callee, Position& at, Path& path) const;
   bool walk(const Registers& start, Origin origin, bool follow_all, Path& path);
   Step step_fully(Position& at);
 

@@ -135,6 +135,13 @@ TEST_F(UnwinderTest, StartsAgainWhenARuleNeedsAnotherRegister) {
               ElementsAre(leaf, through_rbx + 4, outermost + 4));
 }
 
+TEST_F(UnwinderTest, AFunctionMayHaveAnotherCallerThanLastTime) {
+  for (const Address call : {5, 5, 9, 5}) {
+    EXPECT_THAT(unwind(leaf, {at(two_words + 3), 0, at(leaf + call), at(outermost + 5)}),
+                ElementsAre(leaf, two_words + 2, leaf + call - 1, outermost + 4));
+  }
+}
+
 TEST_F(UnwinderTest, EvaluatesExpressions) {
   EXPECT_THAT(unwind(by_expression, {slot(3), 0, at(outermost + 5)}),
               ElementsAre(by_expression, outermost + 4));
