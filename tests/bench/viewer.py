@@ -58,10 +58,10 @@ STEPS = [
 
 
 def make_forest(database):
-    run("g++", "-std=c++20", "-O2", "-g", WORKLOADS / "forest.cpp", "-o", "forest")
+    run("g++", "-std=c++20", "-O2", "-g", WORKLOADS / "forest.cpp", "-o", "program")
     for rank in range(512):
         options = ["-t", "-e", "REALTIME@100", "-o", "measurements"]
-        sonde("run", *options, "./forest", "0.1", env={"PMI_RANK": str(rank), "PMI_SIZE": "512"})
+        sonde("run", *options, "./program", "0.1", env={"PMI_RANK": str(rank), "PMI_SIZE": "512"})
     sonde("prof", "measurements", "-o", database)
 
 
