@@ -150,4 +150,4 @@ def test_measurement_format_1_opens_whole():
     assert [(one["rank"], one["host"], one["ending"]) for one in profile.processes] == [(1, "node1", "exit")]
     assert profile.total(metric="CPUTIME (sec)") == pytest.approx(0.409, abs=0.001)
     assert profile.inclusive("solve", "inner", metric="CPUTIME (sec)") == pytest.approx(0.102, abs=0.001)
-    assert profile.total(metric="IO Bytes Written") == 4
+    assert profile.total(metric="IO Bytes Written") == 2  # focus.c prints the rest after sonde_stop
