@@ -129,6 +129,7 @@ TEST_F(Builder, PassesTheSourcesTablesThrough) {
 
   const Table& table = database.tables().table("things");
   std::vector<std::tuple<int, int, std::string_view, std::string>> rows;
+  rows.reserve(table.rows);
   for (std::size_t row = 0; row < table.rows; ++row) {
     rows.emplace_back(table.column("profile").integer(row), table.column("count").integer(row),
                       table.column("name").text(row),

@@ -34,6 +34,7 @@ std::string compressed(const std::string& text) {
 std::vector<std::pair<std::uint64_t, std::string>> trace_of(const Database& database) {
   std::vector<std::pair<std::uint64_t, std::string>> points;
   const Trace trace = database.trace(ProfileId{1});
+  points.reserve(trace.size());
   for (std::size_t index = 0; index < trace.size(); ++index)
     points.emplace_back(trace[index].time_ns, path_of(database, trace[index].context));
   return points;
