@@ -3,7 +3,8 @@ pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
 
 sonde_library(sonde_views
   SOURCES
-    text/data.cpp text/line.cpp text/names.cpp text/numbers.cpp text/output.cpp text/plot.cpp text/table.cpp
+    text/data.cpp text/fit.cpp text/line.cpp text/names.cpp text/numbers.cpp text/output.cpp text/plot.cpp
+    text/table.cpp
     model/activity.cpp model/analysis.cpp model/call_tree.cpp model/comparison.cpp model/experiment.cpp
     model/formula.cpp model/matching.cpp model/pattern.cpp model/run_facts.cpp model/spread.cpp model/traces.cpp
     model/visits.cpp

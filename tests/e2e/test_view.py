@@ -145,6 +145,23 @@ def test_a_terminal_that_cannot_do_it_gets_the_report():
         screen.shows("Hottest functions[\\s\\S]*ended with 0")
 
 
+@pytest.mark.parametrize("height", [24, 30])
+def test_the_printed_summary_fits_the_terminal_with_every_section(height):
+    sections = [
+        "4 ranks",
+        "Findings",
+        "Hottest functions",
+        "Hottest loops",
+        "Hot path",
+        "By rank",
+        "Measurement",
+    ]
+    assert len(sonde("report", solver(), "--width", 80).stdout.splitlines()) > height
+    with Screen("report", "solver", size=(80, height)) as screen:
+        screen.shows(r"[\s\S]*".join([*sections, "ended with 0"]))
+        assert screen.state("history_size") == "0"
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGSEGV])
 def test_the_terminal_is_restored_after_a_signal(number):
     with view() as screen:

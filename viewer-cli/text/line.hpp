@@ -99,6 +99,7 @@ std::string for_ascii(std::string_view text);
 // What the output can show.
 struct Terminal {
   int width = 120;
+  int height = 0;  // 0 for a file or a pipe
   int colours = 0;
   bool ascii = false;
   bool wraps = false;  // so lines that are too long are better cut

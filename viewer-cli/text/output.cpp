@@ -7,22 +7,14 @@
 #include <algorithm>
 #include <cerrno>
 #include <clocale>
-#include <cstdlib>
 #include <utility>
 
+#include "common/environment.hpp"
 #include "common/error.hpp"
 #include "common/files.hpp"
 #include "common/text.hpp"
 
 namespace sonde::viewer {
-namespace {
-
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-}  // namespace
 
 Output::Output(const std::filesystem::path& path) : stream_(stdout), path_(path) {
   if (path == "-") {
@@ -89,15 +81,16 @@ Terminal detect_terminal() {
   terminal.ascii = std::string_view(nl_langinfo(CODESET)) != "UTF-8";
   const bool is_terminal = isatty(STDOUT_FILENO) != 0;
   terminal.wraps = is_terminal;
-  const std::string_view kind = environment("TERM");
-  if (is_terminal && environment("NO_COLOR").empty() && !kind.empty() && kind != "dumb" &&
+  const std::string kind = variable("TERM");
+  if (is_terminal && variable("NO_COLOR").empty() && !kind.empty() && kind != "dumb" &&
       !kind.starts_with("vt")) {
-    terminal.colours = kind.find("256color") != kind.npos || !environment("COLORTERM").empty() ? 256 : 8;
+    terminal.colours = kind.find("256color") != kind.npos || !variable("COLORTERM").empty() ? 256 : 8;
   }
   winsize size{};
-  if (const auto columns = parse_unsigned(environment("COLUMNS"))) {
+  if (is_terminal && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) terminal.height = size.ws_row;
+  if (const auto columns = parse_unsigned(variable("COLUMNS"))) {
     terminal.width = static_cast<int>(std::clamp<std::uint64_t>(*columns, 40, 1000));
-  } else if (is_terminal && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
+  } else if (size.ws_col > 0) {
     terminal.width = std::max<int>(size.ws_col, 40);
   }
   return terminal;

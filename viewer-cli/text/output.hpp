@@ -44,6 +44,8 @@ class Page {
   void heading(std::string_view text);
 
   int width() const { return terminal_.width; }
+  // 0 where the lines are not printed on a terminal.
+  int height() const { return output_ != nullptr ? terminal_.height : 0; }
   // The most that a line should take. A file has room for whole names.
   int limit() const { return terminal_.wraps ? terminal_.width : 100000; }
   bool has_colour() const { return terminal_.colours > 0; }

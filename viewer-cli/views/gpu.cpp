@@ -205,6 +205,9 @@ class GpuPage {
     parts.push_back("copies " + seconds(total_of(is_transfer)));
     lines.push_back(Line("GPU", Style::heading).add("  more in --view gpu", Style::faint));
     append(lines, wrap(Line("  "), joined(parts, " · "), width_));
+  }
+
+  void costliest_work() {
     TextTable table({{"", left}, {"time"}, {"count"}, {"from", left}});
     std::size_t shown = 0;
     for (const GpuWork& work : profile_.work) {
@@ -391,12 +394,13 @@ void write_gpu(const Analysis& analysis, const ViewOptions& /*options*/, DataWri
   GpuData(analysis, data).write();
 }
 
-Lines gpu_summary(const Analysis& analysis, int width) {
+GpuSummary gpu_summary(const Analysis& analysis, int width) {
   if (!has_gpu_data(analysis.experiment())) return {};
   GpuPage gpu(analysis, width, 3, false);
-  gpu.lines.emplace_back();
   gpu.overview();
-  return std::move(gpu.lines);
+  Lines overview = std::exchange(gpu.lines, {});
+  gpu.costliest_work();
+  return {std::move(overview), std::move(gpu.lines)};
 }
 
 }  // namespace sonde::viewer

@@ -11,8 +11,12 @@ namespace sonde::viewer {
 void print_gpu(const Analysis& analysis, const ViewOptions& options, Page& page);
 void write_gpu(const Analysis& analysis, const ViewOptions& options, DataWriter& data);
 
-// The summary's section, with its heading. Empty if no GPU was measured.
-Lines gpu_summary(const Analysis& analysis, int width);
+struct GpuSummary {
+  Lines overview;  // with the heading; empty if no GPU was measured
+  Lines work;
+};
+
+GpuSummary gpu_summary(const Analysis& analysis, int width);
 
 // "step (solver.cu:12)", or "" if the place is not known.
 std::string place_text(const CallTree& tree, const ProgramPlace& place);

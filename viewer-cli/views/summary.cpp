@@ -7,6 +7,7 @@
 
 #include "common/parallel.hpp"
 #include "viewer-cli/model/spread.hpp"
+#include "viewer-cli/text/fit.hpp"
 #include "viewer-cli/text/names.hpp"
 #include "viewer-cli/views/changes.hpp"
 #include "viewer-cli/views/gpu.hpp"
@@ -52,6 +53,9 @@ Lines linked(Lines lines, SiteId site) {
   return lines;
 }
 
+// What a short terminal can do without, from the last to go to the first.
+enum class Spare : std::uint8_t { first_detail, gpu_work, early_row, gap, coverage, later_detail, later_row };
+
 class SummaryPage {
  public:
   SummaryPage(const Analysis& analysis, const ViewOptions& options, int width)
@@ -62,9 +66,10 @@ class SummaryPage {
         unit_(analysis.metric().unit) {}
 
   Lines lines;
+  std::vector<Extra> extras;
 
   void heading(std::string_view text) {
-    if (!lines.empty()) lines.emplace_back();
+    if (!lines.empty()) add_extra({Line()}, Spare::gap);
     lines.push_back(Line(text, Style::heading));
   }
 
@@ -106,17 +111,27 @@ class SummaryPage {
       found.erase(found.begin() + static_cast<std::ptrdiff_t>(index));
       ++left_out;
     }
-    for (const Finding& finding : found) {
+    for (std::size_t index = 0; index < found.size(); ++index) {
+      const Finding& finding = found[index];
       const std::string amount =
           finding.bytes > 0 ? quantity(finding.bytes, Unit::bytes) : seconds(finding.seconds);
       const Line saving = Line().add_cell(Line(amount, Style::good), 9, Align::right).add("  ");
       const Lines headline = wrap(saving, finding.headline, width_, Style::strong);
       append(lines, linked(headline, finding.site));
-      append(lines, wrap(Line().pad_to(saving.width()), finding.detail, width_, Style::faint));
+      add_extra(wrap(Line().pad_to(saving.width()), finding.detail, width_, Style::faint),
+                index == 0 ? Spare::first_detail : Spare::later_detail, index);
     }
     if (left_out > 0)
       lines.push_back(
           Line().pad_to(11).add(fmt::format("… {} more in --view findings", left_out), Style::faint));
+  }
+
+  void gpu() {
+    const GpuSummary summary = gpu_summary(analysis_, width_);
+    if (summary.overview.empty()) return;
+    add_extra({Line()}, Spare::gap);
+    append(lines, summary.overview);
+    add_extra(summary.work, Spare::gpu_work);
   }
 
   void hotspots(std::string_view title, const std::vector<Hotspot>& spots, bool with_spread) {
@@ -144,7 +159,13 @@ class SummaryPage {
         for (const double value : {spread.min(), spread.mean, spread.max()})
           line.add_cell(Line(quantity(value, unit_)), 9, Align::right);
       }
-      lines.push_back(line.link_to(spot.site));
+      line.link_to(spot.site);
+      const bool is_loop = tree_.site(spot.site).kind == Kind::loop;
+      if (const std::size_t row = &spot - spots.data(); row > 0) {
+        add_extra({line}, row < 3 ? Spare::early_row : Spare::later_row, row * 2 + (is_loop ? 1 : 0));
+      } else {
+        lines.push_back(line);
+      }
     }
   }
 
@@ -196,9 +217,10 @@ class SummaryPage {
 
   void measurement(const Trust& trust) {
     std::vector<std::string> notes = collected_notes(analysis_.run());
-    if (trust.remarks.empty() && notes.empty()) return;
+    if (trust.remarks.empty() && trust.coverage.empty() && notes.empty()) return;
     heading("Measurement");
     for (const std::string& remark : trust.remarks) append(lines, wrap(Line("  "), remark, width_));
+    if (!trust.coverage.empty()) add_extra(wrap(Line("  "), trust.coverage, width_), Spare::coverage);
     const std::size_t shown = std::min(notes.size(), rows_wanted(options_, 3));
     for (const std::string& note : std::span(notes).first(shown))
       append(lines, wrap(Line("  Note: ", Style::loop), note, width_));
@@ -208,6 +230,13 @@ class SummaryPage {
   }
 
  private:
+  void add_extra(const Lines& more, Spare spare, std::size_t order = 0) {
+    constexpr std::size_t orders = 100;
+    const auto priority = static_cast<std::size_t>(spare) * orders + std::min(order, orders - 1);
+    extras.push_back({lines.size(), lines.size() + more.size(), static_cast<int>(priority)});
+    append(lines, more);
+  }
+
   void other_metrics() {
     std::vector<std::string> others;
     for (const Metric& metric : analysis_.experiment().metrics) {
@@ -296,8 +325,8 @@ void write_activities(const Analysis& analysis, DataWriter& data) {
     write(activity_name(activity), analysis.activities().part(whole, activity));
 }
 
-Lines summary_lines(const Analysis& analysis, const ViewOptions& options, int width, bool complete) {
-  SummaryPage page(analysis, options, width);
+Lines summary_lines(const Analysis& analysis, const ViewOptions& options, const Page& target, bool complete) {
+  SummaryPage page(analysis, options, target.width());
   const Trust trust = assess(analysis);
   page.run(trust);
   if (analysis.total() != 0) {
@@ -307,7 +336,7 @@ Lines summary_lines(const Analysis& analysis, const ViewOptions& options, int wi
       page.heading("Findings are being worked out …");
     }
   }
-  if (complete) append(page.lines, gpu_summary(analysis, width));
+  if (complete) page.gpu();
   if (analysis.total() != 0) {
     page.hotspots("Hottest functions", hot_functions(analysis, rows_wanted(options, 5)), complete);
   }
@@ -317,7 +346,9 @@ Lines summary_lines(const Analysis& analysis, const ViewOptions& options, int wi
     page.spread();
   }
   page.measurement(trust);
-  return std::move(page.lines);
+  if (target.height() == 0 || options.all || options.limit) return std::move(page.lines);
+  // The shell's prompt follows, and after `sonde profile` a hint.
+  return fit(std::move(page.lines), page.extras, std::max(target.height() - 2, 0));
 }
 
 }  // namespace
@@ -328,12 +359,12 @@ void print_first_summary(const Analysis& analysis, const ViewOptions& options, P
     if (half == 0) analysis.costs();
     if (half == 1) analysis.activities();
   });
-  page.add(summary_lines(analysis, options, page.width(), false));
+  page.add(summary_lines(analysis, options, page, false));
 }
 
 void print_summary(const Analysis& analysis, const ViewOptions& options, Page& page) {
   if (analysis.experiment().is_comparison()) return print_changes(analysis, options, page);
-  page.add(summary_lines(analysis, options, page.width(), true));
+  page.add(summary_lines(analysis, options, page, true));
 }
 
 void write_summary(const Analysis& analysis, const ViewOptions& options, DataWriter& data) {

@@ -160,12 +160,12 @@ void compare_with_kernel(const Metric& clock, Trust& trust) {
                         percent(share_of(trust.counts.overhead_seconds, kernel)))
           : "";
   if (clock.name.starts_with("REALTIME")) {
-    trust.remarks.push_back(fmt::format("Sampled {} of real time; the kernel counted {} of CPU time.{}",
-                                        seconds(sampled), seconds(kernel), overhead));
+    trust.coverage = fmt::format("Sampled {} of real time; the kernel counted {} of CPU time.{}",
+                                 seconds(sampled), seconds(kernel), overhead);
     return;
   }
-  trust.remarks.push_back(fmt::format("Sampled {} of the kernel's {} of CPU time ({}).{}", seconds(sampled),
-                                      seconds(kernel), percent(share_of(sampled, kernel)), overhead));
+  trust.coverage = fmt::format("Sampled {} of the kernel's {} of CPU time ({}).{}", seconds(sampled),
+                               seconds(kernel), percent(share_of(sampled, kernel)), overhead);
   if (kernel - sampled > 0.1 * kernel + 0.1) {
     trust.warnings.push_back(fmt::format("The samples cover only {} of the CPU time that the kernel counted.",
                                          percent(share_of(sampled, kernel))));

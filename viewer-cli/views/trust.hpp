@@ -22,6 +22,7 @@ struct Trust {
   // Sentences. Warnings change what the numbers mean, and remarks do not.
   std::vector<std::string> warnings;
   std::vector<std::string> remarks;
+  std::string coverage;  // the sampled time beside the kernel's
 };
 
 Trust assess(const Analysis& analysis);
