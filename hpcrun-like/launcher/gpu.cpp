@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "common/environment.hpp"
 #include "common/error.hpp"
 #include "common/installation.hpp"
 #include "common/text.hpp"
-#include "hpcrun-like/launcher/job.hpp"
 
 namespace sonde::launcher {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "common/environment.hpp"
 #include "common/text.hpp"
-#include "hpcrun-like/launcher/job.hpp"
 #include "hpcrun-like/launcher/program.hpp"
 
 namespace sonde::launcher {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "common/environment.hpp"
 #include "common/error.hpp"
 #include "common/installation.hpp"
 #include "common/text.hpp"
-#include "hpcrun-like/launcher/job.hpp"
 #include "hpcrun-like/launcher/program.hpp"
 
 namespace sonde::launcher {

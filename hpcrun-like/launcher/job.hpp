@@ -17,7 +17,4 @@ struct Job {
 
 Job find_job();
 
-// Empty if it is not set.
-std::string variable(const char* name);
-
 }  // namespace sonde::launcher

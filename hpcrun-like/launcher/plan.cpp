@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "common/environment.hpp"
 #include "common/error.hpp"
 #include "common/installation.hpp"
 #include "common/text.hpp"
-#include "hpcrun-like/launcher/job.hpp"
 #include "hpcrun-like/runtime/contract.hpp"
 
 namespace sonde::launcher {

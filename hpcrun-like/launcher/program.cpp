@@ -10,10 +10,10 @@
 #include <cerrno>
 #include <cstring>
 
+#include "common/environment.hpp"
 #include "common/error.hpp"
 #include "common/mapped_file.hpp"
 #include "common/text.hpp"
-#include "hpcrun-like/launcher/job.hpp"
 
 namespace sonde::launcher {
 namespace {

@@ -92,6 +92,11 @@ def test_the_rank_comes_from_the_launcher(variable):
     assert [path.parent.name for path in process_files("sonde-true-measurements-77")] == ["rank-000012"]
 
 
+def test_mpichs_rank_wins_over_that_of_the_daemon_that_slurm_started_for_it():
+    sonde("run", "-o", "m", "true", env={"SLURM_PROCID": "1", "PMIX_RANK": "1", "PMI_RANK": "12"})
+    assert [path.parent.name for path in process_files("m")] == ["rank-000012"]
+
+
 def test_the_environment_and_odd_names_arrive_unchanged():
     odd = "a;b%3b=c 'd'\n$e"
     script = 'printf %s "$X$1"; "$0" plain'
