@@ -15,9 +15,25 @@ bool follows_from_stack(Thread& thread) {
          thread.openmp.found == OpenMpState::working && !thread.finder.python().is_present();
 }
 
+std::uint64_t hash_of(const PathEnd& end) {
+  std::uint64_t hash = end.callee << 16 | (end.keeps_entry ? 1 : 0);
+  for (const std::uint32_t module : end.hidden_modules) hash = combine_words(hash, module);
+  return hash;
+}
+
+void hide_modules(unwind::Path& path, const PathEnd& end) {
+  std::uint32_t hidden = 0;
+  while (hidden < path.size && std::ranges::count(end.hidden_modules, path.frames[hidden].module) > 0)
+    ++hidden;
+  if (end.keeps_entry && hidden > 0) --hidden;
+  if (hidden == 0) return;
+  path.size -= hidden;
+  for (std::uint32_t depth = 0; depth < path.size; ++depth) path.frames[depth] = path.frames[depth + hidden];
+}
+
 }  // namespace
 
-Item place_caller(Thread& thread, unwind::Address callee) {
+Item place_caller(Thread& thread, const PathEnd& end) {
   unwind::Address pc = 0, sp = 0, bp = 0;
   asm volatile("mov %%rbp, %2\nmov %%rsp, %1\nlea 0(%%rip), %0" : "=a"(pc), "=d"(sp), "=c"(bp));
   KnownPaths& known = thread.known_paths;
@@ -25,13 +41,14 @@ Item place_caller(Thread& thread, unwind::Address callee) {
   const Item base = is_plain ? Item::root : thread.regions.innermost(thread.profile, origin_item(thread));
   const std::uint64_t surroundings =
       (known.generation + unload_count()) << 32 | static_cast<std::uint32_t>(base);
-  const std::uint64_t hash = combine_words(combine_words(sp, callee << 16), surroundings) | 1;
+  const std::uint64_t hash = combine_words(combine_words(sp, hash_of(end)), surroundings) | 1;
   KnownPaths::Set& set = known.sets[hash >> (64 - KnownPaths::set_bits)];
   for (std::size_t way = 0; way < KnownPaths::ways; ++way) {
     if (set.keys[way].hash == hash && set.witnesses[way].holds(sp, bp)) return set.keys[way].item;
   }
 
-  unwind_here(thread, callee);
+  unwind_here(thread, end.callee);
+  hide_modules(thread.path, end);
   const Item item = place_path(thread);
   // The choice is scrambled, so that no cycle of calls keeps missing it.
   const std::uint64_t draw = combine_words(hash, ++set.misses);

@@ -2,31 +2,10 @@
 
 #include "hpcrun-like/handler/process.hpp"
 #include "hpcrun-like/handler/sample.hpp"
-#include "hpcrun-like/runtime/recent_paths.hpp"
 #include "hpcrun-like/runtime/threads.hpp"
 
 using namespace sonde;
 using namespace sonde::runtime;
-
-namespace {
-
-struct Owned {
-  std::atomic<Thread*> owner;
-  RecentPaths* paths;
-};
-
-// Few threads launch, so the others are spared the memory. Python's and OpenMP's frames are not on the stack.
-RecentPaths* recent_paths_of(Thread& thread) {
-  static constinit Owned places[32] = {};
-  if (thread.finder.python().is_present() || uses_openmp) return nullptr;
-  Owned& place = places[thread.profile.id() % std::size(places)];
-  Thread* owner = place.owner.load(std::memory_order_relaxed);
-  if (owner == &thread) return place.paths;
-  if (owner != nullptr || !place.owner.compare_exchange_strong(owner, &thread)) return nullptr;
-  return place.paths = static_cast<RecentPaths*>(map_memory(sizeof(RecentPaths)));
-}
-
-}  // namespace
 
 void sonde_runtime_observe(const Observer* wanted) { observer = wanted; }
 
@@ -73,17 +52,6 @@ std::uint32_t sonde_runtime_module_of(Thread* thread, const void* code) {
 
 Item sonde_runtime_here_outside(Thread* thread, const std::uint32_t* modules, std::size_t count,
                                 bool keep_entry) {
-  await_file();
-  unwind::Path& path = thread->path;
-  const auto start = reinterpret_cast<unwind::Address>(__builtin_frame_address(0));
-  RecentPaths* recent = recent_paths_of(*thread);
-  if (recent != nullptr && recent->recall(start, thread->stack, path)) return place_path(*thread);
-  unwind_here(*thread);
-  std::uint32_t inside = 0;
-  while (inside < path.size && std::count(modules, modules + count, path.frames[inside].module) > 0) ++inside;
-  if (keep_entry && inside > 0) --inside;
-  std::copy(path.frames + inside, path.frames + path.size, path.frames);
-  path.size -= inside;
-  if (recent != nullptr) recent->remember(start, thread->stack, path);
-  return place_path(*thread);
+  if (!thread->profile.is_open()) await_file();
+  return place_caller(*thread, {.hidden_modules = {modules, count}, .keeps_entry = keep_entry});
 }

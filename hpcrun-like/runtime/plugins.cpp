@@ -65,7 +65,7 @@ Profile* sonde_runtime_profile_of(Thread* thread) { return &thread->profile; }
 
 Item sonde_runtime_here(Thread* thread, const void* callee) {
   if (!thread->profile.is_open()) await_file();
-  return place_caller(*thread, reinterpret_cast<sonde::unwind::Address>(callee));
+  return place_caller(*thread, {.callee = reinterpret_cast<sonde::unwind::Address>(callee)});
 }
 
 Item sonde_runtime_region(Thread* thread) {
