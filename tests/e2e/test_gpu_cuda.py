@@ -178,6 +178,20 @@ def test_nvtx_ranges_are_frames():
     assert profile.inclusive("annotate", "outer", "innér", "prepare_on_host") == approx(0.06, rel=0.3)
 
 
+def test_kokkos_labels_are_frames():
+    profile = run_cuda("labelled", options=["-e", "KOKKOS"])
+    for label, launches in ("stencil", 3), ("norm", 5):
+        assert profile.inclusive("solve", label, "smooth_often", SMOOTH, metric="GKER:COUNT") == launches
+    assert (profile.inclusive("solve", metric="GKER:COUNT"), profile.amount("GKER:COUNT")) == (8, 9)
+
+
+def test_costly_migrations_are_found_though_the_host_has_no_sample():
+    profile = run_cuda("migrating", options=["-e", "CPUTIME@f1"], quirks="slow-migrations")
+    assert profile.trust["samples"] == 0
+    assert profile.gpu_findings["gpu_migration"]["seconds"] == approx(0.1)
+    assert "Unified memory migrates" in profile.text()
+
+
 def test_cubins_are_saved_and_give_kernels_their_source(cubins):
     first, second = cubins
     profile = run_cuda("driver", first, "relax", second, "relax", first, "relax")

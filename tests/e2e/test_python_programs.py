@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from gpu_runs import opencl_environment
 from harness import BUILD, SONDE, mpirun, need, run, sonde, venv_python, workload
 from profiles import Profile
 from pythons import BURN, FOUND, SCRIPTS, SUPPORTED, measure, script, some_python
@@ -153,6 +154,22 @@ exchange()
     assert profile.inclusive("<module>", "exchange", re.compile("MPI_Allreduce"), rank=1) > 0.05
     assert profile.inclusive("<module>", "exchange", metric="MPI Calls") == 2
     assert profile.inclusive("<module>", "order", metric="Bytes Allocated") >= 2 * 2 * 15e6
+
+
+def test_gpu_operations_are_charged_to_python_lines_on_each_rank():
+    offload = SCRIPTS / "offload.py"
+    command = SONDE, "run", "-o", "m", "-e", "gpu=opencl", "-e", "MPI", venv_python("python-tools"), offload
+    run(*mpirun(2), *command, env=opencl_environment())
+    profile = Profile("m")
+    for rank in 0, 1:
+        assert profile.inclusive("<module>", "advance", "scale", metric="GKER:COUNT", rank=rank) == 10 * (
+            rank + 1
+        )
+        assert profile.inclusive("<module>", "fetch", metric="GXCOPY:D2H", rank=rank) == 4096
+        assert profile.inclusive("<module>", metric="MPI Bytes Sent", rank=rank) == 4096
+    (kernel,) = profile.report("gpu")["kernels"]
+    assert (kernel["function"], Path(kernel["file"]).name) == ("advance", "offload.py")
+    assert "scale(queue" in offload.read_text().splitlines()[kernel["line"] - 1]
 
 
 @pytest.mark.parametrize("oldest", [True, False])

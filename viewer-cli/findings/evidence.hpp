@@ -48,10 +48,9 @@ void find_idle_threads(const Evidence& evidence, std::vector<Finding>& findings)
 void find_mpi_problems(const Evidence& evidence, std::vector<Finding>& findings);
 void find_openmp_imbalance(const Evidence& evidence, std::vector<Finding>& findings);
 
-// It needs no clock.
+// These need no clock. A host that sleeps while its GPU works may have no sample at all.
 void find_memory_peaks(const Analysis& analysis, std::vector<Finding>& findings);
-
-void find_gpu_problems(const Evidence& evidence, std::vector<Finding>& findings);
+void find_gpu_problems(const Analysis& analysis, std::vector<Finding>& findings);
 
 // "solve (solver.c:12)".
 std::string named_with_place(const Site& site);

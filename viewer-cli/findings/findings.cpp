@@ -12,8 +12,8 @@
 namespace sonde::viewer {
 namespace {
 
-constexpr std::array finders{find_hot_code,     find_imbalance,        find_communication, find_idle_threads,
-                             find_mpi_problems, find_openmp_imbalance, find_gpu_problems};
+constexpr std::array finders{find_hot_code,     find_imbalance,    find_communication,
+                             find_idle_threads, find_mpi_problems, find_openmp_imbalance};
 
 // A rank that was killed early has less of everything, which is no imbalance.
 std::set<std::uint32_t> ranks_to_ignore(const RunFacts& run) {
@@ -88,20 +88,23 @@ double elapsed_in(const Evidence& evidence, const Hotspot& spot) {
 std::vector<Finding> find_lost_time(const Analysis& analysis) {
   const std::optional<std::size_t> clock =
       analysis.metric().is_clock() ? analysis.primary() : analysis.experiment().clock_metric();
-  if (!clock || analysis.experiment().metrics[*clock].total <= 0) return {};
+  const std::size_t metric = clock.value_or(analysis.primary());
   const Settings& settings = analysis.settings();
   std::optional<Analysis> whole;
-  if (settings.prunes() || analysis.primary() != *clock) {
+  if (settings.prunes() || analysis.primary() != metric) {
     whole.emplace(analysis.shared_experiment(),
-                  Settings{.metrics = {analysis.experiment().metrics[*clock].name},
+                  Settings{.metrics = {analysis.experiment().metrics[metric].name},
                            .ranks = settings.ranks,
                            .threads = settings.threads,
                            .processes = settings.processes});
   }
-  const Evidence evidence = gather_evidence(whole ? *whole : analysis);
+  const Analysis& timed = whole ? *whole : analysis;
   std::vector<Finding> findings;
-  if (evidence.elapsed <= 0) return findings;
-  for (const auto find : finders) find(evidence, findings);
+  const Evidence evidence = clock && timed.metric().total > 0 ? gather_evidence(timed) : Evidence{timed};
+  if (evidence.elapsed > 0) {
+    for (const auto find : finders) find(evidence, findings);
+  }
+  find_gpu_problems(timed, findings);
   std::erase_if(findings,
                 [&](const Finding& finding) { return !(finding.seconds >= evidence.least_saving()); });
   std::ranges::stable_sort(findings, std::greater(), &Finding::seconds);

@@ -162,9 +162,9 @@ class GpuFinder {
 
 }  // namespace
 
-void find_gpu_problems(const Evidence& evidence, std::vector<Finding>& findings) {
-  if (const std::vector<GpuDevice> devices = gpu_devices(evidence.analysis); !devices.empty())
-    GpuFinder(evidence.analysis, devices, findings).find();
+void find_gpu_problems(const Analysis& analysis, std::vector<Finding>& findings) {
+  if (const std::vector<GpuDevice> devices = gpu_devices(analysis); !devices.empty())
+    GpuFinder(analysis, devices, findings).find();
 }
 
 }  // namespace sonde::viewer

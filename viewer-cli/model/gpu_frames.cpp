@@ -29,6 +29,14 @@ bool is_api_name(std::string_view name) {
 
 // Layers that launch on a program's behalf, always from the same line of their own.
 bool is_launching_layer(const Site& site) {
+  for (const std::string_view package :
+       {"/cupy/", "/cupy_backends/", "/jax/", "/jaxlib/", "/numba/", "/numba_cuda/", "/pycuda/", "/pyopencl/",
+        "/pytools/", "/torch/", "/triton/"}) {
+    const std::string_view path = site.module.empty() ? site.file : site.module;
+    const std::size_t packages = path.rfind("-packages/");
+    if (packages != path.npos && path.substr(path.find('/', packages)).starts_with(package)) return true;
+  }
+  if (site.file.starts_with("<generated: 'pyopencl")) return true;
   const std::string name = site.short_name();
   return starts_with_any(name, {"Kokkos::", "RAJA::", "thrust::", "cub::", "cl::"});
 }

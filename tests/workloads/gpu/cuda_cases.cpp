@@ -3,6 +3,7 @@
 #include <cuda_profiler_api.h>
 #include <cuda_runtime_api.h>
 #include <cupti.h>
+#include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <sys/wait.h>
@@ -69,10 +70,10 @@ STEP void replay_graph(int times) {
   for (int i = 0; i < times; ++i) check(cudaGraphLaunch(runnable, stream));
 }
 
-STEP void use_managed() {
+STEP void use_managed(unsigned microseconds) {
   void* managed = nullptr;
   check(cudaMallocManaged(&managed, 6 * megabyte));
-  launch(smooth, 100);
+  launch(smooth, microseconds);
   check(cudaDeviceSynchronize());
 }
 
@@ -147,7 +148,32 @@ void counts(char** /*arguments*/) {
   expect(cudaLaunchKernel(smooth, 1, 2048, nullptr, 0, nullptr) != cudaSuccess, "too large a block fails");
   replay_graph(5);
   wait_for_device();
-  use_managed();
+  use_managed(100);
+}
+
+void migrating(char** /*arguments*/) {
+  for (int i = 0; i < 10; ++i) use_managed(10'000);
+}
+
+// Tells the tool of its kernels as Kokkos does. Debian's Kokkos has no GPU back end.
+void labelled(char** /*arguments*/) {
+  const char* path = std::getenv("KOKKOS_TOOLS_LIBS");
+  void* tool = path != nullptr ? dlopen(path, RTLD_NOW) : nullptr;
+  expect(tool != nullptr, "loading the Kokkos tool");
+  const auto tell = [&](const char* name, auto... values) {
+    reinterpret_cast<void (*)(decltype(values)...)>(dlsym(tool, name))(values...);
+  };
+  tell("kokkosp_init_library", 0, std::uint64_t{20240906}, 0U, static_cast<void*>(nullptr));
+  tell("kokkosp_push_profile_region", "solve");
+  for (const auto& [label, times] : {std::pair("stencil", 3), std::pair("norm", 5)}) {
+    std::uint64_t kernel = 0;
+    tell("kokkosp_begin_parallel_for", label, 0U, &kernel);
+    smooth_often(times, 100);
+    tell("kokkosp_end_parallel_for", kernel);
+  }
+  tell("kokkosp_pop_profile_region");
+  smooth_often(1, 100);
+  wait_for_device();
 }
 
 // Two streams overlap for half of their time.
@@ -310,6 +336,8 @@ int main(int /*count*/, char** arguments) {
                               {"counters", counters},
                               {"no-device", no_device},
                               {"launches", launches},
+                              {"migrating", migrating},
+                              {"labelled", labelled},
                               {"nvtx", [](char**) {
                                  annotate();
                                  wait_for_device();

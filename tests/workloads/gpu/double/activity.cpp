@@ -188,7 +188,7 @@ void record_migration(std::uint32_t device, bool to_device, std::uint64_t bytes,
                                   : CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH;
   counter.value = bytes;
   counter.start = start_ns;
-  counter.end = start_ns + 1000;
+  counter.end = start_ns + (has_quirk("slow-migrations") ? 10'000'000 : 1000);
   counter.srcId = to_device ? ~0U : device;
   counter.dstId = to_device ? device : ~0U;
   counter.streamId = 0xdead;
