@@ -10,10 +10,10 @@ sonde_library(sonde_views
     model/visits.cpp
     views/changes.cpp views/flame.cpp views/hotspots.cpp views/outline.cpp views/outline_table.cpp
     views/processes.cpp views/ranks.cpp views/source.cpp views/summary.cpp views/timeline.cpp views/trust.cpp
-    views/views.cpp
+    views/census.cpp views/search.cpp views/summary_data.cpp views/views.cpp
     findings/chance.cpp findings/changes.cpp findings/communication.cpp findings/findings.cpp findings/idle_threads.cpp
     findings/imbalance.cpp
-    model/gpu.cpp model/gpu_frames.cpp views/gpu.cpp findings/gpu.cpp
+    model/gpu.cpp model/gpu_frames.cpp views/gpu.cpp views/gpu_data.cpp findings/gpu.cpp
     export/chrome_trace.cpp export/exports.cpp export/flame_svg.cpp export/pprof.cpp
     export/pstats.cpp export/pyinstrument.cpp
     model/call_sites.cpp model/kokkos.cpp model/mpi.cpp model/openmp.cpp

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "common/error.hpp"
 #include "prof-db/format/database.hpp"
 
 namespace sonde::viewer {
@@ -222,6 +223,12 @@ bool has_gpu_data(const Experiment& experiment) {
 }
 
 GpuProfile read_gpu_profile(const Analysis& analysis) { return ProfileReader(analysis).read(); }
+
+void require_gpu_data(const Analysis& analysis) {
+  if (!has_gpu_data(analysis.experiment()))
+    throw Error(
+        "no GPU was measured here; run with -e gpu=cuda or -e gpu=opencl, and see the summary's notes");
+}
 
 std::vector<GpuDevice> gpu_devices(const Analysis& analysis) {
   const database::Table& table = analysis.experiment().database->tables().table("gpu_devices");

@@ -12,6 +12,7 @@
 namespace sonde::viewer {
 
 bool has_gpu_data(const Experiment& experiment);
+void require_gpu_data(const Analysis& analysis);
 
 // One process's use of one device.
 struct GpuDevice {
@@ -62,12 +63,15 @@ struct GpuWork {
   std::string grid, block;
   double shortest = 0, longest = 0;
 
-  bool is_transfer() const { return kind >= Kind::copy && kind <= Kind::fill; }
   // "H2D", "DEV" or "STR", as in the metrics' names; several are joined by "+".
   std::string sorts() const;
   std::optional<double> per_launch(std::string_view metric) const;
   std::optional<double> occupancy() const;
 };
+
+inline bool is_kernel(const GpuWork& work) { return work.kind == GpuWork::Kind::kernel; }
+inline bool is_host_call(const GpuWork& work) { return work.kind > GpuWork::Kind::fill; }
+inline bool is_transfer(const GpuWork& work) { return !is_kernel(work) && !is_host_call(work); }
 
 std::string_view kind_name(GpuWork::Kind kind);
 

@@ -3,6 +3,7 @@
 // Ways through an outline, for the trees and the flame graph.
 
 #include "viewer-cli/screen/pane.hpp"
+#include "viewer-cli/views/search.hpp"
 
 namespace sonde::viewer {
 

@@ -11,6 +11,7 @@
 #include "viewer-cli/screen/events.hpp"
 #include "viewer-cli/text/line.hpp"
 #include "viewer-cli/views/outline.hpp"
+#include "viewer-cli/views/search.hpp"
 
 namespace sonde::viewer {
 

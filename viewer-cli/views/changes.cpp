@@ -151,7 +151,7 @@ void print_changes(const Analysis& analysis, const ViewOptions& options, Page& p
   page.add(totals.lines(page.limit()));
   print_scaling(comparison, page);
 
-  const std::size_t shown = std::min(changes.size(), options.limit.value_or(options.all ? SIZE_MAX : 15));
+  const std::size_t shown = std::min(changes.size(), options.rows(15));
   TextTable table = change_table("function");
   for (const Change& change : std::span(changes).first(shown)) {
     const Site& site = analysis.tree().site(change.site);

@@ -7,6 +7,7 @@
 
 #include "viewer-cli/text/data.hpp"
 #include "viewer-cli/views/outline.hpp"
+#include "viewer-cli/views/search.hpp"
 #include "viewer-cli/views/view_options.hpp"
 
 namespace sonde::viewer {

@@ -129,22 +129,4 @@ class Outline {
   std::deque<Row> rows_;
 };
 
-// Which rows a regular expression finds, and which have such a row below them.
-class Search {
- public:
-  Search(const Analysis& analysis, const Pattern& pattern);
-
-  const Pattern& pattern() const { return pattern_; }
-  // The calls that it finds, with those inside others counted once.
-  Extent extent() const;
-  bool finds(const Row& row) const;
-  bool may_find_below(const Outline& outline, const Row& row) const;
-
- private:
-  const CallTree& tree_;
-  Pattern pattern_;
-  std::vector<bool> sites_;
-  std::vector<Node> nodes_;  // ascending
-};
-
 }  // namespace sonde::viewer

@@ -9,6 +9,7 @@
 #include "common/text.hpp"
 #include "viewer-cli/model/comparison.hpp"
 #include "viewer-cli/text/names.hpp"
+#include "viewer-cli/views/search.hpp"
 
 namespace sonde::viewer {
 namespace {

@@ -11,6 +11,7 @@
 #include "viewer-cli/text/plot.hpp"
 #include "viewer-cli/text/table.hpp"
 #include "viewer-cli/views/outline.hpp"
+#include "viewer-cli/views/search.hpp"
 
 namespace sonde::viewer {
 namespace {

@@ -20,7 +20,7 @@ Line site_cell(const CallTree& tree, const CallSite& site) {
 }
 
 std::size_t rows_to_show(const ViewOptions& options, std::size_t count, std::size_t usual) {
-  return std::min(count, options.limit.value_or(options.all ? SIZE_MAX : usual));
+  return std::min(count, options.rows(usual));
 }
 
 void add_table(Page& page, const TextTable& table, std::size_t left_out) {

@@ -3,49 +3,23 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "common/parallel.hpp"
 #include "viewer-cli/model/spread.hpp"
 #include "viewer-cli/text/fit.hpp"
 #include "viewer-cli/text/names.hpp"
+#include "viewer-cli/views/census.hpp"
 #include "viewer-cli/views/changes.hpp"
 #include "viewer-cli/views/gpu.hpp"
 #include "viewer-cli/views/hotspots.hpp"
 #include "viewer-cli/views/outline.hpp"
-#include "viewer-cli/views/processes.hpp"
 #include "viewer-cli/views/trust.hpp"
 
 namespace sonde::viewer {
 namespace {
 
-struct Census {
-  std::size_t ranks = 0, threads = 0, streams = 0, nodes = 0, children = 0;
-};
-
-Census take_census(const Analysis& analysis) {
-  const RunFacts& run = analysis.run();
-  Census census;
-  std::vector<bool> hosts(run.hosts.size());
-  const Thread* previous = nullptr;
-  for (const Thread* thread : analysis.threads()) {
-    census.ranks += previous == nullptr || previous->rank != thread->rank ? 1 : 0;
-    census.children +=
-        run.is_child(*thread) && (previous == nullptr || previous->process != thread->process) ? 1 : 0;
-    (thread->is_stream ? census.streams : census.threads) += thread->merged;
-    hosts[thread->host] = true;
-    previous = thread;
-  }
-  census.nodes = std::ranges::count(hosts, true);
-  return census;
-}
-
 double spent(const Analysis& analysis, Activity activity) {
   return analysis.costs().of(analysis.activities().part(analysis.tree().whole().added, activity));
-}
-
-std::size_t rows_wanted(const ViewOptions& options, std::size_t usual) {
-  return options.limit.value_or(options.all ? SIZE_MAX : usual);
 }
 
 Lines linked(Lines lines, SiteId site) {
@@ -221,7 +195,7 @@ class SummaryPage {
     heading("Measurement");
     for (const std::string& remark : trust.remarks) append(lines, wrap(Line("  "), remark, width_));
     if (!trust.coverage.empty()) add_extra(wrap(Line("  "), trust.coverage, width_), Spare::coverage);
-    const std::size_t shown = std::min(notes.size(), rows_wanted(options_, 3));
+    const std::size_t shown = std::min(notes.size(), options_.rows(3));
     for (const std::string& note : std::span(notes).first(shown))
       append(lines, wrap(Line("  Note: ", Style::loop), note, width_));
     if (shown < notes.size())
@@ -273,75 +247,23 @@ class SummaryPage {
   Unit unit_;
 };
 
-void write_hotspots(const Analysis& analysis, std::string_view key, const std::vector<Hotspot>& spots,
-                    DataWriter& data) {
-  const CallTree& tree = analysis.tree();
-  data.table(key, {"name", "function", "module", "file", "line", "value", "share", "min", "mean", "max"});
-  for (const Hotspot& spot : spots) {
-    const Site& site = tree.site(spot.site);
-    const Spread spread = spread_of(analysis, spot.extent, natural_grouping(analysis));
-    data.row({site.full_name(), tree.site_at(function_around(tree, spot.example)).full_name(),
-              text_or_nothing(site.module), text_or_nothing(site.file), number_or_nothing(site.line),
-              spot.cost, share_of(spot.cost, analysis.total()), spread.min(), spread.mean, spread.max()});
-  }
-}
-
-void write_run(const Analysis& analysis, const Trust& trust, DataWriter& data) {
-  const RunFacts& run = analysis.run();
-  const Census census = take_census(analysis);
-  data.group("run");
-  data.fact("id", text_or_nothing(run.id));
-  data.fact("command", text_or_nothing(run.command));
-  data.fact("program", text_or_nothing(run.program));
-  data.fact("ranks", census.ranks);
-  data.fact("launched_ranks", number_or_nothing(run.launched_ranks));
-  data.fact("nodes", census.nodes);
-  data.fact("threads", census.threads);
-  data.fact("gpu_streams", census.streams);
-  data.fact("child_processes", census.children);
-  data.fact("wall_seconds", run.is_recorded ? trust.wall_seconds : NAN);
-  data.fact("runs_found", number_or_nothing(run.runs_found));
-  data.fact("runs_merged", number_or_nothing(run.runs_merged));
-  data.fact("unwinder", text_or_nothing(run.unwinder));
-  data.fact("sonde_version", text_or_nothing(run.version));
-  data.fact("spread_over", grouping_name(natural_grouping(analysis)));
-
-  data.table("metrics", {"name", "unit", "total", "event", "samples", "multiplexed"});
-  for (const Metric& metric : analysis.experiment().metrics) {
-    data.row({metric.name, unit_name(metric.unit), metric.total, text_or_nothing(metric.event),
-              number_or_nothing(metric.samples), metric.multiplexed});
-  }
-}
-
-void write_activities(const Analysis& analysis, DataWriter& data) {
-  const Extent whole = analysis.tree().whole();
-  data.table("activities", {"name", "value", "min", "mean", "max"});
-  const auto write = [&](std::string_view name, const Extent& extent) {
-    const Spread spread = spread_of(analysis, extent, natural_grouping(analysis));
-    data.row({name, analysis.costs().of(extent), spread.min(), spread.mean, spread.max()});
-  };
-  write("all", whole);
-  for (const Activity activity : all_activities)
-    write(activity_name(activity), analysis.activities().part(whole, activity));
-}
-
 Lines summary_lines(const Analysis& analysis, const ViewOptions& options, const Page& target, bool complete) {
   SummaryPage page(analysis, options, target.width());
   const Trust trust = assess(analysis);
   page.run(trust);
   if (analysis.total() != 0) {
     if (complete) {
-      page.findings(rows_wanted(options, 3));
+      page.findings(options.rows(3));
     } else {
       page.heading("Findings are being worked out …");
     }
   }
   if (complete) page.gpu();
   if (analysis.total() != 0) {
-    page.hotspots("Hottest functions", hot_functions(analysis, rows_wanted(options, 5)), complete);
+    page.hotspots("Hottest functions", hot_functions(analysis, options.rows(5)), complete);
   }
   if (analysis.total() != 0 && complete) {
-    page.hotspots("Hottest loops", hot_loops(analysis, rows_wanted(options, 3)), true);
+    page.hotspots("Hottest loops", hot_loops(analysis, options.rows(3)), true);
     page.hot_path();
     page.spread();
   }
@@ -367,43 +289,12 @@ void print_summary(const Analysis& analysis, const ViewOptions& options, Page& p
   page.add(summary_lines(analysis, options, page, true));
 }
 
-void write_summary(const Analysis& analysis, const ViewOptions& options, DataWriter& data) {
-  if (analysis.experiment().is_comparison()) return write_changes(analysis, options, data);
-  const Trust trust = assess(analysis);
-  write_run(analysis, trust, data);
-  write_findings(analysis, options, data);
-  write_hotspots(analysis, "functions", hot_functions(analysis, rows_wanted(options, 20)), data);
-  write_hotspots(analysis, "loops", hot_loops(analysis, rows_wanted(options, 20)), data);
-  data.table("hot_path", {"kind", "name", "file", "line", "inclusive"});
-  Outline outline(analysis, Shape::top_down);
-  for (const Row* row : outline.hot_path(outline.root())) {
-    const Site& site = analysis.tree().site(row->site);
-    data.row({kind_name(row->kind), site.full_name(), text_or_nothing(site.file),
-              number_or_nothing(site.line), row->costs[0].inclusive});
-  }
-  write_activities(analysis, data);
-  write_trust(analysis, trust, data);
-  write_processes(analysis, options, data);
-}
-
 void print_findings(const Analysis& analysis, const ViewOptions& options, Page& page) {
   SummaryPage summary(analysis, options, page.width());
   summary.findings(options.limit.value_or(SIZE_MAX));
   if (summary.lines.empty())
     page.add(Line("Findings need a clock, such as CPUTIME, and this database has none."));
   page.add(summary.lines);
-}
-
-void write_findings(const Analysis& analysis, const ViewOptions& /*options*/, DataWriter& data) {
-  data.table("findings", {"kind", "seconds", "headline", "detail", "function", "module", "file", "line",
-                          "ranks", "bytes"});
-  for (const Finding& finding : find_problems(analysis)) {
-    const Site& site = analysis.tree().site(finding.site);
-    data.row({finding.kind, finding.seconds, finding.headline, finding.detail,
-              finding.function == SiteId::root ? Value() : analysis.tree().site(finding.function).full_name(),
-              text_or_nothing(site.module), text_or_nothing(site.file), number_or_nothing(site.line),
-              finding.ranks, finding.bytes > 0 ? Value(finding.bytes) : Value()});
-  }
 }
 
 }  // namespace sonde::viewer

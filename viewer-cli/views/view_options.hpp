@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -20,6 +21,8 @@ struct ViewOptions {
   std::string sort;
   std::string by;
   std::optional<double> from, to;  // seconds since the trace began
+
+  std::size_t rows(std::size_t usual) const { return limit.value_or(all ? SIZE_MAX : usual); }
 };
 
 }  // namespace sonde::viewer
