@@ -38,8 +38,15 @@ void IdleBlame::add(std::span<const Interval> gaps, std::uint64_t horizon_ns, co
     accounts.back()->idle_ns += gap.length();
   }
 
-  const auto first_ending_after = [&](std::uint64_t time_ns) -> std::size_t {
-    return std::ranges::upper_bound(gaps, time_ns, {}, &Interval::end_ns) - gaps.begin();
+  // A thread's calls come in order, so the answer is mostly the last one or the next.
+  std::size_t last = 0;
+  const auto first_ending_after = [&](std::uint64_t time_ns) {
+    for (const std::size_t guess : {last, last + 1}) {
+      if (guess < gaps.size() && gaps[guess].end_ns > time_ns &&
+          (guess == 0 || gaps[guess - 1].end_ns <= time_ns))
+        return last = guess;
+    }
+    return last = std::ranges::upper_bound(gaps, time_ns, {}, &Interval::end_ns) - gaps.begin();
   };
   for (const HostCall& call : host.calls) {
     for (auto i = first_ending_after(call.time.start_ns);
