@@ -2,6 +2,8 @@
 //
 // A word on the stack is taken for the return address only if it follows a call instruction, and if CFI leads
 // from there to the root. That rules out nearly all addresses left over from earlier calls.
+#include <algorithm>
+
 #include "hpcrun-like/unwind/unwinder.hpp"
 
 namespace sonde::unwind {
@@ -24,10 +26,25 @@ unsigned indirect_call_length(std::uint8_t modrm, std::uint8_t sib) {
 
 }  // namespace
 
+void Unwinder::forget_verdicts() {
+  if (verdicts_asked_ > 0) std::ranges::fill(verdicts_, 0);
+  verdicts_asked_ = 0;
+}
+
+// Reading code takes a system call, so the verdicts are kept. Not for long: generated code gets replaced.
 bool Unwinder::follows_call(Address pc) {
+  constexpr std::uint32_t lifetime = 1 << 15;
+  if (pc < lowest_code || pc >= highest_code || stack_.holds(pc)) return false;
+  if (verdicts_asked_ == lifetime) forget_verdicts();
+  ++verdicts_asked_;
+  Address& verdict = verdicts_[slot_of(pc) % max_verdicts];
+  if (verdict / 2 != pc) verdict = 2 * pc + (read_call_before(pc) ? 1 : 0);
+  return verdict % 2 == 1;
+}
+
+bool Unwinder::read_call_before(Address pc) {
   constexpr unsigned longest = 7;
   std::uint8_t before[longest + 1] = {};
-  if (pc < lowest_code || pc >= highest_code || stack_.holds(pc)) return false;
   if (!host_->copy(pc - longest, before, longest)) return false;
   if (before[longest - 5] == 0xe8) return true;
   for (unsigned length = 2; length <= longest; ++length) {

@@ -25,6 +25,7 @@ void Unwinder::forget() {
   if (site_count_ > 0) std::ranges::fill(index_, 0);
   site_count_ = 0;
   modules_found_ = 0;
+  forget_verdicts();
 }
 
 const Module* Unwinder::module_at(Address pc) {

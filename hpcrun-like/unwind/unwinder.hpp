@@ -79,6 +79,7 @@ class Unwinder {
   static constexpr std::uint32_t index_size = 1U << index_bits;
   static constexpr std::uint32_t max_sites = index_size / 2;
   static constexpr std::uint32_t max_modules = 64;
+  static constexpr std::uint32_t max_verdicts = 1024;
 
   static std::uint32_t slot_of(Address key) { return key * 0x9e3779b97f4a7c15U >> (64 - index_bits); }
 
@@ -126,6 +127,8 @@ class Unwinder {
   bool guess_by_scan(unsigned first_word, unsigned end_word, Position& at);
   bool guess_by_frame_pointer(Position& at);
   bool follows_call(Address pc);
+  bool read_call_before(Address pc);
+  void forget_verdicts();
   bool leads_to_root(Position at);
 
   Host* host_ = nullptr;
@@ -135,12 +138,14 @@ class Unwinder {
   Registers registers_;
   std::uint32_t site_count_ = 0;
   std::uint32_t modules_found_ = 0;
+  std::uint32_t verdicts_asked_ = 0;
   FrameDescription description_;
   CfiScratch scratch_;
   Module modules_[max_modules];
   SiteNumber index_[index_size] = {};
   SiteNumber last_caller_[max_sites] = {};
   alignas(64) Site sites_[max_sites];
+  Address verdicts_[max_verdicts] = {};  // twice an address, plus 1 if it follows a call
 };
 
 }  // namespace sonde::unwind

@@ -60,6 +60,7 @@ class UnwinderTest : public ::testing::Test, public Host {
   std::unique_ptr<Unwinder> unwinder_ = std::make_unique<Unwinder>();
   std::unique_ptr<Path> path_ = std::make_unique<Path>();
   int lookups_ = 0;
+  int copies_ = 0;
 
  private:
   bool find_module(Address pc, Module& module) override {
@@ -69,6 +70,7 @@ class UnwinderTest : public ::testing::Test, public Host {
   }
 
   bool copy(Address from, void* to, std::size_t size) override {
+    ++copies_;
     if (from < at(0) || from + size > at(image_.size())) return false;
     std::memcpy(to, reinterpret_cast<const void*>(from), size);
     return true;
@@ -161,6 +163,15 @@ TEST_F(UnwinderTest, AGuessTakesOnlyAnAddressAfterACall) {
   EXPECT_TRUE(path_->guessed);
   EXPECT_THAT(unwind(without_rules, {42, at(leaf + 20), 0}), ElementsAre(without_rules));
   EXPECT_EQ(path_->stop, Stop::no_rule);
+}
+
+TEST_F(UnwinderTest, AGuessReadsCodeOnceAndNoticesNewCodeInTime) {
+  const auto depth = [&] { return unwind(without_rules, {at(outermost + 5), 0}).size(); };
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(depth(), 1U);
+  EXPECT_EQ(copies_, 1);
+  image_[outermost] = 0xe8;
+  for (int i = 0; i < 1 << 15; ++i) depth();
+  EXPECT_EQ(depth(), 2U);
 }
 
 TEST_F(UnwinderTest, ModulesAreLookedUpAgainOnlyAfterForgetting) {
