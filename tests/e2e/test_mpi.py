@@ -10,7 +10,7 @@ from profiles import Profile
 SENT, RECEIVED, CALLS = "MPI Bytes Sent", "MPI Bytes Received", "MPI Calls"
 CASES = """
     blocking exchange nonblocking persistent collectives groups one_sided file wide persistent_collective
-    refused handed_over control
+    partitioned refused handed_over control
 """
 
 
@@ -76,6 +76,7 @@ def test_persistent_requests_count_each_time_they_start(known, flavour):
         assert by_rank(known, metric, "persistent", call("Startall")) == [960] * 3
         if flavour == "mpich":
             assert by_rank(known, metric, "persistent_collective", call("Start")) == [120] * 3
+            assert by_rank(known, metric, "partitioned") == [160] * 3
 
 
 def test_collectives_count_what_each_ranks_buffers_give_and_take(known):

@@ -88,12 +88,13 @@ def test_the_database_is_valid(working):
 def test_waiting_is_told_from_work(teams, policy):
     # A wait is at least as long as the sleep that causes it, less the time that a thread takes to get there.
     shutil.rmtree(teams.parent / "at_end", ignore_errors=True)
-    cases = "at_end", "serial", "at_barrier", "at_lock"
+    cases = "at_end", "serial", "at_barrier", "at_lock", "at_task"
     profile = measure(teams, "REALTIME@2000", *cases, env={"OMP_WAIT_POLICY": policy})
     assert profile.exclusive("main", "at_end", "<omp barrier>", thread=1) > 0.2
     assert profile.exclusive("application thread", "<omp idle>", thread=1) > 0.2
     assert profile.exclusive("main", "at_barrier", REGION, "<omp barrier>", thread=0) > 0.2
     assert profile.exclusive("main", "at_lock", REGION, "<omp lock wait>") > 0.2
+    assert profile.exclusive("main", "at_task", REGION, "<omp task wait>", thread=0) > 0.2
     assert profile.inclusive("at_end", "usleep", thread=0) >= 0.3
     assert profile.inclusive("serial", thread=1) == 0
     assert profile.inclusive("<omp idle>", thread=0) == 0

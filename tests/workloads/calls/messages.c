@@ -211,6 +211,22 @@ static FRAME void wide(void) {
   CHECK(in[0] == 1 && in[10] == 2 && in[20] == 3);
 }
 
+/* Twice four partitions of five ints. */
+static FRAME void partitioned(void) {
+#if MPI_VERSION >= 4
+  MPI_Request requests[2];
+  MPI_Status statuses[2];
+  MPI_Psend_init(out, 4, 5, MPI_INT, right, 0, WORLD, MPI_INFO_NULL, &requests[0]);
+  MPI_Precv_init(in, 4, 5, MPI_INT, left, 0, WORLD, MPI_INFO_NULL, &requests[1]);
+  for (int i = 0; i < 2; ++i) {
+    MPI_Startall(2, requests);
+    MPI_Pready_range(0, 3, requests[0]);
+    MPI_Waitall(2, requests, statuses);
+  }
+  for (int i = 0; i < 2; ++i) MPI_Request_free(&requests[i]);
+#endif
+}
+
 /* Three times 40 bytes. */
 static FRAME void persistent_collective(void) {
 #if MPI_VERSION >= 4
@@ -327,10 +343,10 @@ static FRAME void cost(void) {
 
 int main(int count, char** arguments) {
   static const struct named_case cases[] = {
-      CASE(blocking), CASE(exchange),    CASE(nonblocking), CASE(persistent), CASE(collectives),
-      CASE(groups),   CASE(one_sided),   CASE(file),        CASE(wide),       CASE(persistent_collective),
-      CASE(refused),  CASE(handed_over), CASE(threads),     CASE(control),    CASE(late),
-      CASE(flood),    CASE(killed),      CASE(cost),        {NULL, NULL}};
+      CASE(blocking),    CASE(exchange),  CASE(nonblocking), CASE(persistent), CASE(collectives),
+      CASE(groups),      CASE(one_sided), CASE(file),        CASE(wide),       CASE(persistent_collective),
+      CASE(partitioned), CASE(refused),   CASE(handed_over), CASE(threads),    CASE(control),
+      CASE(late),        CASE(flood),     CASE(killed),      CASE(cost),       {NULL, NULL}};
   int provided;
   const int is_threaded = count > 1 && strcmp(arguments[1], "threads") == 0;
   MPI_Init_thread(&count, &arguments, is_threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED, &provided);

@@ -89,6 +89,22 @@ static FRAME void at_lock(void) {
   }
 }
 
+/* The other thread has taken the task by the time that the first waits for it. */
+static FRAME void at_task(void) {
+  static _Atomic int is_taken;
+#pragma omp parallel num_threads(2)
+  if (omp_get_thread_num() == 0) {
+#pragma omp task
+    {
+      is_taken = 1;
+      usleep(300000);
+    }
+    while (!is_taken) usleep(100);
+#pragma omp taskwait
+    usleep(1);
+  }
+}
+
 static FRAME void serial(void) { usleep(300000); }
 
 static FRAME void uneven(void) {
@@ -121,7 +137,7 @@ int main(int count, char** arguments) {
   static const struct named_case cases[] = {
       CASE(first_caller), CASE(second_caller), CASE(nested),     CASE(dynamic_loop), CASE(sections),
       CASE(tasks),        CASE(at_end),        CASE(at_barrier), CASE(at_lock),      CASE(serial),
-      CASE(uneven),       CASE(cost),          {NULL, NULL}};
+      CASE(at_task),      CASE(uneven),        CASE(cost),       {NULL, NULL}};
   run_cases(cases, arguments);
   return count < 1;
 }
