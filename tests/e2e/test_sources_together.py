@@ -21,6 +21,8 @@ def test_each_source_is_exact_beside_the_others(options):
         assert profile.inclusive(*region, "keep_bytes", metric="Bytes Leaked", rank=rank) == 2 * 4321
         assert profile.inclusive(*region, "write_bytes", metric="IO Bytes Written", rank=rank) == 16
         assert profile.inclusive(*region, "work", rank=rank) > 0.17
+    also = profile.text().split("Also: ")[1].split("more with --all")[0]
+    assert also.count("MPI ") == also.count("IO ") == 1 and also.count("(sec)") >= 2
     for view in "summary", "mpi", "openmp", "kokkos", "memory", "io":
         lines = sonde("report", "db", "--view", view, "--width", 80).stdout.splitlines()
         assert len(lines) > 3

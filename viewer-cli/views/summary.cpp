@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 
 #include "common/parallel.hpp"
 #include "viewer-cli/model/spread.hpp"
@@ -20,6 +22,20 @@ namespace {
 
 double spent(const Analysis& analysis, Activity activity) {
   return analysis.costs().of(analysis.activities().part(analysis.tree().whole().added, activity));
+}
+
+// One for each event comes before a second for any. Times come before bytes, and those before counts.
+std::vector<const Metric*> most_telling(std::vector<const Metric*> metrics, std::size_t count) {
+  std::ranges::stable_sort(metrics, std::greater(), [](const Metric* metric) {
+    return std::tuple(metric->unit == Unit::seconds, metric->unit == Unit::bytes, metric->total);
+  });
+  std::set<std::string_view> events;
+  std::vector<const Metric*> chosen, rest;
+  for (const Metric* metric : metrics)
+    (events.insert(metric->event).second ? chosen : rest).push_back(metric);
+  chosen.insert(chosen.end(), rest.begin(), rest.end());
+  chosen.resize(count);
+  return chosen;
 }
 
 Lines linked(Lines lines, SiteId site) {
@@ -212,16 +228,18 @@ class SummaryPage {
   }
 
   void other_metrics() {
-    std::vector<std::string> others;
+    std::vector<const Metric*> metrics;
     for (const Metric& metric : analysis_.experiment().metrics) {
-      if (&metric != &analysis_.metric() && metric.total != 0)
-        others.push_back(metric.name + " " + quantity(metric.total, metric.unit));
+      if (&metric != &analysis_.metric() && metric.total != 0) metrics.push_back(&metric);
     }
-    if (others.empty() || !analysis_.settings().limits().empty()) return;
-    if (const std::size_t count = others.size(); count > 4 && !options_.all) {
-      others.resize(3);
-      others.push_back(fmt::format("{} more with --all", count - 3));
-    }
+    if (metrics.empty() || !analysis_.settings().limits().empty()) return;
+    const std::size_t count = metrics.size();
+    if (count > 4 && !options_.all) metrics = most_telling(metrics, 3);
+    std::vector<std::string> others;
+    others.reserve(metrics.size() + 1);
+    for (const Metric* metric : metrics)
+      others.push_back(metric->name + " " + quantity(metric->total, metric->unit));
+    if (metrics.size() < count) others.push_back(fmt::format("{} more with --all", count - metrics.size()));
     append(lines, wrap(Line("Also: ", Style::faint), joined(others, " · "), width_, Style::faint));
   }
 
