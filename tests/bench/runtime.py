@@ -124,7 +124,7 @@ def whole_program(title, program, hertz):
 def programs():
     for hertz in (200, 1000):
         whole_program("LAMMPS", lammps(1500), hertz)
-        whole_program("hpcc", hpcc(1000), hertz)
+        whole_program("hpcc", hpcc(2000), hertz)
 
 
 def report():

@@ -2,6 +2,8 @@
 
 #include <cuda_occupancy.h>
 
+#include <utility>
+
 namespace sonde::cuda {
 namespace {
 
@@ -151,7 +153,15 @@ Operation RecordReader::kernel_run(const KernelRecord& record) {
   kernel.dynamic_shared_bytes = record.dynamicSharedMemory;
   kernel.local_bytes = record.localMemoryTotal_v2;
   if (const auto device = devices_.find(run.stream.device); device != devices_.end()) {
-    kernel.active_warps = active_warps(record, device->second);
+    const std::array<std::int64_t, 6> needs{
+        record.deviceId,
+        record.registersPerThread,
+        record.staticSharedMemory,
+        record.dynamicSharedMemory,
+        std::int64_t{record.blockX} * record.blockY * record.blockZ,
+        record.isSharedMemoryCarveoutRequested != 0 ? record.sharedMemoryCarveoutRequested : -1};
+    if (std::exchange(last_needs_, needs) != needs) last_active_warps_ = active_warps(record, device->second);
+    kernel.active_warps = last_active_warps_;
     if (kernel.active_warps != 0) kernel.most_warps = device->second.maxWarpsPerMultiprocessor;
   }
   return run;
@@ -189,6 +199,7 @@ void RecordReader::add_device(const DeviceRecord& device) {
   const std::uint32_t number = device.id;
   if (device.isCudaVisible == 0 && devices_.contains(number)) return;
   devices_[number] = device;
+  last_needs_ = {-1};
   gpu::RecorderAccess()->name_device(number, device.name != nullptr ? device.name : "");
 }
 

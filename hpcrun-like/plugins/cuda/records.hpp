@@ -44,6 +44,9 @@ class RecordReader {
 
   Cubins& cubins_;
   std::map<std::uint32_t, DeviceRecord> devices_;
+  // The last calculation of an occupancy, with all that it depended on.
+  std::array<std::int64_t, 6> last_needs_{-1};
+  std::uint32_t last_active_warps_ = 0;
   std::vector<Batch> waiting_;
   std::uint64_t first_buffer_ns_ = 0;
 };

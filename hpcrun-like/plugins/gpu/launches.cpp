@@ -8,6 +8,7 @@ namespace sonde::gpu {
 void Launches::add(std::uint64_t correlation, const Launch& launch) {
   const auto [place, is_new] = entries_.try_emplace(correlation);
   if (is_new || !place->second.is_listed) order_.push_back(&*place);
+  if (!is_new) finished_ = 0;
   place->second = {launch};
 }
 
@@ -48,16 +49,24 @@ void Launches::retire_oldest() {
   auto& [correlation, entry] = *order_.front();
   order_.pop_front();
   --passed_;
+  if (finished_ > 0) --finished_;
   entry.is_listed = false;
   const bool may_come = entry.is_straggler && entry.expect != Expect::none && entry.first_report == 0;
   if (!may_come || entries_.size() > order_.size() + most_stragglers)
     entries_.erase(std::uint64_t{correlation});
 }
 
+// Most calls are reported long before they pass the horizon, and need not be looked at again and again.
+std::deque<Launches::Entries::value_type*>::iterator Launches::first_unfinished() {
+  finished_ = std::max(finished_, passed_);
+  while (finished_ < order_.size() && order_[finished_]->second.expect == Expect::none) ++finished_;
+  return order_.begin() + finished_;
+}
+
 std::uint64_t Launches::advance(std::uint64_t limit_ns) {
   // Each thread's calls are in order of time, but those of different threads are not.
   std::uint64_t horizon = limit_ns;
-  for (auto place = order_.begin() + passed_; place != order_.end(); ++place) {
+  for (auto place = first_unfinished(); place != order_.end(); ++place) {
     if (is_awaited((*place)->second)) horizon = std::min(horizon, (*place)->second.time_ns);
   }
   while (passed_ < order_.size() && order_[passed_]->second.time_ns < horizon) ++passed_;
@@ -66,7 +75,7 @@ std::uint64_t Launches::advance(std::uint64_t limit_ns) {
 }
 
 void Launches::stop_awaiting(std::uint64_t before_ns) {
-  for (auto place = order_.begin() + passed_; place != order_.end(); ++place) {
+  for (auto place = first_unfinished(); place != order_.end(); ++place) {
     Entry& entry = (*place)->second;
     if (entry.time_ns < before_ns && is_awaited(entry)) entry.is_straggler = true;
   }

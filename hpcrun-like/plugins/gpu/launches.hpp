@@ -57,10 +57,12 @@ class Launches {
   Entries::value_type* resolve(std::uint64_t correlation);
   bool is_awaited(const Entry& entry) const;
   void retire_oldest();
+  std::deque<Entries::value_type*>::iterator first_unfinished();
 
   Entries entries_;
   std::deque<Entries::value_type*> order_;  // in which they were added
   std::size_t passed_ = 0;                  // how many of those have passed the horizon
+  std::size_t finished_ = 0;                // how many have done that or expect nothing more
   std::uint64_t reported_calls_ = 0;
 };
 

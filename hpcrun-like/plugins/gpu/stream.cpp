@@ -12,6 +12,18 @@ std::uint64_t volume(const std::array<std::uint32_t, 3>& size) {
   return std::uint64_t{size[0]} * size[1] * size[2];
 }
 
+void note_shape(KernelRow& row, const Kernel& kernel, std::uint64_t duration_ns) {
+  if (row.grid[0] == 0) {
+    std::ranges::copy(kernel.grid, row.grid);
+    std::ranges::copy(kernel.block, row.block);
+  }
+  if (!std::ranges::equal(kernel.grid, row.grid)) row.grid_varies = 1;
+  if (!std::ranges::equal(kernel.block, row.block)) row.block_varies = 1;
+  if (duration_ns != 0 && (row.shortest_ns == 0 || duration_ns < row.shortest_ns))
+    row.shortest_ns = duration_ns;
+  row.longest_ns = std::max(row.longest_ns, duration_ns);
+}
+
 }  // namespace
 
 Item Stream::node(const Place& place) {
@@ -35,8 +47,10 @@ void Stream::charge(Item item, std::uint32_t metric, std::uint64_t amount) {
 }
 
 Item Stream::record(const Operation& operation, Origin origin, bool is_blocking) {
-  const Item item = node({origin, placeholder_of(operation), operation.kernel.frame});
+  const Place place{origin, placeholder_of(operation), operation.kernel.frame};
   const std::uint64_t duration_ns = operation.time.length();
+  if (operation.kind == Operation::Kind::kernel) return record_kernel(place, operation.kernel, duration_ns);
+  const Item item = node(place);
   const auto count_in = [&](const auto& family, auto sort) {
     charge(item, family.time, duration_ns);
     charge(item, family.count, 1);
@@ -44,7 +58,7 @@ Item Stream::record(const Operation& operation, Origin origin, bool is_blocking)
   };
   charge(item, metrics.operation_time, duration_ns);
   switch (operation.kind) {
-    case Operation::Kind::kernel: record_kernel(item, operation.kernel, duration_ns); break;
+    case Operation::Kind::kernel: break;
     case Operation::Kind::fill: count_in(metrics.fill, operation.memory); break;
     case Operation::Kind::migration: count_in(metrics.migration, operation.direction); break;
     case Operation::Kind::copy:
@@ -57,32 +71,44 @@ Item Stream::record(const Operation& operation, Origin origin, bool is_blocking)
   return item;
 }
 
-void Stream::record_kernel(Item item, const Kernel& kernel, std::uint64_t duration_ns) {
-  charge(item, metrics.kernel_time, duration_ns);
-  charge(item, metrics.kernel_count, 1);
-  if (volume(kernel.block) != 0) charge(item, metrics.blocks, volume(kernel.grid));
-  charge(item, metrics.block_threads, volume(kernel.block));
-  charge(item, metrics.registers, kernel.registers);
-  charge(item, metrics.static_shared, kernel.static_shared_bytes);
-  charge(item, metrics.dynamic_shared, kernel.dynamic_shared_bytes);
-  charge(item, metrics.block_shared, kernel.static_shared_bytes + kernel.dynamic_shared_bytes);
-  charge(item, metrics.local_memory, kernel.local_bytes);
-  charge(item, metrics.active_warps, kernel.active_warps);
-  charge(item, metrics.most_warps, kernel.most_warps);
+Stream::KnownKernel& Stream::known_kernel(const Place& place) {
+  constexpr unsigned bits = 7;
+  kernels_.resize(1 << bits);
+  const std::uint64_t key =
+      (std::uint64_t{place.origin.item} << 32) + place.frame.reference + place.frame.address;
+  KnownKernel& known = kernels_[key * 0x9e3779b97f4a7c15 >> (64 - bits)];
+  if (known.item != Item::lost && known.place == place) return known;
+  known = {place, node(place)};
+  const auto item = static_cast<std::uint64_t>(known.item);
+  known.row = reinterpret_cast<KernelRow*>(sonde_runtime_find_row(profile_, metrics.kernel_table, &item, 1,
+                                                                  sizeof(KernelRow) / sizeof item, "", 0));
+  return known;
+}
 
-  const auto key = static_cast<std::uint64_t>(item);
-  auto* row = reinterpret_cast<KernelRow*>(
-      sonde_runtime_find_row(profile_, metrics.kernel_table, &key, 1, sizeof(KernelRow) / sizeof key, "", 0));
-  if (row == nullptr) return;
-  if (row->grid[0] == 0) {
-    std::ranges::copy(kernel.grid, row->grid);
-    std::ranges::copy(kernel.block, row->block);
+Item Stream::record_kernel(const Place& place, const Kernel& kernel, std::uint64_t duration_ns) {
+  const std::pair<std::uint32_t, std::uint64_t> amounts[] = {
+      {metrics.operation_time, duration_ns},
+      {metrics.kernel_time, duration_ns},
+      {metrics.kernel_count, 1},
+      {metrics.blocks, volume(kernel.block) != 0 ? volume(kernel.grid) : 0},
+      {metrics.block_threads, volume(kernel.block)},
+      {metrics.registers, kernel.registers},
+      {metrics.static_shared, kernel.static_shared_bytes},
+      {metrics.dynamic_shared, kernel.dynamic_shared_bytes},
+      {metrics.block_shared, kernel.static_shared_bytes + kernel.dynamic_shared_bytes},
+      {metrics.local_memory, kernel.local_bytes},
+      {metrics.active_warps, kernel.active_warps},
+      {metrics.most_warps, kernel.most_warps}};
+  KnownKernel& known = known_kernel(place);
+  static_assert(std::size(amounts) == std::tuple_size_v<decltype(known.counters)>);
+  for (std::size_t index = 0; index < std::size(amounts); ++index) {
+    const auto [metric, amount] = amounts[index];
+    std::uint64_t*& counter = known.counters[index];
+    if (counter == nullptr && amount != 0) counter = sonde_runtime_counter(profile_, known.item, metric);
+    if (counter != nullptr) *counter += amount;
   }
-  if (!std::ranges::equal(kernel.grid, row->grid)) row->grid_varies = 1;
-  if (!std::ranges::equal(kernel.block, row->block)) row->block_varies = 1;
-  if (duration_ns != 0 && (row->shortest_ns == 0 || duration_ns < row->shortest_ns))
-    row->shortest_ns = duration_ns;
-  row->longest_ns = std::max(row->longest_ns, duration_ns);
+  if (known.row != nullptr) note_shape(*known.row, kernel, duration_ns);
+  return known.item;
 }
 
 void Stream::trace(const Interval& time, Item item) {

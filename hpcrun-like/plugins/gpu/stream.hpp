@@ -44,11 +44,21 @@ class Stream {
     Item item;
   };
 
-  void record_kernel(Item item, const Kernel& kernel, std::uint64_t duration_ns);
+  // Where the amounts of a kernel and its launching path are kept, which spares a dozen searches a launch.
+  struct KnownKernel {
+    Place place;
+    Item item = Item::lost;
+    KernelRow* row = nullptr;
+    std::array<std::uint64_t*, 12> counters{};  // each null until it has had an amount
+  };
+
+  KnownKernel& known_kernel(const Place& place);
+  Item record_kernel(const Place& place, const Kernel& kernel, std::uint64_t duration_ns);
 
   runtime::Profile* profile_;
   std::uint64_t last_start_ns_ = 0;
-  std::vector<Running> running_;  // each ends before the one in front of it
+  std::vector<KnownKernel> kernels_;  // by hash
+  std::vector<Running> running_;      // each ends before the one in front of it
 };
 
 }  // namespace sonde::gpu
