@@ -89,6 +89,9 @@ void Analysis::choose_columns() {
 }
 
 std::vector<bool> Analysis::matching_sites(const Pattern& pattern, Match match) const {
+  const std::scoped_lock lock(matches_lock_);
+  const std::pair sought(pattern.text(), match);
+  if (!last_matches_.empty() && last_sought_ == sought) return last_matches_;
   const std::vector<Site>& sites = experiment_->tree.sites;
   std::vector<bool> matches(sites.size());
   std::map<const char*, bool> paths;  // many sites share each
@@ -105,7 +108,8 @@ std::vector<bool> Analysis::matching_sites(const Pattern& pattern, Match match) 
         pattern.matches(name) || (site.name != name && pattern.matches_literally(site.name)) ||
         (match == Match::names_and_paths && (path_matches(site.module) || path_matches(site.file)));
   }
-  return matches;
+  last_sought_ = sought;
+  return last_matches_ = std::move(matches);
 }
 
 void Analysis::prune() {

@@ -90,7 +90,9 @@ class Analysis {
   // Worked out on first use.
   mutable std::recursive_mutex costs_lock_;
   mutable std::map<std::size_t, Costs> costs_;
-  mutable std::mutex activities_lock_, nodes_lock_;
+  mutable std::mutex activities_lock_, nodes_lock_, matches_lock_;
+  mutable std::pair<std::string, Match> last_sought_;  // each tab asks for the same search
+  mutable std::vector<bool> last_matches_;
   mutable std::optional<Activities> activities_;
   mutable std::vector<Node> nodes_by_context_;
 };

@@ -14,9 +14,10 @@ bool in_word(char letter) { return std::isalnum(static_cast<unsigned char>(lette
 // The length of the operator's name that starts at `at`, or 0. Its symbols are not brackets.
 std::size_t operator_length(std::string_view name, std::size_t at) {
   constexpr std::string_view word = "operator";
-  constexpr std::array<std::string_view, 14> symbols{"<=>", "<<=", ">>=", "->*", "()", "[]", "<<",
-                                                     ">>",  "<=",  ">=",  "->",  "<",  ">",  " "};
-  if (name.compare(at, word.size(), word) != 0 || (at > 0 && in_word(name[at - 1]))) return 0;
+  static constexpr std::array<std::string_view, 14> symbols{"<=>", "<<=", ">>=", "->*", "()", "[]", "<<",
+                                                            ">>",  "<=",  ">=",  "->",  "<",  ">",  " "};
+  if (name[at] != word[0] || name.compare(at, word.size(), word) != 0 || (at > 0 && in_word(name[at - 1])))
+    return 0;
   const std::string_view rest = name.substr(at + word.size());
   for (const std::string_view symbol : symbols) {
     if (rest.starts_with(symbol)) return word.size() + symbol.size();
@@ -58,6 +59,7 @@ std::string short_name(std::string_view name) {
   name = without_module(name);
   if (name.starts_with('<') || name.find_first_of("<([") == none) return std::string(name);
   std::string result;
+  result.reserve(name.size());
   std::size_t start = 0;  // of the name proper, after a return type
   bool past_name = false;
   for (std::size_t at = 0; at < name.size();) {
@@ -69,11 +71,11 @@ std::string short_name(std::string_view name) {
       if (name.substr(at).starts_with(" <")) ++at;
       continue;
     }
-    if (rest.starts_with(anonymous)) {
+    if (letter == '(' && rest.starts_with(anonymous)) {
       at += anonymous.size();
       continue;
     }
-    if (std::string_view("<([{").find(letter) == none) {
+    if (letter != '<' && letter != '(' && letter != '[' && letter != '{') {
       result += letter;
       if (letter == ' ' && !past_name) start = result.size();
       ++at;

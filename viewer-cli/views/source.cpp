@@ -110,49 +110,67 @@ std::uint32_t CostedFile::hottest_line() const {
   return hottest == lines.end() ? 1 : hottest->first;
 }
 
-SourceCosts::SourceCosts(const Analysis& analysis)
-    : analysis_(analysis), by_site_(analysis.tree().sites.size()) {
-  const CallTree& tree = analysis.tree();
-  const Costs& costs = analysis.costs();
+void SourceCosts::add_up_sites() {
+  constexpr Node lookahead = 24;
+  const CallTree& tree = analysis_.tree();
+  const Costs& costs = analysis_.costs();
   std::vector<Node> covered(tree.sites.size());
+  std::vector<bool> has_line(tree.sites.size());
+  for (std::size_t site = 0; site < has_line.size(); ++site) has_line[site] = tree.sites[site].line != 0;
   for (Node node = 1; node < tree.size(); ++node) {
+    // In a large program, nearly every site would miss the cache.
+    const std::size_t coming = index_of(tree[std::min(node + lookahead, tree.size() - 1)].site);
+    __builtin_prefetch(&by_site_[coming]);
+    __builtin_prefetch(&covered[coming]);
     const TreeNode& here = tree[node];
     if (costs.inclusive[node] == 0) continue;
     CostedLine& line = by_site_[index_of(here.site)];
     if (line.site == SiteId::root) line = {.site = here.site, .function = tree[here.frame].site};
     // Some costs, such as a GPU kernel's, are charged to a function as a whole. Its first line takes them.
     if (is_frame(here.kind)) line.cost.exclusive += costs.exclusive[node];
-    if (here.kind != Kind::line || tree.site(here.site).line == 0) continue;
+    if (here.kind != Kind::line || !has_line[index_of(here.site)]) continue;
     line.cost.exclusive += costs.exclusive[node];
     by_site_[index_of(tree[here.frame].site)].cost.exclusive -= costs.exclusive[node];
     if (node < covered[index_of(here.site)]) continue;
     covered[index_of(here.site)] = here.end;
     line.cost.inclusive += costs.inclusive[node];
   }
-  std::unordered_map<std::string_view, double> by_file;
-  std::unordered_map<database::FileId, double*> by_number;  // quicker, but a path may have several numbers
+}
+
+SourceCosts::SourceCosts(const Analysis& analysis)
+    : analysis_(analysis), by_site_(analysis.tree().sites.size()) {
+  add_up_sites();
+  const CallTree& tree = analysis.tree();
+  const Costs& costs = analysis.costs();
+  std::unordered_map<database::FileId, File*> by_number;  // quicker, but a path may have several numbers
   double with_source = 0;
   for (CostedLine& line : by_site_) {
     const Site& site = tree.site(line.site);
     if (is_frame(site.kind))
       line.cost.inclusive = line.cost.exclusive = without_residue(line.cost.exclusive, costs.total());
     if (is_frame(site.kind) && line.cost.inclusive == 0) line = {};
-    if (line.cost.inclusive == 0 || site.line == 0) continue;
-    double*& sum = by_number[site.source];
-    if (sum == nullptr) sum = &by_file[site.file];
-    *sum += line.cost.exclusive;
+    if (line.site == SiteId::root || site.line == 0) continue;
+    File*& file = by_number[site.source];
+    if (file == nullptr) file = &by_path_[site.file];
+    file->sites.push_back(line.site);
+    if (line.cost.inclusive == 0) continue;
+    file->exclusive = file->exclusive.value_or(0) + line.cost.exclusive;
     with_source += line.cost.exclusive;
   }
   without_source_ = without_residue(costs.total() - with_source, costs.total());
-  files_.assign(by_file.begin(), by_file.end());
+  for (const auto& [path, file] : by_path_) {
+    if (file.exclusive) files_.emplace_back(path, *file.exclusive);
+  }
   std::ranges::sort(files_, {}, [](const auto& file) { return std::pair(-file.second, file.first); });
 }
 
 CostedFile SourceCosts::file(std::string_view path) const {
   CostedFile file{path};
-  for (const CostedLine& part : by_site_) {
-    const Site& site = analysis_.tree().site(part.site);
-    if (site.line == 0 || site.file != path) continue;
+  const auto found = by_path_.find(path);
+  if (found == by_path_.end()) return file;
+  for (const SiteId id : found->second.sites) {
+    const CostedLine& part = by_site_[index_of(id)];
+    const Site& site = analysis_.tree().site(id);
     CostedLine& line =
         file.lines.try_emplace(site.line, CostedLine{.site = part.site, .function = part.function})
             .first->second;

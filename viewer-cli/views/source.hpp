@@ -3,7 +3,9 @@
 // Source files with the cost of each line, over all the paths that lead to it.
 
 #include <map>
+#include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "viewer-cli/text/data.hpp"
@@ -37,8 +39,16 @@ class SourceCosts {
   double without_source() const { return without_source_; }
 
  private:
+  struct File {
+    std::vector<SiteId> sites;
+    std::optional<double> exclusive;  // none unless a line has a cost
+  };
+
+  void add_up_sites();
+
   const Analysis& analysis_;
   std::vector<CostedLine> by_site_;
+  std::unordered_map<std::string_view, File> by_path_;
   std::vector<std::pair<std::string_view, double>> files_;
   double without_source_ = 0;
 };
