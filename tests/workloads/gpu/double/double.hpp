@@ -10,6 +10,7 @@
 
 #include <cupti.h>
 
+#include <cstdint>
 #include <mutex>
 #include <string>
 #include <vector>
