@@ -40,7 +40,9 @@ make_venv() {
   local venv=build/venv/$1 requirements=scripts/requirements/$1.txt
   cmp -s "$requirements" "$venv/requirements.txt" && return
   echo "Making the $1 environment" >&2
-  python3 -m venv --clear "$venv"
-  "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements"
-  cp "$requirements" "$venv/requirements.txt"
+  python3 -m venv --clear "$venv" &&
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements" &&
+    cp "$requirements" "$venv/requirements.txt" && return
+  rm -rf "$venv"
+  return 1
 }
