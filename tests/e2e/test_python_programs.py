@@ -62,6 +62,7 @@ def test_an_interpreter_that_is_linked_into_the_program():
     )
     libraries = [*python.config["MODLIBS"].split(), *python.config["LIBS"].split(), "-lm"]
     options = ["-DLINKED", "-O1", "-g", "-no-pie", "-rdynamic", "-fno-lto"]
+    options.append("-Wl,--unresolved-symbols=ignore-all")  # Debian's archive for 3.13 lacks the code of SHA-2
     libraries = [word for word in libraries if word.startswith("-l")]
     run(need("cc"), *options, SCRIPTS / "host.c", archive(python), *libraries, "-o", "host")
     assert_embedded(measure("./host", "", BURN + "burn()"))

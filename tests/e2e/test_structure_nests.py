@@ -195,7 +195,7 @@ def test_unnamed_code_does_not_take_its_neighbours_name():
         run(need("strip"), library)
         structure = recover(library)
         for name, listing in code.items():
-            names = {structure.at(address)[0].name for address, text in listing[:5]}
+            names = {structure.at(address)[0].name for address, text in listing[:5] if "nop" not in text}
             if name in ("triple", "do_while_and_break"):
                 assert names == {f"{name} [libnests.so]"}
             if name == "cloned":

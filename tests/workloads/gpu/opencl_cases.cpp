@@ -205,6 +205,10 @@ void counts(char** /*arguments*/) {
   upload(device, data.data(), 10);
   scale_often(device, 20);
   shift_often(device, 7);
+  cl_ulong local_bytes = 0;  // 64 on PoCL 3, and 0 on PoCL 6
+  check(clGetKernelWorkGroupInfo(device.shift, device.id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes,
+                                 &local_bytes, nullptr));
+  facts["local_bytes"] = static_cast<double>(local_bytes);
   download(device, data.data());
   expect(data[0] == (1 << 20) + 7, "the kernels have computed");
   move_otherwise(device);
