@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Raise the number whenever the format, or what recovery finds, changes.
-constexpr std::string_view extension = ".functions-2";
+constexpr std::string_view extension = ".functions-3";
 constexpr auto kept_for = std::chrono::days(30);
 
 std::uint32_t checksum_of(std::string_view bytes) {

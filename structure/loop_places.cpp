@@ -212,22 +212,27 @@ class LoopPlacer {
       places_[inner].is_part_of_parent = is_same_loop(inner, loop);
   }
 
-  // Whether two blocks end in the same comparison and share a step before it, as in `++i < n`.
-  bool are_copies(const Block& one, const Block& other) const {
+  // Whether two blocks end in the same comparison and share a step before it, as in `++i < n`. The step may
+  // also lie in a block of which they are the two arms.
+  bool are_copies(std::uint32_t block, std::uint32_t other_block) const {
     constexpr std::uint32_t reach = 8;
-    if (one.end - one.first < 3 || other.end - other.first < 3 ||
+    const Block &one = graph_.blocks[block], &other = graph_.blocks[other_block];
+    if (one.end - one.first < 2 || other.end - other.first < 2 ||
         !graph_.are_alike(one.end - 2, other.end - 2))
       return false;
+    if (predecessors_[block].size() == 1 &&
+        std::ranges::equal(predecessors_[block], predecessors_[other_block]))
+      return true;
     for (std::uint32_t back = 3; back <= std::min(reach, one.end - one.first); ++back)
       for (std::uint32_t other_back = 3; other_back <= std::min(reach, other.end - other.first); ++other_back)
         if (graph_.are_alike(one.end - back, other.end - other_back)) return true;
     return false;
   }
 
-  bool is_on_every_cycle(std::uint32_t block, std::uint32_t loop) const {
+  bool cut_every_cycle(std::set<std::uint32_t> seen, std::uint32_t loop) const {
     const std::uint32_t header = forest_.loops[loop].header;
-    std::set<std::uint32_t> seen{block};
-    for (std::vector<std::uint32_t> pending{header}; !pending.empty() && block != header;) {
+    if (seen.contains(header)) return true;
+    for (std::vector<std::uint32_t> pending{header}; !pending.empty();) {
       const std::uint32_t from = pending.back();
       pending.pop_back();
       for (const std::uint32_t next : graph_.successors[from]) {
@@ -242,13 +247,15 @@ class LoopPlacer {
   bool repeats_test_of(std::uint32_t inner, std::uint32_t outer) const {
     constexpr std::size_t most_exits = 32;
     const std::vector<std::uint32_t>& exits = exits_[outer];
-    return exits.size() <= most_exits && std::ranges::any_of(exits, [&](std::uint32_t copy) {
-             const auto is_original = [&](std::uint32_t block) {
-               return !holds(inner, block) && are_copies(graph_.blocks[copy], graph_.blocks[block]);
-             };
-             return holds(inner, copy) && std::ranges::any_of(exits, is_original) &&
-                    is_on_every_cycle(copy, inner);
-           });
+    if (exits.size() > most_exits) return false;
+    std::set<std::uint32_t> copies;
+    for (const std::uint32_t copy : exits) {
+      const auto is_original = [&](std::uint32_t block) {
+        return !holds(inner, block) && are_copies(copy, block);
+      };
+      if (holds(inner, copy) && std::ranges::any_of(exits, is_original)) copies.insert(copy);
+    }
+    return !copies.empty() && cut_every_cycle(std::move(copies), inner);
   }
 
   bool is_same_loop(std::uint32_t inner, std::uint32_t outer) const {
