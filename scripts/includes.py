@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""includes.py FILE...: finds C++ files that get the fixed-width integers only by a standard header's accident.
+"""includes.py FILE...: finds C++ files that get the fixed-width integers only by accident.
 
 Such a file builds with GCC 12, and not with later ones, whose headers include less.
 """
