@@ -15,7 +15,7 @@ def test_counts_and_bytes_are_exact_on_a_queue_without_profiling():
     assert profile.result.stderr == "" and profile.losses == []
     assert profile.table("kernels", "name", "launches", "grid", "block", "shared_bytes", "function") == [
         ("scale", 20, "64", "16", 0, "scale_often"),
-        ("shift", 7, "64", "16", profile.facts["local_bytes"], "shift_often"),
+        ("shift", 7, "64", "16", 64 if profile.facts["local_bytes"] else 0, "shift_often"),
     ]
     assert profile.table("kernels", "line", name="scale") == [
         (line_with("opencl_cases.cpp", "void scale_often(") + 2,)

@@ -195,7 +195,9 @@ def test_unnamed_code_does_not_take_its_neighbours_name():
         run(need("strip"), library)
         structure = recover(library)
         for name, listing in code.items():
-            names = {structure.at(address)[0].name for address, text in listing[:5] if "nop" not in text}
+            # Only padding may belong to no function.
+            start = [address for address, text in listing[:5] if structure.at(address) or "nop" not in text]
+            names = {structure.at(address)[0].name for address in start}
             if name in ("triple", "do_while_and_break"):
                 assert names == {f"{name} [libnests.so]"}
             if name == "cloned":
