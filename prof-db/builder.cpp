@@ -1,6 +1,6 @@
 #include "prof-db/builder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 

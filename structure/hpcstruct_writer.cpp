@@ -1,5 +1,5 @@
 // Written as text: a document tree for a large binary would take many times the memory of the file.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>

@@ -2,7 +2,7 @@
 // entry never changes, and a viewer may keep one open while a running job's next is built.
 #include "prof-db/command/cached.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

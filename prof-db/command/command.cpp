@@ -1,6 +1,6 @@
 #include "prof-db/command/command.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <random>

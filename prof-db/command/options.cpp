@@ -1,6 +1,6 @@
 #include "prof-db/command/options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <getopt.h>
 
 #include <algorithm>

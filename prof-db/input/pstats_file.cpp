@@ -1,7 +1,7 @@
 // One marshalled dictionary:
 //   {(file, line, name): (outermost calls, calls, own seconds, all seconds, callers)}
 // where `callers` is {(file, line, name): (calls, outermost calls, own seconds, all seconds)}.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

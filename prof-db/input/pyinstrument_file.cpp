@@ -1,5 +1,5 @@
 // A tree of frames under `root_frame`, each with its inclusive `time`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

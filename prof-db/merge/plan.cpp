@@ -1,6 +1,6 @@
 #include "prof-db/merge/plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ctime>

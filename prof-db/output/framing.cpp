@@ -1,6 +1,6 @@
 #include "prof-db/output/framing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "prof-db/support/shared_file.hpp"
 

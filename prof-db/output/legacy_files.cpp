@@ -1,6 +1,6 @@
 // The legacy form of a finished database: experiment.xml, and a dense .metric-db file for each thread.
 // It is shaped for hatchet 1.3.1 and the VS Code profile viewer; docs/hpctoolkit.md lists what they need.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

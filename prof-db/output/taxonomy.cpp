@@ -1,6 +1,6 @@
 // The text is put together directly: hpcviewer depends on the order of keys, and a formula is a tree of
 // aliases.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

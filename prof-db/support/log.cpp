@@ -1,6 +1,6 @@
 #include "prof-db/support/log.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <utility>

@@ -1,6 +1,6 @@
 #include "tests/prof-db/building.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <condition_variable>
 #include <deque>

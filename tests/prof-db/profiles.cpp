@@ -1,6 +1,6 @@
 #include "tests/prof-db/profiles.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

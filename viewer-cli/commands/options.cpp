@@ -1,6 +1,6 @@
 #include "viewer-cli/commands/options.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/program_options.hpp>
 #include <sstream>

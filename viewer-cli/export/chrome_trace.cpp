@@ -1,7 +1,7 @@
 // The Trace Event format of Chrome and Perfetto. A frame begins where it first appears on a thread's stack,
 // and ends where it is gone. Each process is a group of tracks, and each thread and GPU stream a track.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "viewer-cli/export/exports.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 // A flame graph in one SVG file, which zooms on a click and searches on Ctrl-F.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

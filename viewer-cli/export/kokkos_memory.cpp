@@ -1,6 +1,6 @@
 // The files of the Kokkos tool MemoryEvents: for each process a list of events, and for each of its memory
 // spaces the bytes in use after each.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,5 +1,5 @@
 // What `pyinstrument --renderer json` writes: a tree of frames, each with its inclusive time.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 // Time in MPI that uneven work does not explain: what even the slowest rank spends there.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -2,7 +2,7 @@
 // what it waits for.
 #include "viewer-cli/views/gpu.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 // a team's main thread runs is a serial phase, as far as the others were idle for that long. What is uneven
 // in the rest of the work is reported as idle threads.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 // Each costly function is tested by itself, which also finds phases that favour different ranks. A caller is
 // as uneven as its callees, so it is reported only for the part that they do not explain.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,5 +1,5 @@
 // The allocations behind the peak. These findings are about bytes, and save no time.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,5 @@
 // Where ranks wait in MPI, and floods of small messages. Both need -e MPI.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 // when threads sleep, and it grows whenever they share cores.
 #include "viewer-cli/model/openmp.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "viewer-cli/model/call_tree.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "viewer-cli/model/run_facts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

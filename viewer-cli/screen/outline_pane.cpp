@@ -1,6 +1,6 @@
 // The top-down, bottom-up and flat tabs: a tree, and beside or below it a panel on the selected row.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 // The lanes, their legend, and below them the whole stack of the cursor's lane over the same stretch of time.
 // The names at the left of that are the call stack under the cursor.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "viewer-cli/screen/viewer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

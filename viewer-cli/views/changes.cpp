@@ -1,6 +1,6 @@
 #include "viewer-cli/views/changes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

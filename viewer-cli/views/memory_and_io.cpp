@@ -1,5 +1,5 @@
 // Both views are tables of a source's metrics by call site, so they also work on hpcrun's MEMLEAK and IO.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

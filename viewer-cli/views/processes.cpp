@@ -1,6 +1,6 @@
 #include "viewer-cli/views/processes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "common/error.hpp"
 #include "viewer-cli/text/table.hpp"

@@ -1,6 +1,6 @@
 #include "viewer-cli/views/ranks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

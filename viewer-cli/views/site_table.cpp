@@ -1,6 +1,6 @@
 #include "viewer-cli/views/site_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

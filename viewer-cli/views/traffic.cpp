@@ -1,5 +1,5 @@
 // The matrix of bytes from rank to rank.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

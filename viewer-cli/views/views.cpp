@@ -1,6 +1,6 @@
 #include "viewer-cli/views/views.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 
