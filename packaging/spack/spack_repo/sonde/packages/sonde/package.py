@@ -37,7 +37,6 @@ class Sonde(CMakePackage):  # type: ignore[misc]
     depends_on("nlohmann-json")
     depends_on("pugixml")
     depends_on("xz")
-    depends_on("yaml-cpp")
     depends_on("zlib-api")
     depends_on("zstd")
     depends_on("zydis@4:")
