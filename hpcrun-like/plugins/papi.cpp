@@ -108,6 +108,7 @@ class EventSet final : public Source {
         claim_descriptors([&] { state.is_running = begin(state, false) || begin(state, true); });
     pthread_mutex_unlock(&setup_lock);
     std::ranges::fill(state.last, 0);
+    for (std::size_t i = 0; i < count_; ++i) state.unsampled[i] += std::exchange(state.owed[i], 0);
     if (!state.is_running)
       warn_once("some threads go without the events that PAPI reads: it cannot start them");
     errno = saved_errno;
@@ -128,13 +129,15 @@ class EventSet final : public Source {
   void collect(Slot& /*slot*/, const Trigger& /*trigger*/, Charges& /*charges*/) override {}
 
   void read(Slot& slot, Charges& charges) override {
-    advance(slot.as<State>());
-    take_remainder(slot, charges);
+    auto& state = slot.as<State>();
+    advance(state);
+    for (std::size_t i = 0; i < count_; ++i) charges.add(metrics_[i], std::exchange(state.owed[i], 0), false);
   }
 
   void take_remainder(Slot& slot, Charges& charges) override {
+    auto& state = slot.as<State>();
     for (std::size_t i = 0; i < count_; ++i)
-      charges.add(metrics_[i], std::exchange(slot.as<State>().owed[i], 0), false);
+      charges.add(metrics_[i], std::exchange(state.owed[i], 0) + std::exchange(state.unsampled[i], 0), false);
   }
 
  private:
@@ -144,6 +147,7 @@ class EventSet final : public Source {
     Descriptors descriptors;
     long long last[most_events];
     std::uint64_t owed[most_events];
+    std::uint64_t unsampled[most_events];  // of finished threads, which a later one's sample must not take
   };
 
   static void destroy(State& state) {

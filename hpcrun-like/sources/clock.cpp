@@ -26,8 +26,8 @@ class ClockSource final : public Source {
     int timer;
     clockid_t clock_for_others;
     std::uint64_t last_ns;
-    // Time that no sample has taken yet. It passes to the next thread, so short threads are sampled in turn.
-    std::uint64_t owed_ns;
+    std::uint64_t owed_ns;     // what the next sample will weigh so far
+    std::uint64_t backlog_ns;  // of finished threads, which no later one has taken on
     PerfCounter fine_timer;
   };
 
@@ -49,6 +49,7 @@ class ClockSource final : public Source {
   void start(Slot& slot) override {
     auto& state = slot.as<State>();
     state.last_ns = clock_ns(clock_);
+    take_on_backlog(state);
     sigevent event{};
     event.sigev_value.sival_ptr = this;
     event.sigev_signo = sampling_signal;
@@ -92,10 +93,18 @@ class ClockSource final : public Source {
   void take_remainder(Slot& slot, Charges& charges) override {
     auto& state = slot.as<State>();
     if (state.has_timer && !paused) advance(state, state.clock_for_others);
-    charges.add(metric_, std::exchange(state.owed_ns, 0), false);
+    charges.add(metric_, std::exchange(state.owed_ns, 0) + std::exchange(state.backlog_ns, 0), false);
   }
 
  private:
+  // Time that no sample took passes to the next thread, so short threads are sampled in turn. That one may
+  // run other code, so it takes on no more than one sample weighs.
+  void take_on_backlog(State& state) const {
+    const std::uint64_t unsampled_ns = state.backlog_ns + state.owed_ns;
+    state.owed_ns = std::min(unsampled_ns, period_ns_ + tick_ns_);
+    state.backlog_ns = unsampled_ns - state.owed_ns;
+  }
+
   // Returns the time since the last call.
   static std::uint64_t advance(State& state, clockid_t clock) {
     const std::uint64_t passed_ns = std::max(clock_ns(clock), state.last_ns) - state.last_ns;

@@ -48,7 +48,7 @@ class Slot {
   }
 
  private:
-  alignas(8) std::byte bytes_[416] = {};
+  alignas(8) std::byte bytes_[544] = {};
 };
 
 // Each function is called on the thread in question, and those marked (*) in the signal handler.

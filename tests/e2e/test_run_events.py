@@ -57,6 +57,15 @@ def test_faults_are_counted_per_thread_and_across_fork(event):
         assert_burnt(profile.inclusive("burn", metric="CPUTIME (sec)", **where))
 
 
+def test_a_thread_is_not_charged_with_the_unsampled_counts_of_an_earlier_one():
+    name = "papi::perf::TASK-CLOCK"
+    need_event(f"{name}@read")
+    profile = measure("follows_an_unsampled_thread", "-e", "CPUTIME", "-e", f"{name}@read")
+    # The task clock also counts the time that the hypervisor takes, so it has no bound above.
+    for frame in ["burn", "<not sampled>"]:
+        assert_burnt(profile.inclusive("application thread", frame, metric=name) / 1e9, setup="wall")
+
+
 def test_a_counter_that_cannot_overflow_is_read_at_each_sample():
     need_event("context-switches")
     assert measure("waits", "-e", "cs").total(metric="cs") >= 11
@@ -130,18 +139,8 @@ def test_hpctoolkits_interface():
 
 def test_the_fortran_module():
     sources = [BUILD / "include" / "sonde.f90", WORKLOADS / "focus.f90"]
-    run(
-        need("gfortran"),
-        "-O2",
-        "-std=f2008",
-        "-Wall",
-        "-Werror",
-        *sources,
-        "-o",
-        "focus",
-        *hpctoolkit_flags(),
-        "-ldl",
-    )
+    strictly = ["-O2", "-std=f2008", "-Wall", "-Werror"]
+    run(need("gfortran"), *strictly, *sources, "-o", "focus", *hpctoolkit_flags(), "-ldl")
     assert run("./focus").stdout == "F\n"
     assert sonde("run", "-o", "m", "-ds", "./focus").stdout == "T\n"
     assert_burnt(Profile("m").total())

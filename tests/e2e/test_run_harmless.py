@@ -86,6 +86,13 @@ def test_short_threads_share_profiles_and_keep_their_time(setup):
     assert process_files()[0].stat().st_size < 200_000
 
 
+@in_every_setup
+def test_a_thread_is_not_charged_with_the_unsampled_time_of_an_earlier_one(setup):
+    profile = measure("follows_an_unsampled_thread", setup=setup)
+    assert_burnt(profile.inclusive("application thread", "burn"), setup=setup)
+    assert_burnt(profile.inclusive("application thread", "<not sampled>"), setup=setup)
+
+
 def depth_of(profile, name):
     return max(sum(name in frame for frame in path) for path in profile.paths())
 

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import error_of, need, run, sonde, workload
+from harness import SONDE, error_of, need, run, sonde, workload
 from measuring import assert_burnt, process_files
 from profiles import Profile
 
@@ -108,20 +108,8 @@ def test_the_environment_and_odd_names_arrive_unchanged():
 
 
 def test_a_run_inside_a_run_goes_to_its_own_directory():
-    sonde(
-        "run",
-        "-o",
-        "outer",
-        "-e",
-        "REALTIME",
-        "env",
-        sonde("-V").args[0],
-        "run",
-        "-o",
-        "m",
-        workload("harm"),
-        "plain",
-    )
+    inner = [SONDE, "run", "-o", "m", workload("harm"), "plain"]
+    sonde("run", "-o", "outer", "-e", "REALTIME", "env", *inner)
     assert_burnt(Profile("m").inclusive("burn", metric="CPUTIME"))
 
 

@@ -63,8 +63,6 @@ void expect_success_of(int child) {
 
 CASE(plain) { burn(); }
 
-CASE(nothing) {}
-
 int main(int argc, char** argv) {
   CHECK(errno == 0);
   CHECK(argc == 2 && cases().contains(argv[1]) &&

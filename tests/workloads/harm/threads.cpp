@@ -1,4 +1,5 @@
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -78,6 +79,15 @@ CASE(cancels_threads) {
     CHECK(pthread_cancel(thread) == 0 && pthread_join(thread, &result) == 0 && result == PTHREAD_CANCELED);
   }
   CHECK(cleaned_up == 10);
+  std::thread(burn).join();
+}
+
+CASE(follows_an_unsampled_thread) {
+  std::thread([] {
+    const unsigned long all_signals = ~0UL;
+    CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all_signals, nullptr, sizeof all_signals) == 0);
+    burn();
+  }).join();
   std::thread(burn).join();
 }
 
