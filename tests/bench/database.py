@@ -2,36 +2,33 @@
 
 The floor is the time to write as many bytes to the same file system. HPCToolkit runs beside Sonde if it is on
 PATH. Measuring 5,120 ranks would take ten minutes, so that job is the 512 profiles ten times over, under new
-ranks. Arguments choose among the cases: forest, forest10, small.
+ranks. It takes turns with the first, and growth is the ratio within a round. Arguments choose among the
+cases: forest, forest10, small.
 """
 
 import os
 import shutil
 import statistics
 import struct
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+from costs import (
+    FOREST_RANKS,
+    cost_of,
+    cost_of_building,
+    has_real_hpctoolkit,
+    measure_forest,
+    median_cost,
+    scratch_directory,
+)
+from databases import make_job
+from harness import SONDE, run
 
-from databases import make_job  # noqa: E402
-from harness import SONDE, run, workload  # noqa: E402
-
-RANKS = 512
-REPEATS = 5
+ROUNDS = int(os.environ.get("ROUNDS", "9"))
 RANK_OFFSET = 16  # in a measurement file's header
-
-
-def cost_of(*command):
-    """The wall time, the CPU time and the peak memory in MB."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+PROF = [SONDE, "prof", "-j2"]
 
 
 def writing_floor(size):
@@ -45,62 +42,70 @@ def writing_floor(size):
     return seconds
 
 
-def compare(case, *builder, repeats=REPEATS):
-    costs = []
-    for _ in range(repeats):
-        for directory in ["database", "cache"]:
-            shutil.rmtree(directory, ignore_errors=True)
-        costs.append(cost_of(*builder, "-o", "database"))
-    wall, cpu, memory = map(statistics.median, zip(*costs))
-    size = sum(file.stat().st_size for file in Path("database").glob("*.db"))
-    print(
-        f"{case:34}{wall:9.2f}{cpu:9.2f}{memory:8.0f}{size / 1e6:12.0f}{writing_floor(size):10.2f}",
-        flush=True,
-    )
+def print_row(case, cost, more=""):
+    print(f"{case:28}{cost.wall:9.2f}{cost.user:9.2f}{cost.system:11.2f}{cost.megabytes:6.0f}{more}")
 
 
-def measure_forest(directory, *profiler):
-    if not Path(directory).exists():
-        for rank in range(RANKS):
-            options = ["-e", "REALTIME@100", "-o", directory]
-            run(*profiler, *options, workload("forest"), 0.1, env={"PMI_RANK": str(rank)})
+def compare(builders, rounds=ROUNDS):
+    """Prints the medians of builders that take turns, and returns the costs of each round."""
+    costs, floors, sizes = {case: [] for case in builders}, {case: [] for case in builders}, {}
+    for _ in range(rounds):
+        for case, builder in builders.items():
+            costs[case].append(cost_of_building(*builder))
+            sizes[case] = sum(file.stat().st_size for file in Path("database").glob("*.db"))
+            floors[case].append(writing_floor(sizes[case]))
+    for case in builders:
+        output = f"{sizes[case] / 1e6:12.0f}{statistics.median(floors[case]):10.2f}"
+        print_row(case, median_cost(costs[case]), output)
+    return list(costs.values())
 
 
 def forest():
     measure_forest("forest", SONDE, "run")
-    compare("forest, 512 ranks", SONDE, "prof", "-j2", "forest")
-    if all(shutil.which(tool) for tool in ["hpcrun", "hpcstruct", "hpcprof"]):
+    compare({"forest, 512 ranks": [*PROF, "forest"]})
+    if has_real_hpctoolkit():
         measure_forest("peer", "hpcrun")
         run("hpcstruct", "peer", timeout=1800)
-        compare("  hpcprof", "hpcprof", "-j2", "peer", repeats=1)
+        compare({"  hpcprof": ["hpcprof", "-j2", "peer"]}, rounds=1)
 
 
-def forest10():
-    measure_forest("forest", SONDE, "run")
+def copy_forest_ten_times():
     for number, file in enumerate(sorted(Path("forest").glob("rank-*/*.sonde"))):
         content = bytearray(file.read_bytes())
-        for rank in range(number, 10 * RANKS, RANKS):
+        for rank in range(number, 10 * FOREST_RANKS, FOREST_RANKS):
             struct.pack_into("<I", content, RANK_OFFSET, rank)
             Path(f"forest10/rank-{rank:06}").mkdir(parents=True)
             Path(f"forest10/rank-{rank:06}/{file.name}").write_bytes(content)
     shutil.copytree("forest/vdso", "forest10/vdso")
-    compare("forest, 5,120 ranks", SONDE, "prof", "-j2", "forest10", repeats=3)
-    compare("  with --memory 32M", SONDE, "prof", "-j2", "--memory", "32M", "forest10", repeats=3)
+
+
+def forest10():
+    measure_forest("forest", SONDE, "run")
+    copy_forest_ten_times()
+    once, tenfold, _ = compare(
+        {
+            "forest, 512 ranks": [*PROF, "forest"],
+            "forest, 5,120 ranks": [*PROF, "forest10"],
+            "  with --memory 32M": [*PROF, "--memory", "32M", "forest10"],
+        }
+    )
+    for part in ["wall", "user", "system"]:
+        growth = [getattr(large, part) / getattr(small, part) for small, large in zip(once, tenfold)]
+        spread = f"{min(growth):.1f} to {max(growth):.1f}"
+        print(f"  {part} time grows {statistics.median(growth):.1f} times ({spread})")
 
 
 def small():
-    compare("65,536 small profiles", SONDE, "prof", "-j2", make_job("small", 65536, "--small"), repeats=3)
-    costs = [cost_of(SONDE, "report", "database") for _ in range(REPEATS)]
-    wall, cpu, memory = map(statistics.median, zip(*costs))
-    print(f"{'  its summary report':34}{wall:9.2f}{cpu:9.2f}{memory:8.0f}")
+    compare({"65,536 small profiles": [*PROF, make_job("small", 65536, "--small")]}, rounds=3)
+    print_row(
+        "  its summary report", median_cost(cost_of(SONDE, "report", "database") for _ in range(ROUNDS))
+    )
 
 
 def main():
     cases = {case.__name__: case for case in [forest, forest10, small]}
-    print(f"{'':34}{'wall, s':>9}{'CPU, s':>9}{'MB':>8}{'output, MB':>12}{'floor, s':>10}")
-    with tempfile.TemporaryDirectory() as directory:
-        os.chdir(directory)
-        os.environ["XDG_CACHE_HOME"] = os.path.abspath("cache")
+    print(f"{'':28}{'wall, s':>9}{'user, s':>9}{'system, s':>11}{'MB':>6}{'output, MB':>12}{'floor, s':>10}")
+    with scratch_directory():
         for name in sys.argv[1:] or cases:
             cases[name]()
 

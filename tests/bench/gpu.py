@@ -4,16 +4,12 @@ The program launches on the CUDA double. Without Sonde it subscribes to the same
 ignores them, so the vendor's part is in both runs and the difference is Sonde's. Times are CPU times.
 """
 
-import os
 import statistics
-import sys
-import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-
-from gpu_runs import double_environment, run_cuda  # noqa: E402
-from harness import run, workload  # noqa: E402
+from costs import scratch_directory
+from gpu_runs import double_environment, run_cuda
+from harness import run, workload
 
 LAUNCHES = 200_000
 PAIRS = 11
@@ -45,8 +41,6 @@ def memory():
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        os.environ["XDG_CACHE_HOME"] = folder
+    with scratch_directory():
         cost()
         memory()

@@ -7,16 +7,11 @@ pause that the script itself sees, and that cost times the default rate.
 
 import os
 import random
-import resource
 import statistics
-import sys
-import tempfile
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-
-from harness import SONDE, run, venv_python  # noqa: E402
-from pythons import PYTHONS, SCRIPTS  # noqa: E402
+from costs import children_seconds, scratch_directory
+from harness import SONDE, run, venv_python
+from pythons import PYTHONS, SCRIPTS
 
 ROUNDS = int(os.environ.get("ROUNDS", 11))
 SCALE = 2000
@@ -42,11 +37,9 @@ globals()["level_" + sys.argv[1]]()
 
 
 def cpu_seconds(command):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    if run(*command, status=None, timeout=600).returncode != 0:
-        return None
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    before = children_seconds()
+    ended_well = run(*command, status=None, timeout=600).returncode == 0
+    return children_seconds() - before if ended_well else None
 
 
 def whole_runs():
@@ -87,7 +80,6 @@ def samples():
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
+    with scratch_directory():
         whole_runs()
         samples()

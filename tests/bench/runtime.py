@@ -10,23 +10,17 @@ import re
 import shutil
 import statistics
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-
-import pytest  # noqa: E402
-from harness import SONDE, mpirun, run, workload  # noqa: E402
-from profiles import Profile  # noqa: E402
-from real_programs import hpcc, lammps  # noqa: E402
+import pytest
+from costs import has_real_hpctoolkit, scratch_directory
+from harness import SONDE, mpirun, run, workload
+from profiles import Profile
+from real_programs import hpcc, lammps
 
 ROUNDS = int(os.environ.get("ROUNDS", "21"))
 PROGRAM_ROUNDS = int(os.environ.get("PROGRAM_ROUNDS", "3"))
-
-
-def has_real_hpctoolkit():
-    return shutil.which("hpcrun") and Path(shutil.which("hpcrun")).resolve().name != "sonde"
 
 
 def tools(hertz, wall=False):
@@ -146,10 +140,8 @@ def report():
 
 
 def main():
-    os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
     parts = {part.__name__: part for part in (sample, start, memory, programs, report)}
-    with tempfile.TemporaryDirectory() as directory:
-        os.chdir(directory)
+    with scratch_directory():
         for name in sys.argv[1:] or parts:
             parts[name]()
 

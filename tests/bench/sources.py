@@ -5,19 +5,15 @@ which the runs take turns, in CPU time unless it says otherwise.
 """
 
 import os
-import resource
 import shutil
 import statistics
 import sys
-import tempfile
 import time
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-
-from harness import SONDE, mpirun, run, workload  # noqa: E402
-from profiles import Profile  # noqa: E402
-from real_programs import lammps  # noqa: E402
+from costs import children_seconds, scratch_directory
+from harness import SONDE, mpirun, run, workload
+from profiles import Profile
+from real_programs import lammps
 
 ROUNDS = int(os.environ.get("ROUNDS", "11"))
 PROGRAM_ROUNDS = int(os.environ.get("PROGRAM_ROUNDS", "3"))
@@ -25,11 +21,6 @@ PROGRAM_ROUNDS = int(os.environ.get("PROGRAM_ROUNDS", "3"))
 
 def under(*events):
     return [SONDE, "run", "-o", "out", *(word for event in events for word in ("-e", event))]
-
-
-def children_seconds():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def take_turns(commands, rounds=ROUNDS, **options):
@@ -112,8 +103,6 @@ def unused():
 PARTS = {"mpi": mpi, "lammps": lammps_run, "openmp": openmp, "memory": memory, "unused": unused}
 
 if __name__ == "__main__":
-    os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
-    with tempfile.TemporaryDirectory() as directory:
-        os.chdir(directory)
+    with scratch_directory():
         for part in sys.argv[1:] or PARTS:
             PARTS[part]()

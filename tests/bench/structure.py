@@ -4,22 +4,16 @@ One case is LAMMPS. The others are generated C++ programs with over 200 MB of de
 functions are sampled, spread evenly over the units. Arguments choose among the cases.
 """
 
-import os
-import re
 import shutil
-import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+from costs import cost_of_building, median_cost, scratch_directory
+from harness import SONDE, mpirun, run, sonde
+from real_programs import lammps
+from structure_files import PROGRAMS, sections
 
-from harness import SONDE, mpirun, run, sonde  # noqa: E402
-from structure_files import PROGRAMS, sections  # noqa: E402
-
-MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 DEBUG_BYTES = 210e6
 UNITS_RUN = 250  # each has two hot functions
 REPEATS = 5
@@ -64,46 +58,22 @@ def generate(compiler):
     )
 
 
-def build_database():
-    """The wall time, the CPU time and the peak memory in MB."""
-    for directory in ["cache", "database"]:
-        shutil.rmtree(directory, ignore_errors=True)
-    start = time.perf_counter()
-    command = [SONDE, "prof", "measurements", "-o", "database"]
-    environment = {**os.environ, "XDG_CACHE_HOME": os.path.abspath("cache")}
-    with subprocess.Popen(
-        command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def measure(case, module, *command):
     start = time.perf_counter()
     run(*command, timeout=600)
     run_time = time.perf_counter() - start
-    wall, cpu, memory = map(statistics.median, zip(*(build_database() for _ in range(REPEATS))))
+    wall, user, system, memory = median_cost(
+        cost_of_building(SONDE, "prof", "measurements") for _ in range(REPEATS)
+    )
+    cpu = user + system
     sonde("struct", "--nocache", "measurements")
     (structure,) = Path("measurements/structs").glob(f"*{module}*")
     functions = structure.read_text().count("<P ")
     print(f"{case:26}{functions:10}{run_time:9.2f}{wall:10.3f}{cpu:9.3f}{wall / run_time:12.1%}{memory:8.0f}")
 
 
-def lammps():
-    Path("in.melt").write_text(re.sub(r"(?m)^run\s.*", "run 3000", MELT.read_text()))
-    measure(
-        "LAMMPS, 2 ranks",
-        "liblammps",
-        *mpirun(2),
-        SONDE,
-        "run",
-        "-o",
-        "measurements",
-        "lmp",
-        "-in",
-        "in.melt",
-    )
+def packaged():
+    measure("LAMMPS, 2 ranks", "liblammps", *mpirun(2), SONDE, "run", "-o", "measurements", *lammps(3000))
 
 
 def generated(compiler):
@@ -113,15 +83,13 @@ def generated(compiler):
 
 
 def main():
-    os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
     print(f"{'':26}{'functions':>10}{'run, s':>9}{'prof, s':>10}{'CPU, s':>9}{'of the run':>12}{'MB':>8}")
     for case in sys.argv[1:] or ["lmp", "g++", "clang++"]:
-        if not shutil.which(case) or (case == "lmp" and not MELT.exists()):
+        if not shutil.which(case):
             print(f"{case}: not installed")
             continue
-        with tempfile.TemporaryDirectory() as directory:
-            os.chdir(directory)
-            lammps() if case == "lmp" else generated(case)
+        with scratch_directory():
+            packaged() if case == "lmp" else generated(case)
 
 
 if __name__ == "__main__":

@@ -16,15 +16,13 @@ import statistics
 import struct
 import subprocess
 import sys
-import tempfile
 import termios
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-
-from harness import SONDE, WORKLOADS, run, sonde  # noqa: E402
-from made_up import Place, Thread, make_database  # noqa: E402
+from costs import measure_forest, scratch_directory
+from harness import SONDE, sonde
+from made_up import Place, Thread, make_database
 
 REPEATS = 5
 # Keys before the last of each are not timed.
@@ -58,10 +56,7 @@ STEPS = [
 
 
 def make_forest(database):
-    run("g++", "-std=c++20", "-O2", "-g", WORKLOADS / "forest.cpp", "-o", "program")
-    for rank in range(512):
-        options = ["-t", "-e", "REALTIME@100", "-o", "measurements"]
-        sonde("run", *options, "./program", "0.1", env={"PMI_RANK": str(rank), "PMI_SIZE": "512"})
+    measure_forest("measurements", SONDE, "run", "-t")
     sonde("prof", "measurements", "-o", database)
 
 
@@ -151,9 +146,9 @@ def measure(database):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as scratch:
-        kept = Path(sys.argv[1] if len(sys.argv) > 1 else scratch).resolve()
-        os.chdir(scratch)
+    given = [Path(name).resolve() for name in sys.argv[1:2]]
+    with scratch_directory() as scratch:
+        kept = given[0] if given else scratch
         columns = {}
         for name, make in [("forest", make_forest), ("million", make_million)]:
             if not (kept / name).exists():
