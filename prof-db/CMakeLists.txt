@@ -9,16 +9,18 @@ sonde_library(sonde_inputs
     input/formula.cpp input/hpcrun_file.cpp input/hpcrun_input.cpp input/hpcrun_names.cpp input/input.cpp
     input/legacy_file.cpp input/legacy_input.cpp input/readers.cpp input/sonde_input.cpp
     input/call_graph.cpp input/marshal.cpp input/pstats_file.cpp input/pyinstrument_file.cpp input/python_input.cpp
+    support/file_queries.cpp
   USES sonde_database sonde_measurement sonde_structure LibLZMA::LibLZMA pugixml::pugixml nlohmann_json::nlohmann_json)
 
 sonde_library(sonde_builder
   SOURCES
-    builder.cpp settings.cpp
+    builder.cpp relocation.cpp
     support/log.cpp support/shared_file.cpp support/staging.cpp support/team.cpp
     merge/census.cpp merge/chains.cpp merge/collect.cpp merge/context_tree.cpp merge/frame_tree.cpp
     merge/identities.cpp merge/metric_set.cpp merge/plan.cpp merge/propagate.cpp merge/spool.cpp merge/structures.cpp
-    output/framing.cpp output/legacy_files.cpp output/legacy_tree.cpp output/meta_file.cpp output/profile_file.cpp
-    output/sources.cpp output/tables_file.cpp output/taxonomy.cpp output/trace_file.cpp output/transpose.cpp output/value_layout.cpp
+    output/framing.cpp output/legacy_files.cpp output/legacy_tree.cpp output/legacy_values.cpp output/legacy_xml.cpp
+    output/meta_file.cpp output/profile_file.cpp output/sources.cpp output/tables_file.cpp output/taxonomy.cpp
+    output/trace_file.cpp output/transpose.cpp output/value_layout.cpp
     command/cached.cpp command/command.cpp command/launch.cpp command/options.cpp
   USES sonde_inputs)
 

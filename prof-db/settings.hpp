@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,11 +11,6 @@ namespace sonde::prof {
 struct Replacement {
   std::filesystem::path from, to;
 };
-
-// The places to which `path` has moved, by the replacements that match whole leading components of it,
-// the longest match first.
-std::vector<std::filesystem::path> replaced_paths(const std::vector<Replacement>& replacements,
-                                                  const std::filesystem::path& path);
 
 // How a database is built. Its bytes do not depend on `threads`, `memory` or `structure_cache`.
 struct Settings {
@@ -46,12 +40,5 @@ struct Settings {
   std::uint64_t memory = 256 << 20;  // for values, in each process
   int verbosity = 0;                 // below 0: errors only
 };
-
-// Whether a file can be read, and has the size of a source file.
-bool is_source(const std::filesystem::path& path);
-
-// Where a source file that was compiled under this name is now, by -R and -I.
-std::optional<std::filesystem::path> locate_source(const Settings& settings,
-                                                   const std::filesystem::path& file);
 
 }  // namespace sonde::prof

@@ -10,10 +10,6 @@
 
 namespace sonde::structure {
 
-inline std::string_view as_text(Bytes bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 // The string at `offset` of a string table; empty if there is none.
 inline std::string_view string_at(Bytes table, std::uint64_t offset) {
   if (offset >= table.size()) return {};

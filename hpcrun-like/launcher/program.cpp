@@ -111,7 +111,7 @@ std::vector<std::string> examine_file(const std::string& path, int depth) {
     return {};
   }
   const MappedFile mapped(path);
-  const std::string_view file(reinterpret_cast<const char*>(mapped.bytes().data()), mapped.bytes().size());
+  const std::string_view file = as_text(mapped.bytes());
   if (file.starts_with(ELFMAG)) return examine_elf(path, file);
   if (!file.starts_with("#!") || depth == most_interpreters) return {};
   const std::size_t start = std::min(file.find_first_not_of(" \t", 2), file.size());

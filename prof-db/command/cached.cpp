@@ -14,6 +14,7 @@
 #include "prof-db/builder.hpp"
 #include "prof-db/format/database.hpp"
 #include "prof-db/input/readers.hpp"
+#include "prof-db/support/file_queries.hpp"
 
 namespace sonde::prof {
 

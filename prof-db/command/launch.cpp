@@ -1,6 +1,5 @@
 #include "prof-db/command/launch.hpp"
 
-#include <cstdlib>
 #include <optional>
 
 #include "common/environment.hpp"
@@ -10,16 +9,16 @@
 namespace sonde::prof {
 namespace {
 
-bool is_set(const char* name) { return std::getenv(name) != nullptr; }
+bool is_set(const char* names) { return !first_set(names).empty(); }
 
 std::optional<std::uint64_t> number_in(const char* names) {
   return parse_unsigned(variable(first_set(names)));
 }
 
 std::string library_for_launcher() {
-  if (const char* chosen = std::getenv("SONDE_MPI")) return chosen;
+  if (is_set("SONDE_MPI")) return variable("SONDE_MPI");
   if (is_set("OMPI_COMM_WORLD_RANK")) return "openmpi";
-  if (is_set("PMI_FD") || is_set("PMI_PORT") || is_set("PMI_CONTROL_PORT")) return "mpich";
+  if (is_set("PMI_FD PMI_PORT PMI_CONTROL_PORT")) return "mpich";
   return is_set("PMIX_RANK") ? "openmpi" : "";
 }
 

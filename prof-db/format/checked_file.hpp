@@ -76,7 +76,7 @@ class CheckedFile {
   }
 
   std::string_view text(std::uint64_t offset, std::uint64_t length) const {
-    return {reinterpret_cast<const char*>(slice(offset, length).data()), length};
+    return as_text(slice(offset, length));
   }
 
   // The NUL-terminated string at `offset`; empty for offset 0.

@@ -10,10 +10,6 @@
 
 namespace sonde::prof {
 
-inline std::string_view as_text(Bytes bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 // Reads hpcrun's packed, big-endian data from front to back. Reading past the end throws "its PART is cut
 // short".
 class BigEndianReader {

@@ -9,7 +9,7 @@
 #include "common/id.hpp"
 #include "prof-db/input/big_endian.hpp"
 #include "prof-db/support/interner.hpp"
-#include "prof-db/support/shared_file.hpp"
+#include "prof-db/support/records.hpp"
 
 namespace sonde::prof {
 

@@ -2,7 +2,7 @@
 #include "common/error.hpp"
 #include "prof-db/input/hpcrun_file.hpp"
 #include "prof-db/input/readers.hpp"
-#include "prof-db/support/interner.hpp"
+#include "prof-db/support/file_queries.hpp"
 
 namespace sonde::prof {
 

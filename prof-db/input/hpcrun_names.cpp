@@ -11,6 +11,7 @@
 #include "common/id.hpp"
 #include "prof-db/input/big_endian.hpp"
 #include "prof-db/input/input.hpp"
+#include "prof-db/support/file_queries.hpp"
 #include "structure/names.hpp"
 
 namespace sonde::prof {

@@ -1,12 +1,9 @@
 #include "prof-db/input/input.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <cstring>
 
 #include "common/id.hpp"
-#include "prof-db/support/interner.hpp"
+#include "prof-db/support/file_queries.hpp"
 
 namespace sonde::prof {
 
@@ -49,18 +46,6 @@ constexpr PlaceholderName placeholder_names[] = {
 };
 
 }  // namespace
-
-std::uint64_t stable_hash(std::string_view text) {
-  std::uint64_t hash = mix(1, text.size());
-  while (!text.empty()) {
-    std::uint64_t word = 0;
-    const std::size_t length = std::min(text.size(), sizeof word);
-    std::memcpy(&word, text.data(), length);
-    hash = mix(hash, word);
-    text.remove_prefix(length);
-  }
-  return mix(hash, 0);
-}
 
 std::uint64_t Label::hash() const {
   return mix(mix(mix(mix(stable_hash(name), stable_hash(file)), stable_hash(module)), line), offset);
@@ -107,27 +92,5 @@ void TablePart::renumber_contexts(std::span<const std::uint32_t> new_numbers) {
 }
 
 std::uint64_t Input::stamp(const fs::path& file) const { return file_stamp(file); }
-
-std::uint64_t file_stamp(const fs::path& file) {
-  struct stat status{};
-  if (stat(file.c_str(), &status) != 0) return 0;
-  return mix(mix(mix(status.st_size, status.st_ino), status.st_ctim.tv_sec), status.st_ctim.tv_nsec);
-}
-
-std::uint64_t modified_ns(const fs::path& file) {
-  struct stat status{};
-  return stat(file.c_str(), &status) != 0 ? 0
-                                          : status.st_mtim.tv_sec * 1'000'000'000ULL + status.st_mtim.tv_nsec;
-}
-
-std::vector<fs::path> files_with_extension(const fs::path& directory, std::string_view extension) {
-  std::vector<fs::path> files;
-  std::error_code error;
-  for (const auto& entry : fs::directory_iterator(directory, error)) {
-    if (entry.path().extension() == extension) files.push_back(entry.path());
-  }
-  std::sort(files.begin(), files.end());
-  return files;
-}
 
 }  // namespace sonde::prof

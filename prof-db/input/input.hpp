@@ -15,7 +15,7 @@
 #include "hpcrun-like/format/measurement.hpp"
 #include "prof-db/format/model.hpp"
 #include "prof-db/input/formula.hpp"
-#include "prof-db/support/interner.hpp"
+#include "prof-db/support/hash.hpp"
 
 namespace sonde::prof {
 
@@ -243,18 +243,5 @@ auto parse_file(const std::filesystem::path& file, Parse parse) {
     throw Error("cannot use " + file.string() + ": " + error.what());
   }
 }
-
-// From a file's size and time of change; 0 if there is no such file.
-std::uint64_t file_stamp(const std::filesystem::path& file);
-
-// Since 1970; 0 if there is no such file.
-std::uint64_t modified_ns(const std::filesystem::path& file);
-
-// The entries of a directory that have this extension, sorted; none if it cannot be read.
-std::vector<std::filesystem::path> files_with_extension(const std::filesystem::path& directory,
-                                                        std::string_view extension);
-
-// The same on every machine and in every release.
-std::uint64_t stable_hash(std::string_view text);
 
 }  // namespace sonde::prof

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "prof-db/input/big_endian.hpp"
+#include "prof-db/support/interner.hpp"
 
 namespace sonde::prof {
 namespace {

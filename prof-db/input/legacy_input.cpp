@@ -4,6 +4,7 @@
 #include "common/text.hpp"
 #include "prof-db/input/legacy_file.hpp"
 #include "prof-db/input/readers.hpp"
+#include "prof-db/support/file_queries.hpp"
 
 namespace sonde::prof {
 

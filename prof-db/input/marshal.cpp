@@ -14,9 +14,7 @@ constexpr std::uint8_t numbered_flag = 0x80;
 
 }  // namespace
 
-Marshal::Marshal(Bytes file) : file_(reinterpret_cast<const char*>(file.data()), file.size()) {
-  read_object(0);
-}
+Marshal::Marshal(Bytes file) : file_(as_text(file)) { read_object(0); }
 
 void Marshal::fail(std::string_view what) const {
   throw Error("it " + std::string(what) + " at byte " + std::to_string(position_));

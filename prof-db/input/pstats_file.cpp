@@ -10,6 +10,7 @@
 #include "prof-db/input/call_graph.hpp"
 #include "prof-db/input/marshal.hpp"
 #include "prof-db/input/python_profiles.hpp"
+#include "prof-db/support/interner.hpp"
 
 namespace sonde::prof {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "common/error.hpp"
 #include "prof-db/input/python_profiles.hpp"
+#include "prof-db/support/interner.hpp"
 
 namespace sonde::prof {
 namespace {

@@ -50,7 +50,7 @@ std::unique_ptr<Input> open_python(const fs::path& path) {
   std::error_code ignored;
   if (!fs::is_regular_file(path, ignored)) return nullptr;
   const MappedFile file(path);
-  const std::string_view text(reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size());
+  const std::string_view text = as_text(file.bytes());
   if (text.empty())
     throw Error(path.string() + " is empty; did the program end before the profile was written?");
   const bool is_json = !looks_marshalled(text) && (looks_like_json(text) || path.extension() == ".json");

@@ -7,6 +7,7 @@
 #include "common/text.hpp"
 #include "hpcrun-like/format/reader.hpp"
 #include "prof-db/input/readers.hpp"
+#include "prof-db/support/file_queries.hpp"
 #include "prof-db/support/interner.hpp"
 #include "structure/perf_map.hpp"
 
@@ -172,10 +173,9 @@ class SondeInput : public Input {
     const Bytes bytes = mapped.bytes();
     measurement::FileHeader header{};
     if (bytes.size() >= sizeof header) std::memcpy(&header, bytes.data(), sizeof header);
-    const std::uint64_t state =
-        header.status.ending != Ending::none
-            ? mix(file_stamp(file), header.status.updated_ns)
-            : stable_hash({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    const std::uint64_t state = header.status.ending != Ending::none
+                                    ? mix(file_stamp(file), header.status.updated_ns)
+                                    : stable_hash(as_text(bytes));
     return mix(state, file_stamp(perf_map_of(file)));
   }
 };

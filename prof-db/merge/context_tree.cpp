@@ -5,6 +5,7 @@
 
 #include "prof-db/merge/chains.hpp"
 #include "prof-db/merge/structures.hpp"
+#include "prof-db/support/interner.hpp"
 
 namespace sonde::prof {
 namespace {

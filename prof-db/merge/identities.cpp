@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "prof-db/support/shared_file.hpp"
+#include "prof-db/support/records.hpp"
 
 namespace sonde::prof {
 namespace {

@@ -11,6 +11,9 @@
 #include "common/parallel.hpp"
 #include "common/progress.hpp"
 #include "prof-db/input/hpcrun_names.hpp"
+#include "prof-db/relocation.hpp"
+#include "prof-db/support/file_queries.hpp"
+#include "prof-db/support/interner.hpp"
 #include "structure/hpcstruct.hpp"
 #include "structure/recover.hpp"
 

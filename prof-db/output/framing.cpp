@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "prof-db/support/shared_file.hpp"
-
 namespace sonde::prof {
 
 std::string file_header(const layout::FileKind& kind, std::span<const layout::Section> sections) {

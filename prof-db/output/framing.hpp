@@ -2,13 +2,13 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "prof-db/format/layout.hpp"
+#include "prof-db/support/records.hpp"
 
 namespace sonde::prof {
 
@@ -22,13 +22,6 @@ std::string file_header(const layout::FileKind& kind, std::span<const layout::Se
 
 // Other tools' readers mishandle all but ASCII, so every other byte is written as `%XX`.
 std::string to_ascii(std::string_view text);
-
-// Writes a record at any alignment, and steps past it.
-template <class Record>
-void put(std::byte*& place, const Record& record) {
-  std::memcpy(place, &record, sizeof record);
-  place += sizeof record;
-}
 
 // Divides items into runs of neighbours that take about `bytes`, so that small ones share a system call.
 // `offsets` has one more element than there are items, and so has the result than there are runs.

@@ -268,8 +268,6 @@ class MetaWriter {
   std::vector<Stencil> stencils_;  // by label
 };
 
-}  // namespace
-
 std::string title_of(const Job& job, const Collection& collection) {
   if (!job.settings.title.empty()) return job.settings.title;
   for (const FileFacts& file : collection.files) {
@@ -277,6 +275,8 @@ std::string title_of(const Job& job, const Collection& collection) {
   }
   return "unknown program";
 }
+
+}  // namespace
 
 database::TableBuilder write_meta(const Job& job, const Collection& collection, const ContextTree& tree,
                                   const Sources& sources) {

@@ -4,6 +4,8 @@
 
 #include "common/files.hpp"
 #include "prof-db/output/writers.hpp"
+#include "prof-db/relocation.hpp"
+#include "prof-db/support/file_queries.hpp"
 #include "prof-db/support/staging.hpp"
 
 namespace sonde::prof {

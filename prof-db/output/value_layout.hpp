@@ -11,7 +11,6 @@
 #include "prof-db/merge/census.hpp"
 #include "prof-db/output/framing.hpp"
 #include "prof-db/output/statistics.hpp"
-#include "prof-db/support/shared_file.hpp"
 
 namespace sonde::prof {
 

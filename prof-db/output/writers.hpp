@@ -9,6 +9,7 @@
 #include "prof-db/job.hpp"
 #include "prof-db/merge/census.hpp"
 #include "prof-db/output/value_layout.hpp"
+#include "prof-db/support/shared_file.hpp"
 
 namespace sonde::prof {
 
@@ -37,8 +38,6 @@ struct SourcePlace {
 using Sources = std::map<std::string, SourcePlace, std::less<>>;
 
 Sources copy_sources(const Job& job, const Collection& collection, const ContextTree& tree);
-
-std::string title_of(const Job& job, const Collection& collection);
 
 // Returns sonde.db's table of the strings that meta.db had to spell in ASCII.
 database::TableBuilder write_meta(const Job& job, const Collection& collection, const ContextTree& tree,

@@ -1,20 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
-#include <span>
 #include <utility>
 #include <vector>
 
 #include "common/error.hpp"
 
 namespace sonde::prof {
-
-constexpr std::uint64_t mix(std::uint64_t hash, std::uint64_t word) {
-  hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-  return hash ^ hash >> 32;
-}
 
 // Numbers distinct items from 0, in the order in which they first come. An Item has `==` and `hash()`.
 // It is a flat table because the builder looks up every node of every profile in one, and because it takes a
@@ -41,7 +34,7 @@ class Interner {
   const Item& operator[](std::size_t number) const { return items_[number]; }
   const std::vector<Item>& items() const { return items_; }
   std::vector<Item> release() && {
-    slots_ = {};
+    slots_ = std::vector<std::uint32_t>();
     return std::move(items_);
   }
 

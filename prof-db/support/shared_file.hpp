@@ -65,14 +65,4 @@ class PieceReader {
 // Creates a file with this content.
 void create_file(const std::filesystem::path& path, std::string_view content);
 
-// Appends the bytes of a plain structure.
-template <class Record>
-void append_record(std::string& out, const Record& record) {
-  out.append(reinterpret_cast<const char*>(&record), sizeof record);
-}
-
-constexpr std::uint64_t aligned(std::uint64_t offset, std::uint64_t alignment) {
-  return (offset + alignment - 1) / alignment * alignment;
-}
-
 }  // namespace sonde::prof

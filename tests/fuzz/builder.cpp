@@ -40,7 +40,7 @@ void test_one(Bytes input) {
   for (std::size_t index = 0; const Bytes part : parts_of(input, names.size())) {
     const std::filesystem::path file = scratch / names.at(index++);
     create_directories(file.parent_path());
-    write_file(file, {reinterpret_cast<const char*>(part.data()), part.size()});
+    write_file(file, as_text(part));
   }
   prof::Inputs inputs;
   for (const char* name : {"sonde", "hpcrun"})

@@ -41,7 +41,7 @@ std::vector<Bytes> parts_of(Bytes input, std::size_t count) {
   static std::vector<std::vector<std::byte>> copies;
   copies.clear();
   while (copies.size() < count) {
-    const std::string_view text(reinterpret_cast<const char*>(input.data()), input.size());
+    const std::string_view text = as_text(input);
     const Bytes part = input.first(std::min(text.find(separator), text.size()));
     copies.emplace_back(part.begin(), part.end());
     input = input.subspan(std::min(part.size() + separator.size(), input.size()));

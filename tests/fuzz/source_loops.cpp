@@ -1,7 +1,6 @@
 #include "structure/source_loops.hpp"
 
 #include "common/files.hpp"
-#include "structure/cursor.hpp"
 #include "tests/fuzz/fuzz.hpp"
 #include "tests/support/paths.hpp"
 
@@ -15,7 +14,7 @@ std::vector<std::string> seeds() {
 void test_one(Bytes input) {
   for (const char* name : {"a.cpp", "a.f90", "a.f"}) {
     std::uint32_t line = 1;
-    for (const structure::SourceLoop& loop : structure::find_source_loops(name, structure::as_text(input))) {
+    for (const structure::SourceLoop& loop : structure::find_source_loops(name, as_text(input))) {
       require(line <= loop.first_line && loop.first_line <= loop.last_line, "loops are in order");
       line = loop.first_line;
     }

@@ -1,9 +1,10 @@
 // The input is a cache file. Its checksums are put right, since otherwise no damage would reach the decoder.
 #include <zlib.h>
 
+#include <cstring>
+
 #include "common/files.hpp"
 #include "structure/cache.hpp"
-#include "structure/cursor.hpp"
 #include "tests/fuzz/structure_checks.hpp"
 #include "tests/support/paths.hpp"
 

@@ -1,4 +1,4 @@
-#include "prof-db/settings.hpp"
+#include "prof-db/relocation.hpp"
 
 #include <unistd.h>
 

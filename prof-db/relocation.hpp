@@ -1,0 +1,24 @@
+// Finding binaries and sources that have moved since the run.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "prof-db/settings.hpp"
+
+namespace sonde::prof {
+
+// The places to which `path` has moved, by the replacements that match whole leading components of it,
+// the longest match first.
+std::vector<std::filesystem::path> replaced_paths(const std::vector<Replacement>& replacements,
+                                                  const std::filesystem::path& path);
+
+// Whether a file can be read, and has the size of a source file.
+bool is_source(const std::filesystem::path& path);
+
+// Where a source file that was compiled under this name is now, by -R and -I.
+std::optional<std::filesystem::path> locate_source(const Settings& settings,
+                                                   const std::filesystem::path& file);
+
+}  // namespace sonde::prof

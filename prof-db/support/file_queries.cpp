@@ -1,0 +1,35 @@
+#include "prof-db/support/file_queries.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "prof-db/support/hash.hpp"
+
+namespace sonde::prof {
+
+namespace fs = std::filesystem;
+
+std::uint64_t file_stamp(const fs::path& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0) return 0;
+  return mix(mix(mix(status.st_size, status.st_ino), status.st_ctim.tv_sec), status.st_ctim.tv_nsec);
+}
+
+std::uint64_t modified_ns(const fs::path& file) {
+  struct stat status{};
+  return stat(file.c_str(), &status) != 0 ? 0
+                                          : status.st_mtim.tv_sec * 1'000'000'000ULL + status.st_mtim.tv_nsec;
+}
+
+std::vector<fs::path> files_with_extension(const fs::path& directory, std::string_view extension) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(directory, error)) {
+    if (entry.path().extension() == extension) files.push_back(entry.path());
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+}  // namespace sonde::prof
