@@ -16,7 +16,7 @@ bool follows_from_stack(Thread& thread) {
 }
 
 std::uint64_t hash_of(const PathEnd& end) {
-  std::uint64_t hash = end.callee << 16 | (end.keeps_entry ? 1 : 0);
+  std::uint64_t hash = reinterpret_cast<unwind::Address>(end.callee) << 16 | (end.keeps_entry ? 1 : 0);
   for (const std::uint32_t module : end.hidden_modules) hash = combine_words(hash, module);
   return hash;
 }
@@ -47,7 +47,7 @@ Item place_caller(Thread& thread, const PathEnd& end) {
     if (set.keys[way].hash == hash && set.witnesses[way].holds(sp, bp)) return set.keys[way].item;
   }
 
-  unwind_here(thread, end.callee);
+  unwind_here(thread, reinterpret_cast<unwind::Address>(end.callee));
   hide_modules(thread.path, end);
   const Item item = place_path(thread);
   // The choice is scrambled, so that no cycle of calls keeps missing it.

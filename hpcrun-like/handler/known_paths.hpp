@@ -2,8 +2,7 @@
 // thread remembers some, with what proves that the stack is still the same.
 #pragma once
 
-#include <span>
-
+#include "hpcrun-like/handler/path_end.hpp"
 #include "hpcrun-like/handler/profile.hpp"
 #include "hpcrun-like/unwind/witness.hpp"
 
@@ -32,14 +31,6 @@ struct KnownPaths {
 
   std::uint64_t generation;
   Set sets[1 << set_bits];
-};
-
-// What to make of the innermost end of a path.
-struct PathEnd {
-  unwind::Address callee = 0;  // as for unwind_here
-  // Frames are left out while they lie in these modules, but for the outermost with `keeps_entry`.
-  std::span<const std::uint32_t> hidden_modules;
-  bool keeps_entry = false;
 };
 
 // The node for the caller's call path, as unwind_here and place_path would find it. It need not set

@@ -49,9 +49,3 @@ std::uint32_t sonde_runtime_module_of(Thread* thread, const void* code) {
   unwind::Module module;
   return thread->finder.find_module(reinterpret_cast<unwind::Address>(code), module) ? module.id : no_id;
 }
-
-Item sonde_runtime_here_outside(Thread* thread, const std::uint32_t* modules, std::size_t count,
-                                bool keep_entry) {
-  if (!thread->profile.is_open()) await_file();
-  return place_caller(*thread, {.hidden_modules = {modules, count}, .keeps_entry = keep_entry});
-}

@@ -40,9 +40,3 @@ SONDE_EXPORT std::uint32_t sonde_runtime_keep_binary(const char* folder, const c
 
 // The reference of the loaded library that holds this code, or max_reference.
 SONDE_EXPORT std::uint32_t sonde_runtime_module_of(sonde::runtime::Thread* thread, const void* code);
-
-// As sonde_runtime_here, for a callback: the innermost frames are left out while they lie in one of
-// `modules`. With `keep_entry`, the outermost of those stays.
-SONDE_EXPORT sonde::runtime::Item sonde_runtime_here_outside(sonde::runtime::Thread* thread,
-                                                             const std::uint32_t* modules, std::size_t count,
-                                                             bool keep_entry);

@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "hpcrun-like/format/layout.hpp"
+#include "hpcrun-like/handler/path_end.hpp"
 #include "hpcrun-like/runtime/next.hpp"
 
 namespace sonde::runtime {
@@ -53,8 +54,9 @@ SONDE_EXPORT sonde::runtime::Thread* sonde_runtime_enter();
 SONDE_EXPORT void sonde_runtime_leave(sonde::runtime::Thread* thread);
 SONDE_EXPORT sonde::runtime::Profile* sonde_runtime_profile_of(sonde::runtime::Thread* thread);
 
-// The node for the caller's call path. `callee`, unless null, is a function to put at its end.
-SONDE_EXPORT sonde::runtime::Item sonde_runtime_here(sonde::runtime::Thread* thread, const void* callee);
+// The node for the caller's call path.
+SONDE_EXPORT sonde::runtime::Item sonde_runtime_here(sonde::runtime::Thread* thread,
+                                                     const sonde::runtime::PathEnd& end);
 
 // The node of the thread's innermost region.
 SONDE_EXPORT sonde::runtime::Item sonde_runtime_region(sonde::runtime::Thread* thread);

@@ -63,9 +63,9 @@ void sonde_runtime_leave(Thread* thread) { leave_runtime(*thread); }
 
 Profile* sonde_runtime_profile_of(Thread* thread) { return &thread->profile; }
 
-Item sonde_runtime_here(Thread* thread, const void* callee) {
+Item sonde_runtime_here(Thread* thread, const PathEnd& end) {
   if (!thread->profile.is_open()) await_file();
-  return place_caller(*thread, {.callee = reinterpret_cast<sonde::unwind::Address>(callee)});
+  return place_caller(*thread, end);
 }
 
 Item sonde_runtime_region(Thread* thread) {

@@ -84,11 +84,10 @@ void close_lane(void* /*lane*/) {
 
 Item locate(runtime::Thread* thread, const CallSite& site) {
   if (site.callee == nullptr && site.name != nullptr) {
-    return sonde_runtime_add_node(sonde_runtime_profile_of(thread), sonde_runtime_here(thread, nullptr),
+    return sonde_runtime_add_node(sonde_runtime_profile_of(thread), sonde_runtime_here(thread, {}),
                                   measurement::NodeKind::named, sonde_runtime_name_frame(site.name), 0);
   }
-  if (site.libraries.empty()) return sonde_runtime_here(thread, site.callee);
-  return sonde_runtime_here_outside(thread, site.libraries.data(), site.libraries.size(), site.keep_entry);
+  return sonde_runtime_here(thread, {site.callee, site.libraries, site.keep_entry});
 }
 
 void charge_host(runtime::Profile* profile, const Call& call, const Outcome& outcome,

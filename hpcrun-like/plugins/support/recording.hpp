@@ -41,7 +41,7 @@ class Recording {
   // the rest may be used then.
   explicit operator bool() const { return profile_ != nullptr; }
 
-  Item here(const void* callee) const { return sonde_runtime_here(thread_, callee); }
+  Item here(const void* callee) const { return sonde_runtime_here(thread_, {callee}); }
   Item innermost_region() const { return sonde_runtime_region(thread_); }
   Place place_of(Item item) const { return {sonde_runtime_profile_id(profile_), item}; }
   Item item_for(Place place) const { return sonde_runtime_link(profile_, place.profile, place.item); }
