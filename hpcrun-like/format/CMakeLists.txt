@@ -1,1 +1,1 @@
-sonde_library(sonde_measurement SOURCES reader.cpp writer.cpp USES sonde_base)
+sonde_library(sonde_measurement SOURCES reader.cpp stored.cpp writer.cpp USES sonde_base)

@@ -90,7 +90,7 @@ constexpr std::uint64_t placeholder_code(const char (&letters)[9]) {
 
 enum class Placeholder : std::uint64_t {
   deep_stack = placeholder_code("DeepStck"),  // "<outer frames omitted>"
-  unsampled = placeholder_code("Unsample"),   // "<not sampled>": time of a thread that ended before a sample
+  unsampled = placeholder_code("Unsample"),   // "<not sampled>": what accrued after a thread's last sample
 };
 
 // Items are numbered from 1 in the order of the stream; 0 is the root.

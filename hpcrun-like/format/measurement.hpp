@@ -85,8 +85,7 @@ struct Profile {
   ProfileIdentity identity;
   ProfileCounters counters;
   std::vector<std::uint64_t> samples_by_metric;  // parallel to Process::metrics
-  std::vector<Node>
-      nodes;  // node 0 is the root, its children are entries, and a parent precedes its children
+  std::vector<Node> nodes;  // 0 is the root, whose children are entries; parents come first
   std::vector<Value> values;
   std::vector<TracePoint> trace;  // in order of time
   std::vector<Row> rows;
@@ -100,7 +99,7 @@ struct Process {
   bool has_rank = false;         // false for a serial program, which counts as rank 0
   bool is_child = false;         // started by a rank's own process, not by the launcher
   bool traced = false;
-  bool skipped = false;  // left out by --process-fraction: it has no profiles, and is not missing
+  bool skipped = false;  // a rank that was left out on purpose: it has no profiles, and is not missing
   std::uint32_t pid = 0;
   std::uint32_t image = 0;
   std::string host;

@@ -1,15 +1,16 @@
+// The second step in reading a measurement: from the streams that stored.cpp has found to whole profiles.
+//
+// A profile's items may link to those of another, as an OpenMP worker's do to the call that opened its team.
+// The linked path is copied, so that each profile stands alone. A damaged item is dropped with all below it.
 #include "hpcrun-like/format/reader.hpp"
 
 #include <algorithm>
 #include <cstring>
 #include <map>
-#include <optional>
-#include <string_view>
 #include <tuple>
-#include <unordered_map>
 
 #include "common/error.hpp"
-#include "common/text.hpp"
+#include "hpcrun-like/format/stored.hpp"
 
 namespace sonde::measurement {
 namespace {
@@ -18,215 +19,29 @@ namespace fs = std::filesystem;
 
 constexpr std::uint32_t dropped = ~0U;
 
-template <class T>
-T load(Bytes bytes, std::size_t offset = 0) {
-  T value{};
-  if (offset < bytes.size()) {
-    std::memcpy(static_cast<void*>(&value), bytes.data() + offset,
-                std::min(sizeof value, bytes.size() - offset));
-  }
-  return value;
-}
-
-// A record's fixed part and strings. What a short record lacks reads as zero or empty.
-class RecordBody {
+class ProcessBuilder {
  public:
-  explicit RecordBody(Bytes bytes) : rest_(bytes) {}
+  explicit ProcessBuilder(Bytes bytes) : file_(take_apart(bytes)), link_budget_(bytes.size()) {}
 
-  template <class T>
-  T fixed() {
-    const T value = load<T>(rest_);
-    skip(sizeof value);
-    return value;
-  }
-
-  std::string text() {
-    const std::string_view all(reinterpret_cast<const char*>(rest_.data()), rest_.size());
-    std::string result(all.substr(0, all.find('\0')));
-    skip(result.size() + 1);
-    return result;
-  }
-
- private:
-  void skip(std::size_t count) { rest_ = rest_.subspan(std::min(count, rest_.size())); }
-
-  Bytes rest_;
-};
-
-struct Piece {
-  std::uint64_t first;
-  Bytes items;
-};
-
-// A profile as the file has it, with the file's ids.
-struct StoredProfile {
-  std::optional<ProfileRecord> record;
-  std::vector<SampleCountRecord> sample_counts;
-  std::vector<RecordBody> rows;
-  std::vector<Piece> tree_pieces;
-  std::vector<Piece> trace_pieces;
-  std::vector<TreeItem> items;  // item n is at n - 1
-};
-
-// The file's sparse ids, to positions in the Process's arrays.
-using IdMap = std::unordered_map<std::uint32_t, std::uint32_t>;
-
-class Parser {
- public:
-  explicit Parser(Bytes file) : file_(file), link_budget_(file.size()) {}
-
-  Process parse(Detail detail) {
-    read_header();
-    read_blocks();
+  Process build(Detail detail) {
     if (detail >= Detail::trees) {
-      for (auto& [id, stored] : stored_) stored.items = join<TreeItem>(stored.tree_pieces);
+      for (auto& [id, stored] : file_.profiles) items_[id] = join<TreeItem>(stored.tree_pieces);
     }
-    for (auto& [id, stored] : stored_) {
-      if (stored.record) process_.profiles.push_back(build_profile(stored, detail));
+    for (auto& [id, stored] : file_.profiles) {
+      if (stored.record) file_.process.profiles.push_back(build_profile(stored, items_[id], detail));
     }
-    std::ranges::stable_sort(process_.profiles, {}, [](const Profile& profile) {
+    std::ranges::stable_sort(file_.process.profiles, {}, [](const Profile& profile) {
       const ProfileIdentity& identity = profile.identity;
       return std::tuple(identity.kind, identity.device, identity.context, identity.number);
     });
-    return std::move(process_);
+    return std::move(file_.process);
   }
 
  private:
-  void damaged(const char* what) {
-    if (process_.damage.empty()) process_.damage = what;
-  }
-
-  // While a process runs, its blocks reach the file in no fixed order. What is missing then is only late.
-  void missing(const char* what) {
-    if (process_.status.ending != Ending::none) damaged(what);
-  }
-
-  void read_header() {
-    const auto header = load<FileHeader>(file_);
-    if (file_.empty()) throw Error("it is empty");
-    if (std::memcmp(header.magic, file_magic, sizeof file_magic) != 0) throw Error("it is not a measurement");
-    if (file_.size() < sizeof header) throw Error("it is cut short in its header");
-    if (header.version != format_version) {
-      throw Error("it has measurement format " + std::to_string(header.version) +
-                  ", and this Sonde reads up to " + std::to_string(format_version) + "; use a newer Sonde");
-    }
-    process_.rank = header.rank;
-    process_.rank_count = header.rank_count;
-    process_.has_rank = (header.flags & has_rank) != 0;
-    process_.is_child = (header.flags & is_child) != 0;
-    process_.traced = (header.flags & traced) != 0;
-    process_.skipped = (header.flags & skipped) != 0;
-    process_.pid = header.pid;
-    process_.image = header.image;
-    process_.start_ns = header.start_ns;
-    process_.status = header.status;
-    if (header.status.ending > Ending::exec) {
-      process_.status.ending = Ending::none;
-      damaged("its header is damaged");
-    }
-    if (file_.size() < header.final_size) damaged("it is cut short");
-  }
-
-  void read_blocks() {
-    for (std::size_t at = sizeof(FileHeader); at < file_.size();) {
-      const auto block = load<BlockHeader>(file_, at);
-      const bool sound = block.magic == block_magic &&
-                         block.size >= sizeof block + std::uint64_t{block.used} &&
-                         (at + block.size) % page_size == 0 && at + sizeof block <= file_.size();
-      if (!sound) {
-        // Zeros are a block that was reserved and never written.
-        if (block.magic != 0) damaged("a block is damaged");
-        at = at / page_size * page_size + page_size;
-        continue;
-      }
-      const Bytes rest = file_.subspan(at + sizeof block);
-      if (block.used > rest.size()) damaged("it is cut short");
-      const Piece piece{block.first, rest.first(std::min<std::size_t>(block.used, rest.size()))};
-      if (block.stream == Stream::records) read_records(piece.items, stored_[block.profile]);
-      if (block.stream == Stream::tree) stored_[block.profile].tree_pieces.push_back(piece);
-      if (block.stream == Stream::trace) stored_[block.profile].trace_pieces.push_back(piece);
-      at += block.size;
-    }
-  }
-
-  void read_records(Bytes records, StoredProfile& owner) {
-    while (!records.empty()) {
-      const auto header = load<RecordHeader>(records);
-      if (header.size < sizeof header || header.size > records.size()) return damaged("a record is damaged");
-      read_record(header.tag, RecordBody(records.first(header.size).subspan(sizeof header)), owner);
-      records = records.subspan(header.size);
-    }
-  }
-
-  void read_record(RecordTag tag, RecordBody body, StoredProfile& owner) {
-    switch (tag) {
-      case RecordTag::description:
-        for (std::string* field :
-             {&process_.run, &process_.host, &process_.program, &process_.binding, &process_.unwinder}) {
-          *field = body.text();
-        }
-        break;
-      case RecordTag::argument: process_.command.push_back(body.text()); break;
-      case RecordTag::note: process_.notes.push_back(body.text()); break;
-      case RecordTag::module: read_module(body); break;
-      case RecordTag::name: read_name(body); break;
-      case RecordTag::metric: read_metric(body); break;
-      case RecordTag::profile: owner.record = body.fixed<ProfileRecord>(); break;
-      case RecordTag::sample_count: owner.sample_counts.push_back(body.fixed<SampleCountRecord>()); break;
-      case RecordTag::table: read_table(body); break;
-      case RecordTag::row: owner.rows.push_back(body); break;
-    }
-  }
-
-  void read_module(RecordBody body) {
-    const auto record = body.fixed<ModuleRecord>();
-    if (!modules_.emplace(record.id, process_.modules.size()).second) return;
-    process_.modules.push_back({.path = body.text(),
-                                .build_id = body.text(),
-                                .file_size = record.file_size,
-                                .modified_ns = record.modified_ns,
-                                .kept_path = body.text(),
-                                .is_program = record.is_program != 0});
-  }
-
-  void read_name(RecordBody body) {
-    const auto record = body.fixed<NameRecord>();
-    if (!names_.emplace(record.id, process_.names.size()).second) return;
-    process_.names.push_back({.text = body.text(), .file = body.text(), .line = record.line});
-  }
-
-  void read_metric(RecordBody body) {
-    const auto record = body.fixed<MetricRecord>();
-    if (record.id >= max_metrics || record.per_unit == 0) return damaged("a metric is damaged");
-    const auto [place, is_new] = metrics_.emplace(record.id, process_.metrics.size());
-    if (is_new) {
-      process_.metrics.push_back({.name = body.text(),
-                                  .event = body.text(),
-                                  .scale = 1.0 / static_cast<double>(record.per_unit),
-                                  .sampled = (record.flags & sampled) != 0,
-                                  .on_function = (record.flags & on_function) != 0});
-    }
-    process_.metrics[place->second].multiplexed |= (record.flags & multiplexed) != 0;
-  }
-
-  void read_table(RecordBody body) {
-    const auto record = body.fixed<TableRecord>();
-    Table table{.name = body.text()};
-    for (const std::string& word : split(body.text(), ' ')) {
-      const ColumnType type = word.ends_with(":text")      ? ColumnType::text
-                              : word.ends_with(":context") ? ColumnType::context
-                                                           : ColumnType::number;
-      table.columns.push_back({word.substr(0, word.find(':')), type});
-    }
-    if (table.columns.size() > max_columns) return damaged("a table is damaged");
-    if (tables_.emplace(record.id, process_.tables.size()).second)
-      process_.tables.push_back(std::move(table));
-  }
-
   void add_row(Profile& profile, RecordBody body, const std::vector<std::uint32_t>& node_of) {
-    const auto table = tables_.find(body.fixed<RowRecord>().table);
-    if (table == tables_.end()) return missing("a table is missing");
-    const std::vector<Column>& columns = process_.tables[table->second].columns;
+    const auto table = file_.tables.find(body.fixed<RowRecord>().table);
+    if (table == file_.tables.end()) return file_.missing("a table is missing");
+    const std::vector<Column>& columns = file_.process.tables[table->second].columns;
     Row row{.table = table->second};
     for (const Column& column : columns) {
       if (column.type == ColumnType::text) continue;
@@ -247,7 +62,7 @@ class Parser {
       const std::size_t known = items.size();
       const std::size_t count = piece.items.size() / sizeof(Item);
       if (piece.first != known * sizeof(Item)) {
-        missing("a block is missing");
+        file_.missing("a block is missing");
         break;
       }
       if (count == 0) continue;
@@ -265,15 +80,15 @@ class Parser {
     const auto last_entry = static_cast<std::uint32_t>(Entry::application_thread);
     if (parent == dropped) return dropped;
     if (parent == 0 ? !is_entry || node.reference > last_entry : !is_frame) {
-      damaged("a call path is damaged");
+      file_.damaged("a call path is damaged");
       return dropped;
     }
     if (node.kind == NodeKind::code || node.kind == NodeKind::named) {
-      const IdMap& ids = node.kind == NodeKind::code ? modules_ : names_;
+      const IdMap& ids = node.kind == NodeKind::code ? file_.modules : file_.names;
       if (const auto found = ids.find(node.reference); found != ids.end()) {
         node.reference = found->second;
       } else {
-        missing("a module or a name is missing");
+        file_.missing("a module or a name is missing");
         node = {parent, NodeKind::unmapped, 0, item.address};
       }
     }
@@ -288,20 +103,20 @@ class Parser {
   std::uint32_t follow_link(Profile& profile, const TreeItem& link, CopiedItems& copied) {
     static constexpr TreeItem unknown_entry{0, make_tag(NodeKind::entry, 0), 0};
     const auto item_at = [&](auto owner, std::uint64_t number) -> const TreeItem* {
-      const bool exists = owner != stored_.end() && number > 0 && number <= owner->second.items.size();
+      const bool exists = owner != items_.end() && number > 0 && number <= owner->second.size();
       if (exists && link_budget_ > 0) {
         --link_budget_;
-        return &owner->second.items[number - 1];
+        return &owner->second[number - 1];
       }
-      missing("a call path leads to one that is missing");
+      file_.missing("a call path leads to one that is missing");
       return &unknown_entry;
     };
     std::vector<const TreeItem*> path;
-    auto owner = stored_.end();
+    auto owner = items_.end();
     std::uint32_t node = 0;
     for (const TreeItem* item = &link;;) {
       if (kind_of(item->tag) == NodeKind::link) {
-        owner = stored_.find(reference_of(item->tag));
+        owner = items_.find(reference_of(item->tag));
         item = item_at(owner, item->address);
       } else if (const auto known = copied.find(item); known != copied.end()) {
         node = known->second;
@@ -318,8 +133,8 @@ class Parser {
   }
 
   void add_value(Profile& profile, std::uint32_t node, std::uint32_t stored_metric, std::uint64_t amount) {
-    const auto metric = metrics_.find(stored_metric);
-    if (metric == metrics_.end()) return missing("a metric is missing");
+    const auto metric = file_.metrics.find(stored_metric);
+    if (metric == file_.metrics.end()) return file_.missing("a metric is missing");
     if (node != dropped && node != 0 && amount != 0) profile.values.push_back({node, metric->second, amount});
   }
 
@@ -333,7 +148,7 @@ class Parser {
     for (const TreeItem& item : items) {
       std::uint32_t node = dropped;
       if (item.parent >= node_of.size()) {
-        damaged("a call path is damaged");
+        file_.damaged("a call path is damaged");
       } else if (kind_of(item.tag) == NodeKind::value) {
         add_value(profile, node_of[item.parent], reference_of(item.tag), item.address);
       } else if (kind_of(item.tag) == NodeKind::link) {
@@ -346,20 +161,20 @@ class Parser {
     return node_of;
   }
 
-  Profile build_profile(StoredProfile& stored, Detail detail) {
+  Profile build_profile(StoredProfile& stored, const std::vector<TreeItem>& items, Detail detail) {
     Profile profile{.identity = stored.record->identity, .counters = stored.record->counters};
     if (profile.identity.kind > ProfileKind::gpu_stream) profile.identity.kind = ProfileKind::thread;
-    profile.samples_by_metric.resize(process_.metrics.size());
+    profile.samples_by_metric.resize(file_.process.metrics.size());
     for (const SampleCountRecord& count : stored.sample_counts) {
-      const auto metric = metrics_.find(count.metric);
-      if (metric != metrics_.end()) profile.samples_by_metric[metric->second] += count.samples;
+      const auto metric = file_.metrics.find(count.metric);
+      if (metric != file_.metrics.end()) profile.samples_by_metric[metric->second] += count.samples;
     }
     if (detail == Detail::records) return profile;
 
-    const std::vector<std::uint32_t> node_of = build_tree(profile, stored.items);
+    const std::vector<std::uint32_t> node_of = build_tree(profile, items);
     const auto node_at = [&](std::uint32_t item) { return item < node_of.size() ? node_of[item] : dropped; };
     const OpenWait& wait = stored.record->wait;
-    const std::uint64_t last_ns = process_.status.updated_ns;
+    const std::uint64_t last_ns = file_.process.status.updated_ns;
     const bool is_waiting = wait.since_ns != 0 && wait.since_ns < last_ns && node_at(wait.item) != dropped;
     if (is_waiting) add_value(profile, node_at(wait.item), wait.metric, last_ns - wait.since_ns);
     for (const RecordBody& row : stored.rows) add_row(profile, row, node_of);
@@ -368,7 +183,7 @@ class Parser {
     for (const TraceItem& item : join<TraceItem>(stored.trace_pieces)) {
       if (node_at(item.item) != dropped) profile.trace.push_back({item.time_ns, node_at(item.item)});
     }
-    if (is_waiting && process_.traced) {
+    if (is_waiting && file_.process.traced) {
       profile.trace.push_back({wait.since_ns, node_at(wait.item)});
       profile.trace.push_back({last_ns, 0});
     }
@@ -378,14 +193,9 @@ class Parser {
     return profile;
   }
 
-  Bytes file_;
+  StoredProcess file_;
   std::size_t link_budget_;
-  Process process_;
-  std::map<std::uint32_t, StoredProfile> stored_;
-  IdMap modules_;
-  IdMap names_;
-  IdMap metrics_;
-  IdMap tables_;
+  std::map<std::uint32_t, std::vector<TreeItem>> items_;  // of each profile; item n is at n - 1
 };
 
 void add_process_files(const fs::path& directory, bool descend, std::vector<fs::path>& files) {
@@ -405,7 +215,7 @@ void add_process_files(const fs::path& directory, bool descend, std::vector<fs::
 
 }  // namespace
 
-Process parse_process(Bytes bytes, Detail detail) { return Parser(bytes).parse(detail); }
+Process parse_process(Bytes bytes, Detail detail) { return ProcessBuilder(bytes).build(detail); }
 
 Process read_process(const fs::path& file, Detail detail) {
   const MappedFile mapped(file);

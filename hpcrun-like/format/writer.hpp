@@ -6,7 +6,7 @@
 
 namespace sonde::measurement {
 
-// The bytes of a whole file at once, for tests and benchmarks. The runtime writes its own as it goes.
+// The bytes of a whole file at once. The runtime does not use this: it writes its own file as it goes.
 std::string serialise(const Process& process);
 
 }  // namespace sonde::measurement

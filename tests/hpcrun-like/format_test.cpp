@@ -1,7 +1,5 @@
 #include <gmock/gmock.h>
 
-#include <cstring>
-
 #include "common/error.hpp"
 #include "hpcrun-like/format/reader.hpp"
 #include "hpcrun-like/format/writer.hpp"
