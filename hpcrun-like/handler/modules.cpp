@@ -8,10 +8,11 @@
 #include <utility>
 
 #include "hpcrun-like/handler/definitions.hpp"
+#include "hpcrun-like/handler/kept_files.hpp"
 #include "hpcrun-like/handler/perf_map.hpp"
 #include "hpcrun-like/handler/private_task.hpp"
 #include "hpcrun-like/handler/process.hpp"
-#include "hpcrun-like/handler/storage.hpp"
+#include "hpcrun-like/runtime/contract.hpp"
 #include "hpcrun-like/unwind/cursor.hpp"
 
 namespace sonde::runtime {
@@ -112,32 +113,7 @@ bool is_system_file(std::string_view path) {
          path.starts_with("/bin/");
 }
 
-// Makes the directories of a path in the measurement directory, and leaves the whole path in `absolute`.
-void make_directories(std::string_view relative, PathText& absolute) {
-  absolute.assign(configuration.directory);
-  for (;;) {
-    absolute.append("/", take_field(relative, '/'));
-    if (relative.empty()) return;
-    system_call(SYS_mkdir, absolute.c_str(), 0777);
-  }
-}
-
 }  // namespace
-
-bool save_once(const PathText& path, std::string_view bytes, PathText& temporary) {
-  if (system_call(SYS_access, path.c_str(), 0) == 0) return true;
-  if (!may_grow_file_to(bytes.size())) return false;
-  temporary.assign(path.view(), ".", configuration.host, "-", system_call(SYS_gettid));
-  bool saved = false;
-  privately([&] {
-    const PrivateFile file(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL);
-    if (file.error() != 0) return;
-    saved = write_at(file.get(), bytes.data(), bytes.size(), 0) == 0 &&
-            system_call(SYS_rename, temporary.c_str(), path.c_str()) == 0;
-    if (!saved) system_call(SYS_unlink, temporary.c_str());
-  });
-  return saved;
-}
 
 void prepare_module_lookup(void* loader_function, std::uintptr_t vdso_header, bool loader_was_run_directly) {
   find_object = reinterpret_cast<decltype(find_object)>(loader_function);
@@ -236,8 +212,7 @@ std::uint32_t ModuleFinder::identify(Address header, std::string_view build_id) 
   struct stat status{};
   if (header != vdso) system_call(SYS_stat, path_.c_str(), &status);
   const measurement::ModuleRecord record{0, path_.view() == configuration.program,
-                                         static_cast<std::uint64_t>(status.st_size),
-                                         status.st_mtim.tv_sec * ns_per_second + status.st_mtim.tv_nsec};
+                                         static_cast<std::uint64_t>(status.st_size), as_ns(status.st_mtim)};
   if (build_id.empty()) key = hash_text("", key + record.modified_ns + record.file_size);
   if (const std::uint32_t id = find_module_id(key); id != no_id) return id;
 
@@ -268,13 +243,18 @@ bool ModuleFinder::find_module(Address pc, unwind::Module& module) {
     const std::uint64_t key = hash_text(build_id.view().empty() ? image : build_id.view());
     path_.assign("vdso/", Hex{key, 16}, "/linux-vdso.so.1");
   }
-  module.hidden = base_name(path_.view()).starts_with("libsonde");
+  module.hidden = is_sondes_library(base_name(path_.view()));
   module.id = module.hidden ? 0 : identify(header, build_id.view());
   if (module.id == no_id) return false;
   if (configuration.python && !module.hidden) {
     python_.consider(*this, module, segments_of(header), base_name(path_.view()));
   }
   return true;
+}
+
+std::uint32_t ModuleFinder::id_of_module_at(const void* code) {
+  unwind::Module module;
+  return find_module(reinterpret_cast<Address>(code), module) && !module.hidden ? module.id : no_id;
 }
 
 }  // namespace sonde::runtime

@@ -12,9 +12,6 @@ namespace sonde::runtime {
 // `find_object` is glibc's _dl_find_object, or null before version 2.35: /proc/self/maps serves then.
 void prepare_module_lookup(void* find_object, std::uintptr_t vdso, bool loader_was_run_directly);
 
-// Writes a file that other processes may be writing too, unless it exists. `temporary` is scratch space.
-bool save_once(const PathText& path, std::string_view bytes, PathText& temporary);
-
 // Brackets dlclose, after which another library may take the same addresses.
 void begin_unloading();
 void end_unloading();
@@ -31,6 +28,9 @@ class ModuleFinder final : public unwind::Host {
 
   // Whether what this thread has cached about addresses may be out of date. Asking resets it.
   bool libraries_changed();
+
+  // no_id if the code is in no module, or is Sonde's own.
+  std::uint32_t id_of_module_at(const void* code);
 
   // Among the modules that have been found.
   python::Interpreter& python() { return python_; }

@@ -36,7 +36,7 @@ Text<32> path_of(const Writer& writer) {
 bool is_written_by(const Writer& writer, const struct stat& status) {
   constexpr std::uint64_t longest_tick_ns = 10'000'000;  // by which a file's time lags
   return S_ISREG(status.st_mode) && status.st_uid == system_call(SYS_geteuid) &&
-         status.st_mtim.tv_sec * ns_per_second + status.st_mtim.tv_nsec + longest_tick_ns >= writer.start_ns;
+         as_ns(status.st_mtim) + longest_tick_ns >= writer.start_ns;
 }
 
 // Changes when any of the maps does; 0 if there is none.
@@ -46,8 +46,7 @@ std::uint64_t stamp_of(std::span<const Writer> all) {
     struct stat status{};
     if (system_call(SYS_lstat, path_of(writer).c_str(), &status) != 0 || !is_written_by(writer, status))
       continue;
-    stamp = hash_text("", stamp + status.st_size) + status.st_mtim.tv_sec * ns_per_second +
-            status.st_mtim.tv_nsec;
+    stamp = hash_text("", stamp + status.st_size) + as_ns(status.st_mtim);
   }
   return stamp;
 }

@@ -61,7 +61,7 @@ std::uint64_t clock_ns(clockid_t clock) {
   } else {
     system_call(SYS_clock_gettime, clock, &now);
   }
-  return now.tv_sec * ns_per_second + now.tv_nsec;
+  return as_ns(now);
 }
 
 SignalMask change_signal_mask(int how, SignalMask mask) {

@@ -54,6 +54,8 @@ constexpr timespec to_timespec(std::uint64_t ns) {
   return {static_cast<time_t>(ns / ns_per_second), static_cast<long>(ns % ns_per_second)};
 }
 
+constexpr std::uint64_t as_ns(const timespec& time) { return time.tv_sec * ns_per_second + time.tv_nsec; }
+
 // The kernel's form of a signal set.
 using SignalMask = std::uint64_t;
 

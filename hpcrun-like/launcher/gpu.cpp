@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "common/environment.hpp"
 #include "common/error.hpp"
-#include "common/installation.hpp"
 #include "common/text.hpp"
 
 namespace sonde::launcher {
@@ -25,12 +25,10 @@ constexpr CounterAlias counter_aliases[] = {
     {"occupancy", "sm__warps_active.avg.pct_of_peak_sustained_active"},
 };
 
-std::string plugin_file(const std::string& name) { return library_path("libsonde-" + name + ".so"); }
-
 bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 std::string unbuilt_obstacle(const std::string& plugin, const std::string& needs) {
-  return exists(plugin_file(plugin))
+  return exists(plugin_path(plugin))
              ? ""
              : "this Sonde was built without " + needs + "; install that and rebuild it";
 }
@@ -50,7 +48,7 @@ bool choose_gpu(const Event& event, const std::string& obstacle, Plan& plan) {
 bool offer_plugin(const char* name, const std::string& plugin, Plan& plan) {
   const std::string before = variable(name);
   if (!before.empty() && !before.ends_with("/libsonde-" + plugin + ".so")) return false;
-  plan.set_variable(name, plugin_file(plugin));
+  plan.set_variable(name, plugin_path(plugin));
   return true;
 }
 
@@ -116,7 +114,7 @@ void add_cuda(const Event& event, const Options& /*options*/, Plan& plan) {
   }
   if (!choose_gpu(event, cuda_unbuilt(), plan)) return;
   plan.load("cuda");
-  if (exists(plugin_file("nvtx")) && !offer_plugin("NVTX_INJECTION64_PATH", "nvtx", plan))
+  if (exists(plugin_path("nvtx")) && !offer_plugin("NVTX_INJECTION64_PATH", "nvtx", plan))
     plan.warn("NVTX ranges go to the tool that NVTX_INJECTION64_PATH names, and not into the call paths");
 }
 

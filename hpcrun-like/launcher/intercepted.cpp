@@ -4,7 +4,6 @@
 
 #include "common/environment.hpp"
 #include "common/error.hpp"
-#include "common/installation.hpp"
 #include "common/text.hpp"
 #include "hpcrun-like/launcher/program.hpp"
 
@@ -23,7 +22,8 @@ std::uint64_t memory_period(const Event& event, const Options& options) {
   const bool is_exact = comma != std::string::npos && event.name.substr(comma) == ",exact";
   const bool has_period = event.rate.kind == Rate::Kind::period;
   const bool is_plain = event.rate.kind == Rate::Kind::unstated;
-  if (comma != std::string::npos ? !is_exact || !is_plain : !is_plain && !has_period) {
+  const bool is_valid = comma == std::string::npos ? is_plain || has_period : is_exact && is_plain;
+  if (!is_valid) {
     throw Error("bad event '" + event.text +
                 "': write MEMORY, MEMORY@BYTES for the distance between samples, or MEMORY,exact");
   }
@@ -78,7 +78,7 @@ void add_kokkos(const Event& event, const Options& options, Plan& plan) {
   std::vector<std::string> others = split(tools, ';');
   std::erase_if(
       others, [](const std::string& tool) { return tool.empty() || tool.ends_with("/libsonde-kokkos.so"); });
-  std::string list = library_path("libsonde-kokkos.so");
+  std::string list = plugin_path("kokkos");
   for (const std::string& tool : others) list += ";" + tool;
   if (!others.empty()) plan.set("kokkos_tool", others.front());
   plan.set_variable("KOKKOS_PROFILE_LIBRARY", list);

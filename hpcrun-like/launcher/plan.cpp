@@ -14,14 +14,9 @@
 namespace sonde::launcher {
 namespace {
 
-std::string installed_library(const std::string& name) {
-  std::string path = library_path(name);
+std::string installed(std::string path) {
   if (access(path.c_str(), R_OK) != 0) throw system_error("the installation lacks " + path, errno);
   return path;
-}
-
-std::string plugin_path(std::string_view plugin) {
-  return installed_library("libsonde-" + std::string(plugin) + ".so");
 }
 
 std::string escaped(std::string_view value) {
@@ -37,7 +32,7 @@ void remove_preloads_of_sonde() {
   std::ranges::replace(libraries, ' ', ':');
   unsetenv("LD_PRELOAD");
   for (const std::string& library : split(libraries, ':')) {
-    const bool is_sondes = std::filesystem::path(library).filename().string().starts_with("libsonde");
+    const bool is_sondes = runtime::is_sondes_library(std::filesystem::path(library).filename().string());
     if (!library.empty() && !is_sondes) append_to_variable("LD_PRELOAD", library);
   }
 }
@@ -53,15 +48,15 @@ bool Plan::has(std::string_view key) const {
   return std::ranges::any_of(settings_, [&](const auto& setting) { return setting.first == key; });
 }
 
-void Plan::load(std::string_view plugin) { set("plugin", plugin_path(plugin)); }
+void Plan::load(std::string_view plugin) { set("plugin", installed(plugin_path(plugin))); }
 
 void Plan::preload(std::string_view plugin) {
-  const std::string path = plugin_path(plugin);
+  const std::string path = installed(plugin_path(plugin));
   if (std::ranges::count(preloaded_, path) == 0) preloaded_.push_back(path);
 }
 
 void Plan::preload_first(std::string_view plugin) {
-  const std::string path = plugin_path(plugin);
+  const std::string path = installed(plugin_path(plugin));
   std::erase(preloaded_, path);
   preloaded_.insert(preloaded_.begin(), path);
   goes_first_ = true;
@@ -75,7 +70,15 @@ void Plan::warn(const std::string& message) {
 void Plan::apply(std::vector<std::string>& command) {
   for (const auto& [name, value] : variables_) setenv(name.c_str(), value.c_str(), 1);
   for (const auto& [word, by] : arguments_) std::ranges::replace(command, word, by);
-  preloaded_.push_back(installed_library(runtime::runtime_library));
+  preload_libraries();
+  std::string all;
+  for (const auto& [key, value] : settings_) all += key + "=" + escaped(value) + ";";
+  setenv(runtime::settings_variable, all.c_str(), 1);
+}
+
+// The settings keep what is added, so that the runtime can put it back into an environment that has lost it.
+void Plan::preload_libraries() {
+  preloaded_.push_back(installed(library_path(runtime::runtime_library)));
   const std::string directory = std::filesystem::path(preloaded_.back()).parent_path();
   if (directory.find_first_of(":;") != std::string::npos) {
     throw Error("the loader cannot preload from " + directory +
@@ -97,9 +100,10 @@ void Plan::apply(std::vector<std::string>& command) {
     append_to_variable("LD_LIBRARY_PATH", directory);
     set("library_path", directory);
   }
-  std::string all;
-  for (const auto& [key, value] : settings_) all += key + "=" + escaped(value) + ";";
-  setenv(runtime::settings_variable, all.c_str(), 1);
+}
+
+std::string plugin_path(std::string_view plugin) {
+  return library_path("libsonde-" + std::string(plugin) + ".so");
 }
 
 void append_to_variable(const char* name, const std::string& entry) {

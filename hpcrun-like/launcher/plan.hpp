@@ -35,6 +35,8 @@ class Plan {
  private:
   using Pairs = std::vector<std::pair<std::string, std::string>>;
 
+  void preload_libraries();
+
   Pairs settings_;
   Pairs variables_;
   Pairs arguments_;
@@ -42,6 +44,9 @@ class Plan {
   std::vector<std::string> preloaded_;
   std::vector<std::string> warnings_;
 };
+
+// Where libsonde-NAME.so is, if it was built.
+std::string plugin_path(std::string_view plugin);
 
 // Adds to the end of a variable that holds a list separated by colons.
 void append_to_variable(const char* name, const std::string& entry);

@@ -1,5 +1,6 @@
 #include "hpcrun-like/runtime/device_api.hpp"
 
+#include "hpcrun-like/handler/kept_files.hpp"
 #include "hpcrun-like/handler/process.hpp"
 #include "hpcrun-like/handler/sample.hpp"
 #include "hpcrun-like/runtime/threads.hpp"
@@ -38,14 +39,13 @@ std::uint32_t sonde_runtime_keep_binary(const char* folder, const char* name, co
                                         std::size_t size) {
   PathText path;
   PathText temporary;
-  system_call(SYS_mkdir, path.assign(configuration.directory, "/", folder).c_str(), 0777);
-  if (!save_once(path.append("/", name), {static_cast<const char*>(bytes), size}, temporary)) return no_id;
+  make_directories(temporary.assign(folder, "/", name).view(), path);
+  if (!save_once(path, {static_cast<const char*>(bytes), size}, temporary)) return no_id;
   path.assign(folder, "/", name);
   return define_module(hash_text(path.view()),
                        {measurement::RecordTag::module, measurement::ModuleRecord{}, {path.view(), "", ""}});
 }
 
 std::uint32_t sonde_runtime_module_of(Thread* thread, const void* code) {
-  unwind::Module module;
-  return thread->finder.find_module(reinterpret_cast<unwind::Address>(code), module) ? module.id : no_id;
+  return thread->finder.id_of_module_at(code);
 }

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "hpcrun-like/handler/text.hpp"
+#include "hpcrun-like/runtime/contract.hpp"
 #include "hpcrun-like/runtime/next.hpp"
 
 namespace sonde::runtime {
@@ -33,7 +34,7 @@ dl_phdr_info find_library(Predicate is_wanted) {
 inline void* open_if_it_finds(const dl_phdr_info& library, const char* symbol) {
   const char* path = library.dlpi_name;
   // The program's own handle would lead back to Sonde.
-  if (path == nullptr || *path == 0 || base_name(path).starts_with("libsonde")) return nullptr;
+  if (path == nullptr || *path == 0 || is_sondes_library(base_name(path))) return nullptr;
   void* handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
   if (handle == nullptr) dlerror();
   if (handle == nullptr || find_symbol(handle, symbol) != nullptr) return handle;

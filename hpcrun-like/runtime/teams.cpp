@@ -7,12 +7,7 @@
 namespace sonde::runtime {
 namespace {
 
-std::uint32_t module_of(Thread& thread, const void* code) {
-  unwind::Module module;
-  return thread.finder.find_module(reinterpret_cast<unwind::Address>(code), module) && !module.hidden
-             ? module.id
-             : no_id;
-}
+enum RegionColumn { context_column, count_column, threads_column, column_count };
 
 std::uint32_t regions_table() {
   static constinit std::atomic<std::uint32_t> table = no_id;
@@ -28,8 +23,8 @@ bool adopt_openmp_runtime(Thread& thread, const void* code) {
   const auto is_named = [&](std::string_view prefix) { return name.starts_with(prefix); };
   if (!std::ranges::any_of(Texts{"libgomp", "libomp", "libiomp", "libnvomp"}, is_named)) return false;
   for (const char* function : {"sched_yield", "pthread_cond_wait"})
-    add_c_library_module(module_of(thread, find_symbol(RTLD_NEXT, function)));
-  add_openmp_module(module_of(thread, code));
+    add_c_library_module(thread.finder.id_of_module_at(find_symbol(RTLD_NEXT, function)));
+  add_openmp_module(thread.finder.id_of_module_at(code));
   return true;
 }
 
@@ -42,9 +37,9 @@ NewTeam open_team() {
   const Item item = place_path(*thread);
   NewTeam team{{item != Item::lost ? thread->profile.id() : 0, item}};
   const std::uint64_t key[] = {static_cast<std::uint32_t>(item)};
-  if (std::uint64_t* row = paused ? nullptr : thread->profile.find_row(regions_table(), key, 3)) {
-    ++row[1];
-    team.largest_size = &row[2];
+  if (std::uint64_t* row = paused ? nullptr : thread->profile.find_row(regions_table(), key, column_count)) {
+    ++row[count_column];
+    team.largest_size = &row[threads_column];
   }
   leave_runtime(*thread);
   return team;
