@@ -21,7 +21,8 @@ std::string answer(const std::vector<std::string>& words) {
     return resolve_counters(std::span(words).subspan(2), words[1]);
   if (words[0] == "--help" || words[0] == "-h") return usage;
   if (words.size() == 1 && words[0] == "--all") return list_events(true);
-  throw sonde::Error("unknown argument '" + words.back() + "'; `sonde events` takes only --all");
+  throw sonde::Error("unknown argument '" + words[words[0] == "--all" ? 1 : 0] +
+                     "'; `sonde events` takes only --all");
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cerrno>
 #include <charconv>
 #include <ctime>
 
@@ -10,7 +11,7 @@
 #endif
 
 #include "common/text.hpp"
-#include "hpcrun-like/launcher/clocks.hpp"
+#include "hpcrun-like/launcher/perf_access.hpp"
 
 namespace sonde::events {
 namespace {
@@ -50,20 +51,27 @@ constexpr UsualEvent all_usual_events[] = {
     {"dTLB-load-misses", "", cache, load_misses(PERF_COUNT_HW_CACHE_DTLB), "loads that miss the TLB"},
 };
 
+// As in "r01c2".
+std::optional<perf_event_attr> encode_raw(std::string_view name) {
+  if (name.size() < 3 || name[0] != 'r') return std::nullopt;
+  std::uint64_t code = 0;
+  const char* end = name.data() + name.size();
+  const auto [parsed_to, error] = std::from_chars(name.data() + 1, end, code, 16);
+  if (error != std::errc{} || parsed_to != end) return std::nullopt;
+  return perf_event_attr{.type = PERF_TYPE_RAW, .config = code};
+}
+
 std::optional<perf_event_attr> encode_usual(std::string name) {
+  constexpr std::string_view prefix = "perf::";
   name = lower_case(name);
-  if (name.starts_with("perf::")) name.erase(0, name.find_last_of(':', 5) + 1);
+  if (name.starts_with(prefix)) name.erase(0, prefix.size());
   if (name.ends_with(":u")) name.resize(name.size() - 2);
   for (const UsualEvent& event : all_usual_events) {
     if (name == lower_case(event.name) || (!name.empty() && name == event.other_name)) {
       return perf_event_attr{.type = event.type, .config = event.config};
     }
   }
-  std::uint64_t code = 0;
-  const char* end = name.data() + name.size();
-  if (name.size() < 3 || name[0] != 'r' || std::from_chars(name.data() + 1, end, code, 16).ptr != end)
-    return std::nullopt;
-  return perf_event_attr{.type = PERF_TYPE_RAW, .config = code};
+  return encode_raw(name);
 }
 
 #ifdef SONDE_WITH_LIBPFM

@@ -1,6 +1,5 @@
 #include "hpcrun-like/events/resolve.hpp"
 
-#include <algorithm>
 #include <set>
 
 #include "common/error.hpp"
@@ -27,13 +26,15 @@ struct Counter {
   std::string obstacle;
 };
 
+bool has_papi_prefix(const std::string& name) { return lower_case(name).starts_with(papi_prefix); }
+
 Error unknown_event(const std::string& name) {
   std::vector<std::string> names;
   for (const launcher::NamedSource& source : launcher::named_sources()) names.emplace_back(source.name);
   for (const UsualEvent& event : usual_events()) names.emplace_back(event.name);
   for (const PapiEvent& event : papi_events()) names.push_back(event.name);
   for (const NativeEvent& event : native_events()) names.push_back(event.name);
-  const bool has_prefix = name.starts_with(papi_prefix);
+  const bool has_prefix = has_papi_prefix(name);
   const auto guess = nearest(name.substr(has_prefix ? papi_prefix.size() : 0), names);
   return Error("unknown event '" + name + "'; " +
                (guess ? "did you mean '" + std::string(has_prefix ? papi_prefix : "") + *guess + "'?"
@@ -41,7 +42,7 @@ Error unknown_event(const std::string& name) {
 }
 
 Counter find_counter(const std::string& name) {
-  const bool has_prefix = lower_case(name).starts_with(papi_prefix);
+  const bool has_prefix = has_papi_prefix(name);
   Counter counter{.papi_name = name.substr(has_prefix ? papi_prefix.size() : 0),
                   .is_papis = has_prefix || lower_case(name).starts_with("papi_")};
   // PAPI's names for the CPU's own events are libpfm4's.
@@ -52,6 +53,8 @@ Counter find_counter(const std::string& name) {
     counter.obstacle = event ? event->obstacle : papi_obstacle();
     if (event && !event->counter.empty()) counter.perf = encode_perf_event(event->counter);
   }
+  if (counter.perf && counter.perf->exclude_user != 0 && !happens_in_kernel(*counter.perf))
+    counter.obstacle = "counters count user code only; leave out :k";
   if (counter.obstacle.empty()) {
     counter.obstacle = counter.perf ? perf_obstacle(*counter.perf) : papi_reading_obstacle(counter.papi_name);
   }
@@ -72,6 +75,8 @@ std::vector<Event> members_of(const std::string& text) {
   std::vector<Event> members;
   for (const std::string& name : split(names, ',')) {
     members.push_back(launcher::parse_event(name + text.substr(group.name.size())));
+    if (launcher::find_source(members.back()) != nullptr)
+      throw Error("only counters form a group, so give " + name + " in '" + text + "' an -e of its own");
   }
   return members;
 }
@@ -119,7 +124,9 @@ std::string settings_for(const Event& event, const std::string& default_rate) {
   }
   if (!counter.obstacle.empty()) throw Error("cannot measure " + event.text + ": " + counter.obstacle);
   if (counter.perf) return perf_settings(event, *counter.perf, rate);
-  return "papi=" + event.name + "\nload=papi\n";
+  // The plug-in knows the prefix in lower case only.
+  const std::string prefix(has_papi_prefix(event.name) ? papi_prefix : "");
+  return "papi=" + prefix + counter.papi_name + "\nload=papi\n";
 }
 
 }  // namespace

@@ -9,6 +9,7 @@ sonde_library(sonde_launcher
     job.cpp
     launch.cpp
     options.cpp
+    perf_access.cpp
     plan.cpp
     program.cpp
     sources.cpp

@@ -22,7 +22,8 @@ Rate parse_rate(const std::string& text, const std::string& whole) {
 
 Event parse_event(const std::string& text) {
   const std::size_t first = text.find_first_not_of(' ');
-  if (first == std::string::npos) throw Error("an event's name is empty; `sonde events` lists the events");
+  if (first == std::string::npos || text[first] == '@')
+    throw Error("an event's name is empty; `sonde events` lists the events");
   Event event{.text = text.substr(first, text.find_last_not_of(' ') + 1 - first)};
   const std::size_t at = event.text.find('@');
   event.name = event.text.substr(0, at);

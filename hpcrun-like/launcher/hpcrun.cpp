@@ -1,7 +1,6 @@
 #include "hpcrun-like/launcher/hpcrun.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "common/environment.hpp"
 #include "common/text.hpp"

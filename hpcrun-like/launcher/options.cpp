@@ -69,11 +69,15 @@ void set_output(Options& options, Value value) {
   options.output = value;
 }
 
+void ignore(Options& options, const std::string& option) {
+  options.notes.push_back("hpcrun's option " + option + " has no meaning here, and is ignored");
+}
+
 void set_attribution(Options& options, Value value) {
   if (value == "python") {
     options.python = true;
   } else {
-    options.notes.push_back("hpcrun's option -a " + value + " has no meaning here, and is ignored");
+    ignore(options, "-a " + value);
   }
 }
 
@@ -119,13 +123,12 @@ constexpr Option all_options[] = {
      [](Options& options, Value) { options.request = Request::list_options_with_values; }},
     {"-mp --memleak-prob", "SHARE", nullptr, set_memleak_probability},
     {"--as-hpcrun", nullptr, nullptr, [](Options& options, Value) { options.as_hpcrun = true; }},
-    {"-ms --memsize -lm --low-memsize -ck --control-knob -dd "
-     "--dynamic-debug "
-     "--rocprofiler-path -js",
-     "VALUE", nullptr, nullptr},
+    // hpcrun's other options, with a value and without.
+    {"-ms --memsize -lm --low-memsize -ck --control-knob -dd --dynamic-debug --rocprofiler-path -js", "VALUE",
+     nullptr, nullptr},
     {"-nu --no-unwind --omp-serial-only --disable-auditor --enable-auditor --disable-auditor-got-rewriting "
-     "-d "
-     "--debug -md --monitor-debug -ad --audit-debug --namespace-single --namespace-multiple --disable-gprof",
+     "-d --debug -md --monitor-debug -ad --audit-debug --namespace-single --namespace-multiple "
+     "--disable-gprof",
      nullptr, nullptr, nullptr},
 };
 
@@ -154,7 +157,7 @@ std::size_t take_option(Options& options, std::span<const std::string> words) {
   if (option.apply != nullptr) {
     option.apply(options, takes_next ? words[1] : is_joined ? words[0].substr(equals + 1) : "");
   } else {
-    options.notes.push_back("hpcrun's option " + name + " has no meaning here, and is ignored");
+    ignore(options, name);
   }
   return takes_next ? 2 : 1;
 }

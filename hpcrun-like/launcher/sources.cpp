@@ -25,13 +25,6 @@ constexpr NamedSource all_sources[] = {
     {"gpu=opencl", "OpenCL kernels, copies and idleness", add_opencl, opencl_obstacle},
 };
 
-const NamedSource* find_source(const Event& event) {
-  const std::string name = lower_case(event.name.substr(0, event.name.find(',')));
-  const auto* found =
-      std::ranges::find(all_sources, name, [](const NamedSource& source) { return lower_case(source.name); });
-  return found != std::end(all_sources) ? found : nullptr;
-}
-
 // Counters' names take libpfm4 and PAPI, which a run that does not use them should not have to load.
 void add_counters(const std::vector<std::string>& events, const Options& options, Plan& plan) {
   Command command{tool_path("sonde-events"), "--resolve", options.counter_rate};
@@ -54,6 +47,13 @@ void add_counters(const std::vector<std::string>& events, const Options& options
 }  // namespace
 
 std::span<const NamedSource> named_sources() { return all_sources; }
+
+const NamedSource* find_source(const Event& event) {
+  const std::string name = lower_case(event.name.substr(0, event.name.find(',')));
+  const auto* found =
+      std::ranges::find(all_sources, name, [](const NamedSource& source) { return lower_case(source.name); });
+  return found != std::end(all_sources) ? found : nullptr;
+}
 
 void plan_events(const Options& options, Plan& plan) {
   if (!options.counter_rate.empty()) parse_rate(options.counter_rate, "-c " + options.counter_rate);

@@ -19,6 +19,9 @@ struct NamedSource {
 
 std::span<const NamedSource> named_sources();
 
+// Null for a counter.
+const NamedSource* find_source(const Event& event);
+
 void plan_events(const Options& options, Plan& plan);
 
 // Thrown when another program has already said what is wrong.

@@ -66,6 +66,23 @@ def test_a_thread_is_not_charged_with_the_unsampled_counts_of_an_earlier_one():
         assert_burnt(profile.inclusive("application thread", frame, metric=name) / 1e9, setup="wall")
 
 
+@pytest.mark.parametrize("rate", ["100", "read"])
+def test_the_kernels_events_alone_are_refused_and_not_replaced_by_the_programs(rate):
+    if "by libpfm4's names" not in sonde("events", "--all").stdout:
+        pytest.skip("libpfm4 has no event here")
+    assert "user code only" in error_of("run", "-e", f"perf::PAGE-FAULTS:k@{rate}", "true")
+
+
+def test_papis_prefix_may_be_in_capitals():
+    need_event("papi::perf::PAGE-FAULTS@read")
+    profile = measure("plain", "-e", "PAPI::perf::TASK-CLOCK@read")
+    assert profile.total(metric="papi::perf::TASK-CLOCK") >= BURN * 0.9e9
+
+
+def test_the_listing_names_the_argument_that_it_does_not_know():
+    assert "'native'" in error_of("events", "native", "--all")
+
+
 def test_a_counter_that_cannot_overflow_is_read_at_each_sample():
     need_event("context-switches")
     assert measure("waits", "-e", "cs").total(metric="cs") >= 11

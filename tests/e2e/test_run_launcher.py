@@ -17,6 +17,10 @@ from profiles import Profile
         (["-e", "cycels@f100"], "did you mean 'cycles'"),
         (["-e", "no-such-thing-at-all"], "sonde events"),
         (["-e", ""], "empty"),
+        (["-e", "@100"], "empty"),
+        (["-e", "r1ffffffffffffffff"], "unknown event"),
+        (["-e", "CPUTIME,page-faults"], "an -e of its own"),
+        (["-e", "page-faults,CPUTIME"], "an -e of its own"),
         (["-e", "CPUTIME@0"], "bad period"),
         (["-e", "CPUTIME@-5"], "bad period"),
         (["-e", "CPUTIME@5ms"], "bad period"),
@@ -105,6 +109,21 @@ def test_the_environment_and_odd_names_arrive_unchanged():
         == odd * 2
     )
     assert_burnt(Profile(odd).inclusive("burn"))
+
+
+def test_a_library_with_a_name_like_sondes_is_the_programs_own():
+    Path("hub.c").write_text(
+        "#include <time.h>\n"
+        "void forecast(void) { while (clock() < 100000) for (volatile int i = 0; i < 100000; ++i); }"
+    )
+    Path("main.c").write_text("void forecast(void); int main(void) { forecast(); return 0; }")
+    library = Path("libsondehub.so").resolve()
+    run(need("cc"), "-shared", "-fPIC", "hub.c", "-o", library)
+    run(need("cc"), "main.c", library, "-o", "main")
+    sonde("run", "-o", "m", "./main")
+    assert_burnt(Profile("m").inclusive("forecast"))
+    preloaded = sonde("run", "--env", f"LD_PRELOAD={library}", "printenv", "LD_PRELOAD").stdout
+    assert preloaded.startswith(f"{library}:")
 
 
 def test_a_run_inside_a_run_goes_to_its_own_directory():

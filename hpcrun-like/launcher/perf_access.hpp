@@ -1,0 +1,18 @@
+// Finding out, before the program starts, whether the kernel allows a perf event.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <string>
+
+#include "common/files.hpp"
+
+namespace sonde::launcher {
+
+// Opens a perf event on this thread, to see whether it works. If not, errno says why.
+Descriptor open_perf_event(perf_event_attr attributes);
+
+// The cause and the remedy for such an error number.
+std::string explain_perf_error(int error, bool needs_kernel);
+
+}  // namespace sonde::launcher
