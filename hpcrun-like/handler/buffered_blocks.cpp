@@ -86,7 +86,8 @@ int BufferedBlocks::write_changes(Label& label, int descriptor) {
 }
 
 int BufferedBlocks::flush(int descriptor) {
-  // Only the background thread and a thread that is ending the process get here, never the handler.
+  // Only the background thread and one that is ending the process can meet here. The handler flushes only a
+  // file that it is creating, so it never waits.
   const timespec moment = to_timespec(100'000);
   while (flushing_.exchange(true)) system_call(SYS_nanosleep, &moment, nullptr);
   int first_error = 0;

@@ -16,6 +16,8 @@ using Body = void (*)(void*);
 using Start = Word (*)(Body, void*, Word, Word, Word, Word, Word, Word);
 using unwind::Address;
 
+constexpr std::size_t reductions_index = 0;
+
 Address function_at(Thread& thread, Address code) {
   thread.path.size = 0;
   thread.unwinder.append(code, 0, unwind::Origin::interrupted, thread.path);
@@ -84,14 +86,19 @@ void run_body(void* argument) {
   thread->openmp.is_in_body = false;
 }
 
-// `rest` starts with the number of threads that is asked for.
+// The library's own function of this name, or null.
+void* find_start(GompLibrary& library, std::size_t index, const char* name) {
+  void* start = library.functions[index].load(std::memory_order_relaxed);
+  if (start == nullptr) library.functions[index] = start = find_symbol(library.handle, name);
+  if (start != nullptr && !library.has_ompt && !library.is_adopted) adopt(library);
+  return start;
+}
+
+// `index` numbers the intercepted function, and `rest` starts with the number of threads that is asked for.
 Word start_team(std::size_t index, const char* name, Body body, void* data, const std::array<Word, 6>& rest) {
   const int saved_errno = errno;
   GompLibrary* library = gomp_library_for(reinterpret_cast<const void*>(body));
-  void* next = library != nullptr ? library->functions[index].load(std::memory_order_relaxed) : nullptr;
-  if (next == nullptr && library != nullptr)
-    library->functions[index] = next = find_symbol(library->handle, name);
-  if (next != nullptr && !library->has_ompt && !library->is_adopted) adopt(*library);
+  void* next = library != nullptr ? find_start(*library, index, name) : nullptr;
   errno = saved_errno;
   if (next == nullptr) {
     body(data);  // without Sonde the program would not have loaded
@@ -101,7 +108,7 @@ Word start_team(std::size_t index, const char* name, Body body, void* data, cons
   Region region{0, body, data, this_thread, {}, library};
   if (!library->has_ompt && static_cast<unsigned>(rest[0]) != 1) {
     region.team = open_team();
-    if (index == 0) region.reductions = *static_cast<const Word*>(data);
+    if (index == reductions_index) region.reductions = *static_cast<const Word*>(data);
     body = &run_body;
     data = &region;
   }
@@ -116,7 +123,7 @@ Word start_team(std::size_t index, const char* name, Body body, void* data, cons
     return start_team(index, #name, body, data, {c, d, e, f, g, h});                              \
   }
 
-STARTS_TEAM(0, GOMP_parallel_reductions)
+STARTS_TEAM(reductions_index, GOMP_parallel_reductions)
 STARTS_TEAM(1, GOMP_parallel)
 STARTS_TEAM(2, GOMP_parallel_sections)
 STARTS_TEAM(3, GOMP_parallel_loop_static)

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -51,6 +50,7 @@ bool file_was_removed = false;
   return status;
 }
 
+// The return address that makecontext plants, at which the call paths of its coroutines end.
 unwind::Address find_coroutine_exit() {
   static ucontext_t context;
   static unwind::Address stack[32];
@@ -124,7 +124,7 @@ void after_fork_in_child() {
 
 // The flag is on a page of its own, so that a child made without the C library's fork is left alone.
 bool make_measuring_flag() {
-  constexpr int wipe_on_fork = 18;
+  constexpr int wipe_on_fork = 18;  // MADV_WIPEONFORK, which older headers lack
   measuring = static_cast<bool*>(map_memory(measurement::page_size));
   if (measuring != nullptr) system_call(SYS_madvise, measuring, measurement::page_size, wipe_on_fork);
   measuring_flag = measuring;

@@ -55,6 +55,7 @@ sighandler_t exchange_handler(sighandler_t handler, unsigned flags) {
 
 bool is_taken(int signal) { return has_signal && signal == sampling_signal; }
 
+// The kernel gets the program's mask without the sampling signal, and the thread remembers that one bit.
 template <class Change>
 int change_mask(Change next, int how, const sigset_t* set, sigset_t* old) {
   Thread* thread = this_thread;
@@ -86,8 +87,9 @@ bool is_usable(const stack_t& stack) {
 
 void take_over_signal() {
   // A sample may interrupt the program's handler, so its stack must hold two of the kernel's frames.
-  constexpr unsigned long frame_size_key = 51;
-  smallest_usable_stack = 2 * std::max(getauxval(frame_size_key), 3584UL) + 4096;
+  constexpr unsigned long frame_size_key = 51;  // AT_MINSIGSTKSZ, which older kernels do not give
+  constexpr unsigned long usual_frame_size = 3584;
+  smallest_usable_stack = 2 * std::max(getauxval(frame_size_key), usual_frame_size) + 4096;
   SONDE_NEXT(sigaction)(sampling_signal, nullptr, &program_action);
   install_handler();
   has_signal = true;

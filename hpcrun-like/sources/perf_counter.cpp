@@ -61,6 +61,7 @@ PerfCounter::Progress PerfCounter::take_overflows() {
   for (std::uint64_t at = page_->data_tail; at < head;) {
     const auto header = __builtin_bit_cast(perf_event_header, word_at(at));
     if (header.size == 0) break;
+    // After its header, a loss has an id and a count, and a sample the three words of a Reading.
     if (header.type == PERF_RECORD_LOST) progress.overflows += word_at(at + 16);
     if (header.type == PERF_RECORD_SAMPLE) {
       latest = {word_at(at + 8), word_at(at + 16), word_at(at + 24)};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <dwarf.h>
+
 #include "hpcrun-like/unwind/machine.hpp"
 
 namespace sonde::unwind {
@@ -44,9 +46,9 @@ class Cursor {
     const Address here = at_;
     const Address value = number(encoding);
     switch (encoding & 0x70) {
-      case 0x00: return value;
-      case 0x10: return value + here;
-      case 0x30: return value + data_base;
+      case DW_EH_PE_absptr: return value;
+      case DW_EH_PE_pcrel: return value + here;
+      case DW_EH_PE_datarel: return value + data_base;
       default: failed_ = true; return 0;
     }
   }
@@ -54,15 +56,15 @@ class Cursor {
   // The same without its base.
   Address number(std::uint8_t encoding) {
     switch (encoding & 0x0f) {
-      case 0x00:
-      case 0x04:
-      case 0x0c: return fixed<std::uint64_t>();
-      case 0x01: return unsigned_leb();
-      case 0x02: return fixed<std::uint16_t>();
-      case 0x03: return fixed<std::uint32_t>();
-      case 0x09: return signed_leb();
-      case 0x0a: return fixed<std::int16_t>();
-      case 0x0b: return fixed<std::int32_t>();
+      case DW_EH_PE_absptr:
+      case DW_EH_PE_udata8:
+      case DW_EH_PE_sdata8: return fixed<std::uint64_t>();
+      case DW_EH_PE_uleb128: return unsigned_leb();
+      case DW_EH_PE_udata2: return fixed<std::uint16_t>();
+      case DW_EH_PE_udata4: return fixed<std::uint32_t>();
+      case DW_EH_PE_sleb128: return signed_leb();
+      case DW_EH_PE_sdata2: return fixed<std::int16_t>();
+      case DW_EH_PE_sdata4: return fixed<std::int32_t>();
       default: failed_ = true; return 0;
     }
   }

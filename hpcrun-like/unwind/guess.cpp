@@ -43,14 +43,16 @@ bool Unwinder::follows_call(Address pc) {
 }
 
 bool Unwinder::read_call_before(Address pc) {
+  constexpr std::uint8_t direct_call = 0xe8;
+  constexpr unsigned direct_length = 5;
   constexpr unsigned longest = 7;
   std::uint8_t before[longest + 1] = {};
   if (!host_->copy(pc - longest, before, longest)) return false;
-  if (before[longest - 5] == 0xe8) return true;
+  if (before[longest - direct_length] == direct_call) return true;
   for (unsigned length = 2; length <= longest; ++length) {
     const std::uint8_t* call = before + longest - length;
-    if (call[0] == 0xff && (call[1] >> 3 & 7) == 2 && indirect_call_length(call[1], call[2]) == length)
-      return true;
+    const bool is_indirect_call = call[0] == 0xff && (call[1] >> 3 & 7) == 2;
+    if (is_indirect_call && indirect_call_length(call[1], call[2]) == length) return true;
   }
   return false;
 }

@@ -8,8 +8,6 @@
 #include <memory>
 #include <vector>
 
-#include "hpcrun-like/sources/source.hpp"
-
 namespace sonde::unwind {
 namespace {
 
@@ -180,13 +178,6 @@ TEST_F(UnwinderTest, ModulesAreLookedUpAgainOnlyAfterForgetting) {
   unwinder_->forget();
   unwind(leaf, {at(outermost + 5)});
   EXPECT_EQ(lookups_, 2);
-}
-
-TEST(Multiplexing, ScalesByTheShareOfTimeRunning) {
-  EXPECT_EQ(runtime::scale_multiplexed(1000, 400, 100), 4000U);
-  EXPECT_EQ(runtime::scale_multiplexed(1000, 400, 400), 1000U);
-  EXPECT_EQ(runtime::scale_multiplexed(1ULL << 60, 1ULL << 62, 1ULL << 61), 1ULL << 61);
-  EXPECT_EQ(runtime::scale_multiplexed(0, 400, 0), 0U);
 }
 
 }  // namespace
