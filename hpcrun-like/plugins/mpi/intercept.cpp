@@ -90,7 +90,7 @@ int run_measured_call(const Call& call, void* next) {
 int intercept(Symbol& symbol, Words& words) {
   void* next = symbol.next.load(std::memory_order_relaxed);
   if (next == nullptr) [[unlikely]] {
-    const Recording unmeasured;
+    const InsideSonde inside;
     symbol.next = next = find_function(symbol.name);
   }
   if (next == nullptr) return stand_in_for(symbol, words);

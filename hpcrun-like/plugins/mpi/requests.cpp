@@ -75,7 +75,7 @@ Completion::Completion(const Abi& abi, const Call& call) : abi_(abi), call_(call
   if (!any_known.load(std::memory_order_relaxed) || request_count(call) <= 0 || call[requests] == 0) return;
   const auto size = static_cast<std::size_t>(request_count(call));
   if (size > few) {
-    const Recording unmeasured;
+    const InsideSonde inside;
     if ((allocated_ = std::malloc(size * (sizeof(Receive) + largest_status))) == nullptr) return;
   }
   const std::span all(static_cast<Receive*>(size > few ? allocated_ : room_), size);

@@ -1,13 +1,12 @@
 // What the plug-ins that intercept calls have in common.
 #pragma once
 
-#include <cerrno>
 #include <initializer_list>
 #include <string_view>
 #include <type_traits>
 
 #include "hpcrun-like/handler/system.hpp"
-#include "hpcrun-like/runtime/plugin_api.hpp"
+#include "hpcrun-like/plugins/support/inside_sonde.hpp"
 
 namespace sonde::runtime {
 
@@ -24,25 +23,20 @@ inline std::uint32_t define_call_metric(const char* name, const char* event, std
   return sonde_runtime_define_metric(name, event, per_unit, measurement::on_function);
 }
 
-// The calling thread's stay in Sonde. Samples wait meanwhile, and what it allocates or writes is not
-// measured.
+// A stay in Sonde in which the thread adds to its profile.
 class Recording {
  public:
-  Recording() : thread_(sonde_runtime_enter()) {
-    if (thread_ != nullptr && sonde_api_is_active() != 0) profile_ = sonde_runtime_profile_of(thread_);
-  }
-  Recording(const Recording&) = delete;
-  ~Recording() {
-    if (thread_ != nullptr) sonde_runtime_leave(thread_);
-    errno = saved_errno_;
+  Recording() {
+    if (inside_.thread() != nullptr && sonde_api_is_active() != 0)
+      profile_ = sonde_runtime_profile_of(inside_.thread());
   }
 
   // False if the thread is not measured or is in Sonde already, or if measurement is switched off. None of
   // the rest may be used then.
   explicit operator bool() const { return profile_ != nullptr; }
 
-  Item here(const void* callee) const { return sonde_runtime_here(thread_, {callee}); }
-  Item innermost_region() const { return sonde_runtime_region(thread_); }
+  Item here(const void* callee) const { return sonde_runtime_here(inside_.thread(), {callee}); }
+  Item innermost_region() const { return sonde_runtime_region(inside_.thread()); }
   Place place_of(Item item) const { return {sonde_runtime_profile_id(profile_), item}; }
   Item item_for(Place place) const { return sonde_runtime_link(profile_, place.profile, place.item); }
 
@@ -80,8 +74,7 @@ class Recording {
     return sizeof(Row) / sizeof(std::uint64_t);
   }
 
-  int saved_errno_ = errno;
-  Thread* thread_;
+  InsideSonde inside_;
   Profile* profile_ = nullptr;
 };
 
