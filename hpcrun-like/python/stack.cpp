@@ -2,6 +2,7 @@
 
 #include "hpcrun-like/handler/definitions.hpp"
 #include "hpcrun-like/handler/storage.hpp"
+#include "hpcrun-like/handler/utf8.hpp"
 #include "hpcrun-like/python/lines.hpp"
 
 namespace sonde::python {
@@ -32,16 +33,11 @@ std::uint64_t hash_of(std::string_view text, std::uint64_t hash = 1) {
   return mixed(hash, word);
 }
 
-char* put_utf8(std::uint32_t letter, char* next) {
+char* put_letter(std::uint32_t letter, char* next) {
   const bool stands_for_byte = letter >= 0xdc80 && letter <= 0xdcff;  // in a file name that is not UTF-8
-  if (letter < 0x80 || stands_for_byte) {
-    *next++ = letter != 0 ? static_cast<char>(letter) : '?';
-    return next;
-  }
-  const unsigned more = letter < 0x800 ? 1 : letter < 0x10000 ? 2 : 3;
-  *next++ = static_cast<char>(0xff80 >> more | letter >> 6 * more);
-  for (unsigned left = more; left-- > 0;) *next++ = static_cast<char>(0x80 | (letter >> 6 * left & 63));
-  return next;
+  if (!stands_for_byte) return runtime::put_utf8(letter != 0 ? letter : '?', next);
+  *next = static_cast<char>(letter);
+  return next + 1;
 }
 
 std::uint32_t name_for_surplus() {
@@ -133,7 +129,7 @@ bool Stack::read_text(Address object, TextBuffer& buffer, std::string_view& text
   while (!bytes.at_end()) {
     std::uint32_t letter = bytes.next();
     for (unsigned byte = 1; byte < width; ++byte) letter |= std::uint32_t{bytes.next()} << 8 * byte;
-    next = put_utf8(letter, next);
+    next = put_letter(letter, next);
   }
   text = {buffer, next};
   return !bytes.failed();

@@ -3,25 +3,29 @@
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
+#include <cstdlib>
 #include <cstring>
-#include <string>
+#include <cwchar>
 
-#include "hpcrun-like/runtime/plugin_api.hpp"
+#include "hpcrun-like/handler/utf8.hpp"
+#include "hpcrun-like/plugins/support/inside_sonde.hpp"
 
 namespace {
+
+using namespace sonde::runtime;
 
 // All domains share the thread's one stack of regions.
 constinit thread_local int depth = 0;
 
-std::string to_utf8(const wchar_t* wide) {
-  std::string text;
-  for (; wide != nullptr && *wide != 0; ++wide) {
-    const auto point = static_cast<std::uint32_t>(*wide) & 0x1fffff;
-    const int tail = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-    constexpr unsigned marks[] = {0, 0xc0, 0xe0, 0xf0};
-    text += static_cast<char>(marks[tail] | point >> 6 * tail);
-    for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80 | (point >> 6 * i & 0x3f));
-  }
+// From malloc. Null if there is no text, or no memory.
+char* to_utf8(const wchar_t* wide) {
+  const InsideSonde inside;
+  auto* text =
+      static_cast<char*>(wide != nullptr ? std::malloc(most_utf8_bytes * std::wcslen(wide) + 1) : nullptr);
+  if (text == nullptr) return nullptr;
+  char* next = text;
+  for (; *wide != 0; ++wide) next = put_utf8(*wide, next);
+  *next = 0;
   return text;
 }
 
@@ -31,7 +35,12 @@ int push(const char* name) {
   return depth++;
 }
 
-int push_wide(const wchar_t* name) { return push(to_utf8(name).c_str()); }
+int push_wide(const wchar_t* wide) {
+  char* name = to_utf8(wide);
+  const int level = push(name);
+  std::free(name);
+  return level;
+}
 
 int push_event(const nvtxEventAttributes_t* event) {
   switch (event != nullptr ? event->messageType : NVTX_MESSAGE_UNKNOWN) {
@@ -56,11 +65,12 @@ int pop_in_domain(nvtxDomainHandle_t /*domain*/) { return pop(); }
 
 // The handle is a copy of the text, which lasts as long as the process.
 nvtxStringHandle_t register_text(nvtxDomainHandle_t /*domain*/, const char* text) {
+  const InsideSonde inside;
   return reinterpret_cast<nvtxStringHandle_t>(text != nullptr ? strdup(text) : nullptr);
 }
 
-nvtxStringHandle_t register_wide(nvtxDomainHandle_t domain, const wchar_t* text) {
-  return register_text(domain, to_utf8(text).c_str());
+nvtxStringHandle_t register_wide(nvtxDomainHandle_t /*domain*/, const wchar_t* text) {
+  return reinterpret_cast<nvtxStringHandle_t>(to_utf8(text));
 }
 
 // Bindings take a null handle to mean that no tool is listening.
