@@ -29,6 +29,7 @@ if(SONDE_CUDA AND SONDE_CUDA_INCLUDE_DIR AND SONDE_CUPTI_INCLUDE_DIR AND SONDE_C
   sonde_plugin(cuda
     SOURCES buffers.cpp calls.cpp counters.cpp cubins.cpp library.cpp pc_sampling.cpp plugin.cpp records.cpp
     USES sonde_gpu_core sonde_cupti_headers)
+  target_compile_options(sonde-cuda PRIVATE -fexceptions)
   set_source_files_properties(library.cpp PROPERTIES COMPILE_DEFINITIONS SONDE_CUPTI_AT_BUILD="${cupti_file}")
   if(EXISTS ${SONDE_CUDA_INCLUDE_DIR}/nvtx3/nvToolsExt.h)
     sonde_plugin(nvtx SOURCES nvtx.cpp USES sonde_cupti_headers)

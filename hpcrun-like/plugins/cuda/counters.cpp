@@ -218,8 +218,9 @@ void Counters::decode(std::uint32_t device, Session& session) {
     const std::vector<gpu::CounterSample> samples = evaluate(session);
     has_more = clear_image(session) && !samples.empty() &&
                decoded.decodeStopReason == CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL;
-    const gpu::RecorderAccess recorder;
-    for (const gpu::CounterSample& sample : samples) recorder->add(device, sample);
+    gpu::with_recorder([&](gpu::Recorder& recorder) {
+      for (const gpu::CounterSample& sample : samples) recorder.add(device, sample);
+    });
   }
 }
 

@@ -4,8 +4,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "hpcrun-like/plugins/gpu/recorder.hpp"
-
 namespace sonde::cuda {
 namespace {
 
@@ -175,12 +173,16 @@ void PcSampling::remove_all() {
 }
 
 void PcSampling::record(const CUpti_PCSamplingData& data, const Context& context) {
+  if (data.totalNumPcs > 0 || data.totalSamples > 0)
+    gpu::with_recorder([&](gpu::Recorder& recorder) { charge_samples(data, context, recorder); });
+}
+
+void PcSampling::charge_samples(const CUpti_PCSamplingData& data, const Context& context,
+                                gpu::Recorder& recorder) {
   const std::span instructions(data.pPcData, std::min(data.totalNumPcs, data.collectNumPcs));
-  if (instructions.empty() && data.totalSamples == 0) return;
-  const gpu::RecorderAccess recorder;
   std::uint64_t correlation = context.last_correlation;
   const auto charge = [&](const gpu::DeviceFrame& frame, std::uint32_t metric, std::uint64_t amount) {
-    recorder->charge(context.device, correlation, gpu::Placeholder::kernel, frame, metric, amount);
+    recorder.charge(context.device, correlation, gpu::Placeholder::kernel, frame, metric, amount);
   };
   for (const CUpti_PCSamplingPCData& instruction : instructions) {
     const gpu::DeviceFrame frame =

@@ -3,6 +3,7 @@
 
 #include "hpcrun-like/plugins/cuda/cubins.hpp"
 #include "hpcrun-like/plugins/cuda/library.hpp"
+#include "hpcrun-like/plugins/gpu/recorder.hpp"
 
 namespace sonde::cuda {
 
@@ -51,6 +52,7 @@ class PcSampling {
   void drain(CUcontext handle, Context& context);
   void finish(CUcontext handle, Context& context);
   void record(const CUpti_PCSamplingData& data, const Context& context);
+  void charge_samples(const CUpti_PCSamplingData& data, const Context& context, gpu::Recorder& recorder);
 
   Cubins& cubins_;
   std::uint32_t exponent_;

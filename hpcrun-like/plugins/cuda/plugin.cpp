@@ -1,6 +1,5 @@
 // gpu=cuda. CUPTI's callbacks tell which call path makes each call, and its activity records what the devices
 // then did. Sonde subscribes before the program starts, and never calls CUDA itself.
-#include <cerrno>
 #include <cstdlib>
 #include <utility>
 
@@ -14,24 +13,10 @@
 namespace sonde::cuda {
 namespace {
 
+using gpu::attempt;
 using Duty = Role::Duty;
 
 constexpr char only_cpu[] = "only the CPU is measured: ";
-
-// While it lasts, what Sonde allocates and the threads that CUPTI starts stay out of the program's profile.
-class InsideSonde {
- public:
-  InsideSonde() = default;
-  InsideSonde(const InsideSonde&) = delete;
-  ~InsideSonde() {
-    if (thread_ != nullptr) sonde_runtime_leave(thread_);
-    errno = errno_;
-  }
-
- private:
-  int errno_ = errno;
-  runtime::Thread* thread_ = sonde_runtime_enter();
-};
 
 std::uint64_t number_setting(const char* key) {
   const char* value = sonde_runtime_setting(key, 0);
@@ -116,14 +101,16 @@ void CudaBackend::on_callback(void* self, CUpti_CallbackDomain domain, CUpti_Cal
   if (domain == CUPTI_CB_DOMAIN_RUNTIME_API || domain == CUPTI_CB_DOMAIN_DRIVER_API) {
     backend.on_call(domain, role_of(domain, id), *static_cast<const CUpti_CallbackData*>(data));
   } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-    backend.on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
+    gpu::ensure_lane();
+    attempt([&] { backend.on_resource(id, *static_cast<const CUpti_ResourceData*>(data)); });
   } else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR) {
     // CUPTI then detaches itself.
-    const InsideSonde inside;
     const auto& notice = static_cast<const CUpti_StateData*>(data)->notification;
     backend.is_usable_ = false;
-    tell("from here on " +
-         (only_cpu + (notice.message != nullptr ? notice.message : explain(notice.result))));
+    attempt([&] {
+      tell("from here on " +
+           (only_cpu + (notice.message != nullptr ? notice.message : explain(notice.result))));
+    });
   }
 }
 
@@ -139,22 +126,20 @@ void CudaBackend::on_call(CUpti_CallbackDomain domain, const Role& role, const C
 
 void CudaBackend::after_call(const Role& role, const CUpti_CallbackData& data) {
   if (role.duty == Duty::fetch_samples && pc_sampling_ && !gpu::is_in_call()) {
-    const InsideSonde inside;
-    pc_sampling_->fetch(data.context, role.call.expect != gpu::Expect::none ? data.correlationId : 0);
+    const std::uint64_t correlation = role.call.expect != gpu::Expect::none ? data.correlationId : 0;
+    attempt([&] { pc_sampling_->fetch(data.context, correlation); });
   } else if (role.duty == Duty::check_migrations && migration_obstacle_ != CUPTI_SUCCESS) {
-    const InsideSonde inside;
     if (const CUptiResult obstacle = migration_obstacle_.exchange(CUPTI_SUCCESS); obstacle != CUPTI_SUCCESS)
-      tell("migrations of unified memory are not measured: " + explain(obstacle));
+      attempt([&] { tell("migrations of unified memory are not measured: " + explain(obstacle)); });
   } else if (role.duty == Duty::check_devices && status_of(data) == CUDA_ERROR_NO_DEVICE &&
              !has_told_of_no_device_.exchange(true)) {
-    const InsideSonde inside;
-    tell(only_cpu + std::string("the driver finds no GPU; see nvidia-smi and CUDA_VISIBLE_DEVICES"));
+    attempt([] {
+      tell(only_cpu + std::string("the driver finds no GPU; see nvidia-smi and CUDA_VISIBLE_DEVICES"));
+    });
   }
 }
 
 void CudaBackend::on_resource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
-  gpu::ensure_lane();
-  const InsideSonde inside;
   if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) add_context(data.context);
   if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING && pc_sampling_)
     pc_sampling_->remove_context(data.context);
@@ -167,7 +152,7 @@ void CudaBackend::add_context(CUcontext context) {
   if (std::uint32_t device = 0; cupti.GetDeviceId(context, &device) == CUPTI_SUCCESS) {
     if (pc_sampling_) pc_sampling_->add_context(context, device);
     if (counters_) counters_->add_device(device);
-    gpu::RecorderAccess()->open_device(device);
+    gpu::with_recorder([&](gpu::Recorder& recorder) { recorder.open_device(device); });
   }
   gpu::collect_at_exit();
 }
@@ -180,8 +165,8 @@ void CudaBackend::add_module(const CUpti_ModuleResourceData& module) {
 }
 
 void CudaBackend::on_request(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
-  const InsideSonde inside;
-  const auto lent = instance_->is_active() ? instance_->buffers_.lend() : std::span<std::uint8_t>();
+  std::span<std::uint8_t> lent;
+  if (instance_->is_active()) attempt([&] { lent = instance_->buffers_.lend(); });
   *buffer = lent.data();
   *size = lent.size();
   *most_records = 0;
@@ -190,14 +175,15 @@ void CudaBackend::on_request(std::uint8_t** buffer, std::size_t* size, std::size
 void CudaBackend::on_completion(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
                                 std::size_t size, std::size_t used) {
   if (!sonde_runtime_is_measuring()) return;
-  const InsideSonde inside;
-  if (instance_->buffers_.take_back(buffer, size, used)) gpu::wake_collector();
+  attempt([&] {
+    if (instance_->buffers_.take_back(buffer, size, used)) gpu::wake_collector();
+  });
 }
 
 void CudaBackend::count_dropped() {
   std::size_t dropped = 0;
   if (cupti.ActivityGetNumDroppedRecords(nullptr, 0, &dropped) != CUPTI_SUCCESS || dropped == 0) return;
-  gpu::RecorderAccess()->count(gpu::Loss::dropped, dropped);
+  gpu::with_recorder([&](gpu::Recorder& recorder) { recorder.count(gpu::Loss::dropped, dropped); });
   if (!std::exchange(has_told_of_dropping_, true))
     tell("CUPTI is dropping records of GPU operations; the report counts them");
 }
@@ -215,14 +201,11 @@ void CudaBackend::collect(Occasion occasion) {
   // buffer that CUPTI holds is taken to be such.
   constexpr std::uint64_t patience_ns = 3'000'000'000;
   const std::uint64_t oldest_ns = buffers_.oldest_ns().value_or(sonde_runtime_now_ns());
-  gpu::RecorderAccess()->stop_awaiting(oldest_ns - std::min(oldest_ns, patience_ns));
+  gpu::with_recorder(
+      [&](gpu::Recorder& recorder) { recorder.stop_awaiting(oldest_ns - std::min(oldest_ns, patience_ns)); });
 }
 
-}  // namespace
-}  // namespace sonde::cuda
-
-void sonde_plugin_start() {
-  using namespace sonde::cuda;
+void start() {
   if (const std::string obstacle = load_cupti(); !obstacle.empty()) return tell(only_cpu + obstacle);
   const char* event = sonde_runtime_setting("gpu", 0);
   auto* backend = new CudaBackend(event);
@@ -232,5 +215,10 @@ void sonde_plugin_start() {
                                 ? "CUPTI finds no GPU with a driver that is new enough for it; see nvidia-smi"
                                 : explain(result)));
   }
-  sonde::gpu::start_core(*backend, event);
+  gpu::start_core(*backend, event);
 }
+
+}  // namespace
+}  // namespace sonde::cuda
+
+void sonde_plugin_start() { sonde::gpu::attempt(&sonde::cuda::start); }

@@ -200,7 +200,9 @@ void RecordReader::add_device(const DeviceRecord& device) {
   if (device.isCudaVisible == 0 && devices_.contains(number)) return;
   devices_[number] = device;
   last_needs_ = {-1};
-  gpu::RecorderAccess()->name_device(number, device.name != nullptr ? device.name : "");
+  gpu::with_recorder([&](gpu::Recorder& recorder) {
+    recorder.name_device(number, device.name != nullptr ? device.name : "");
+  });
 }
 
 // CUPTI may take a lock of its own to step through a buffer, so that is done while the recorder is not held.
@@ -215,7 +217,8 @@ void RecordReader::open(Buffers::Filled buffer) {
     if (record->kind == CUPTI_ACTIVITY_KIND_DEVICE) add_device(as<DeviceRecord>(*record));
     batch.records.push_back(record);
   }
-  if (result != CUPTI_ERROR_MAX_LIMIT_REACHED) gpu::RecorderAccess()->count(gpu::Loss::dropped, 1);
+  if (result != CUPTI_ERROR_MAX_LIMIT_REACHED)
+    gpu::with_recorder([](gpu::Recorder& recorder) { recorder.count(gpu::Loss::dropped, 1); });
 }
 
 void RecordReader::read(std::vector<Buffers::Filled> buffers, bool is_urgent) {
@@ -223,8 +226,9 @@ void RecordReader::read(std::vector<Buffers::Filled> buffers, bool is_urgent) {
   for (Buffers::Filled& buffer : buffers) open(std::move(buffer));
   if (devices_.empty() && !is_urgent && sonde_runtime_now_ns() < first_buffer_ns_ + patience_ns) return;
   for (const Batch& batch : waiting_) {
-    const gpu::RecorderAccess recorder;
-    for (const CUpti_Activity* record : batch.records) read(*record, *recorder);
+    gpu::with_recorder([&](gpu::Recorder& recorder) {
+      for (const CUpti_Activity* record : batch.records) read(*record, recorder);
+    });
   }
   waiting_.clear();
 }

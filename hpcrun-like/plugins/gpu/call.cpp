@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include <cerrno>
 #include <utility>
 
 #include "hpcrun-like/plugins/gpu/collector.hpp"
@@ -58,22 +57,19 @@ void on_pause(bool is_paused, std::uint64_t now_ns) {
 }
 
 // When the collector falls behind, the thread does its work: a launch is never lost.
-[[gnu::noinline]] void make_room(runtime::Thread* thread) {
-  const int saved_errno = errno;
-  {
-    const RecorderAccess recorder;
-    if (caller.lane == nullptr) {
-      caller.lane = recorder->add_lane(sonde_runtime_profile_id(sonde_runtime_profile_of(thread)));
-      pthread_setspecific(lane_key, caller.lane);
-      ensure_collector();
-    }
-  }
-  errno = saved_errno;
+[[gnu::noinline]] bool make_room(runtime::Thread* thread) {
+  return with_recorder([&](Recorder& recorder) {
+    if (caller.lane != nullptr) return;
+    caller.lane = recorder.add_lane(sonde_runtime_profile_id(sonde_runtime_profile_of(thread)));
+    pthread_setspecific(lane_key, caller.lane);
+    ensure_collector();
+  });
 }
 
-void ensure_room(runtime::Thread* thread) {
-  if (caller.lane == nullptr || caller.lane->room() <= 2 * reserved_marks) [[unlikely]]
-    make_room(thread);
+// False once memory has run out.
+bool ensure_room(runtime::Thread* thread) {
+  if (has_given_up()) return false;
+  return (caller.lane != nullptr && caller.lane->room() > 2 * reserved_marks) || make_room(thread);
 }
 
 void close_lane(void* /*lane*/) {
@@ -109,11 +105,16 @@ void charge_host(runtime::Profile* profile, const Call& call, const Outcome& out
 }  // namespace
 
 std::uint64_t begin_call(const Call& call, const CallSite& site) {
-  runtime::Thread* thread = sonde_runtime_enter();
+  const runtime::InsideSonde inside;
+  runtime::Thread* thread = inside.thread();
   const bool is_outermost = caller.depth++ == 0;
-  if (is_outermost) caller.is_marked = thread != nullptr;
-  if (thread == nullptr) return sonde_runtime_now_ns();
-  ensure_room(thread);
+  const bool has_room = thread != nullptr && ensure_room(thread);
+  if (is_outermost) caller.is_marked = has_room;
+  if (!has_room) [[unlikely]] {
+    if (is_outermost && call.expect != Expect::none && has_given_up() && sonde_api_is_active() != 0)
+      ++shortage.missed_calls;
+    return sonde_runtime_now_ns();
+  }
   if (is_outermost) caller.item = sonde_api_is_active() != 0 ? locate(thread, site) : Item::root;
   const std::uint64_t now = sonde_runtime_now_ns();
   if (is_outermost) {
@@ -123,25 +124,21 @@ std::uint64_t begin_call(const Call& call, const CallSite& site) {
   } else if (call.correlation != 0) {
     push({.kind = Mark::Kind::nested, .expect = call.expect, .time_ns = now, .value = call.correlation});
   }
-  sonde_runtime_leave(thread);
   return now;
 }
 
 std::uint64_t end_call(const Call& call, const Outcome& outcome) {
   const std::uint64_t now = sonde_runtime_now_ns();
-  runtime::Thread* thread = sonde_runtime_enter();
+  const runtime::InsideSonde inside;
+  runtime::Thread* thread = inside.thread();
   const bool is_outermost = caller.depth == 1;
   if (caller.depth > 0) --caller.depth;
-  if (thread == nullptr) return now;
-  if (caller.is_marked) {
-    ensure_room(thread);
-    if (outcome.has_failed && call.expect != Expect::none)
-      push({.kind = Mark::Kind::cancel, .value = call.correlation});
-    if (is_outermost) push({.kind = Mark::Kind::end, .time_ns = now});
-    if (is_outermost && caller.item != Item::root)
-      charge_host(sonde_runtime_profile_of(thread), call, outcome, now - caller.start_ns);
-  }
-  sonde_runtime_leave(thread);
+  if (thread == nullptr || !caller.is_marked || !ensure_room(thread)) return now;
+  if (outcome.has_failed && call.expect != Expect::none)
+    push({.kind = Mark::Kind::cancel, .value = call.correlation});
+  if (is_outermost) push({.kind = Mark::Kind::end, .time_ns = now});
+  if (is_outermost && caller.item != Item::root)
+    charge_host(sonde_runtime_profile_of(thread), call, outcome, now - caller.start_ns);
   return now;
 }
 
@@ -154,10 +151,7 @@ void observe_threads() {
 }
 
 void ensure_lane() {
-  if (runtime::Thread* thread = sonde_runtime_enter()) {
-    ensure_room(thread);
-    sonde_runtime_leave(thread);
-  }
+  if (const runtime::InsideSonde inside; inside.thread() != nullptr) ensure_room(inside.thread());
 }
 
 void forget_lane() { caller = {.depth = caller.depth}; }

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "hpcrun-like/handler/system.hpp"
+#include "hpcrun-like/handler/text.hpp"
 #include "hpcrun-like/plugins/gpu/call.hpp"
 #include "hpcrun-like/plugins/gpu/recorder.hpp"
 
@@ -22,7 +23,7 @@ constexpr std::uint64_t interval_ns = 100'000'000;
 constexpr std::uint64_t patience_ns = 5 * runtime::ns_per_second;
 
 struct Collector {
-  std::atomic<bool> is_running = false;  // changes only while the recorder is held
+  std::atomic<bool> is_running = false;  // changes only while the recorder is held, or after giving up
   std::atomic<bool> is_closed = false;
   std::atomic<std::uint32_t> bell = 0;
   std::atomic<std::uint32_t> flushes_asked = 0;
@@ -44,16 +45,20 @@ void announce(std::atomic<std::uint32_t>& word) {
 
 // False if the thread is to end. It must not outlive the program's threads, or it would keep the process.
 bool collect(Occasion occasion) {
-  the_backend->collect(occasion);
-  const RecorderAccess recorder;
-  if (occasion == Occasion::woken) return true;
-  const bool goes_on = occasion != Occasion::last && recorder->is_in_use();
-  if (occasion == Occasion::periodic && goes_on) {
-    recorder->settle();
-  } else {
-    recorder->settle_all();
-  }
-  return collector.is_running = goes_on;
+  attempt([&] { the_backend->collect(occasion); });
+  bool goes_on = true;
+  const bool has_succeeded = with_recorder([&](Recorder& recorder) {
+    if (occasion == Occasion::woken) return;
+    goes_on = occasion != Occasion::last && recorder.is_in_use();
+    if (occasion == Occasion::periodic && goes_on) {
+      recorder.settle();
+    } else {
+      recorder.settle_all();
+    }
+    collector.is_running = goes_on;
+  });
+  if (!has_succeeded) collector.is_running = false;
+  return has_succeeded && goes_on;
 }
 
 void* serve(void* /*unused*/) {
@@ -75,7 +80,7 @@ void* serve(void* /*unused*/) {
       goes_on = collect(Occasion::periodic);
       due_ns = now + interval_ns;
     } else {
-      collect(Occasion::woken);
+      goes_on = collect(Occasion::woken);
     }
   }
   return nullptr;
@@ -105,10 +110,16 @@ void close_at_exit() {
 
 void end_process() {
   if (!collector.is_closed) flush();
+  if (const std::uint64_t missed = shortage.missed_calls.exchange(0)) {
+    runtime::Text<128> note;
+    note.assign("GPU launches, copies and fills that were not measured after memory ran out: ", missed, ".");
+    sonde_runtime_note(note.c_str());
+  }
 }
 
 void restart_after_fork() {
   std::construct_at(&collector);
+  std::construct_at(&shortage);
   forget_recorder();
   forget_lane();
   the_backend->after_fork();
@@ -117,8 +128,8 @@ void restart_after_fork() {
 }  // namespace
 
 void start_core(Backend& backend, const char* event) {
-  the_backend = &backend;
   define_metrics(event);
+  the_backend = &backend;
   observe_threads();
   const SondeHooks hooks{.process_end = &end_process, .after_fork = &restart_after_fork};
   sonde_runtime_add_hooks(&hooks);

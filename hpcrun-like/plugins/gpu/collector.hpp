@@ -25,7 +25,7 @@ class Backend {
   ~Backend() = default;
 };
 
-// From sonde_plugin_start. `event` is what the user asked for.
+// From sonde_plugin_start, in an attempt. `event` is what the user asked for.
 void start_core(Backend& backend, const char* event);
 
 // The vendor's library must still be whole when it is last asked, and the handlers of exit run in reverse

@@ -12,8 +12,6 @@ constexpr std::uint64_t grace_ns = 250'000'000;
 // Calls, samples and operations that may wait for the horizon before it is moved by force.
 constexpr std::size_t most_held = 200'000;
 
-// Never destroyed: the program's threads may call until the process is gone.
-constinit std::mutex lock;
 constinit std::atomic<Recorder*> the_recorder = nullptr;
 
 }  // namespace
@@ -118,17 +116,11 @@ void Recorder::write_losses() {
   if (row != nullptr) std::ranges::copy(losses_.counts, row);
 }
 
-RecorderAccess::RecorderAccess() : thread_(sonde_runtime_enter()) {
-  lock.lock();
+Recorder& drained_recorder() {
   if (the_recorder == nullptr) the_recorder = new Recorder;
-  recorder_ = the_recorder;
-  recorder_->drain();
-}
-
-RecorderAccess::~RecorderAccess() {
-  recorder_->settle_if_full();
-  lock.unlock();
-  if (thread_ != nullptr) sonde_runtime_leave(thread_);
+  Recorder& recorder = *the_recorder;
+  recorder.drain();
+  return recorder;
 }
 
 bool has_recorder() { return the_recorder != nullptr; }
@@ -139,7 +131,7 @@ bool note_switch(bool is_on, std::uint64_t now_ns) {
 }
 
 void forget_recorder() {
-  std::construct_at(&lock);
+  std::construct_at(&recorder_lock);
   the_recorder = nullptr;
 }
 

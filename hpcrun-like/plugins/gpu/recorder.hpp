@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 
+#include "hpcrun-like/plugins/gpu/attempt.hpp"
 #include "hpcrun-like/plugins/gpu/device.hpp"
 #include "hpcrun-like/plugins/gpu/lane.hpp"
 #include "hpcrun-like/plugins/gpu/switches.hpp"
@@ -56,21 +57,24 @@ class Recorder {
   runtime::Profile* losses_owner_ = nullptr;
 };
 
-// Holds the process's recorder, which has read all that the threads have done so far. The vendor's library
-// calls back with locks of its own held, so nothing that takes those may be called meanwhile.
-class RecorderAccess {
- public:
-  RecorderAccess();
-  RecorderAccess(const RecorderAccess&) = delete;
-  ~RecorderAccess();
+// For `with_recorder`. Neither is ever destroyed: the program's threads may call until the process is gone.
+inline constinit std::mutex recorder_lock;
+Recorder& drained_recorder();
 
-  Recorder* operator->() const { return recorder_; }
-  Recorder& operator*() const { return *recorder_; }
-
- private:
-  runtime::Thread* thread_;
-  Recorder* recorder_;
-};
+// An attempt in which `use` holds the process's recorder, which has read all that the threads have done so
+// far. The vendor's library calls back with locks of its own held, so `use` must call nothing that takes
+// those.
+template <class Use>
+bool with_recorder(Use use) {
+  const runtime::InsideSonde inside;
+  // A failure is known before the lock is free, so no other thread meets a change that is half made.
+  const std::lock_guard locked(recorder_lock);
+  return attempt([&] {
+    Recorder& recorder = drained_recorder();
+    use(recorder);
+    recorder.settle_if_full();
+  });
+}
 
 bool has_recorder();
 

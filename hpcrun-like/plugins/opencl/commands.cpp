@@ -1,5 +1,7 @@
 // The calls that put work on a device. Each gets an event, whether or not the program asked for one.
 #include <cerrno>
+#include <memory>
+#include <new>
 
 #include "hpcrun-like/plugins/opencl/intercept.hpp"
 #include "hpcrun-like/runtime/device_api.hpp"
@@ -65,9 +67,10 @@ std::uint32_t name_of(cl_kernel kernel) {
     return sonde_runtime_name_frame(name);
   std::size_t size = 0;
   ask(kernel, CL_KERNEL_FUNCTION_NAME, 0, nullptr, &size);
-  std::vector<char> long_name(size + 1);
-  ask(kernel, CL_KERNEL_FUNCTION_NAME, size, long_name.data(), nullptr);
-  return sonde_runtime_name_frame(long_name.data());
+  const std::unique_ptr<char[]> long_name(new (std::nothrow) char[size + 1]{});
+  if (long_name == nullptr) return measurement::max_reference;
+  ask(kernel, CL_KERNEL_FUNCTION_NAME, size, long_name.get(), nullptr);
+  return sonde_runtime_name_frame(long_name.get());
 }
 
 Operation kernel_run(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const std::size_t* global,

@@ -1,4 +1,5 @@
 // The calls that make queues and memory, and those that wait.
+#include <algorithm>
 #include <cstring>
 
 #include "hpcrun-like/plugins/opencl/intercept.hpp"
@@ -13,38 +14,45 @@ std::nullptr_t refuse_context(cl_int* status) {
   return nullptr;
 }
 
-std::vector<cl_queue_properties> list_of(const cl_queue_properties* properties) {
-  if (properties == nullptr) return {};
-  std::size_t count = 0;
-  while (properties[count] != 0) count += 2;
-  return {properties, properties + count + 1};
+// Nothing if it leaves no room for one more property.
+std::optional<PropertyList> list_of(const cl_queue_properties* properties) {
+  PropertyList list;
+  if (properties == nullptr) return list;
+  std::size_t end = 0;
+  while (properties[end] != 0) end += 2;
+  list.size = end + 1;
+  if (list.size + 2 > list.words.size()) return std::nullopt;
+  std::copy_n(properties, list.size, list.words.begin());
+  return list;
 }
 
 // Nothing if the list is to stay as it is. The host never sees the commands of a queue on the device.
-std::optional<std::vector<cl_queue_properties>> with_profiling(std::vector<cl_queue_properties> list) {
-  for (std::size_t i = 0; i + 1 < list.size(); i += 2) {
-    if (list[i] != CL_QUEUE_PROPERTIES) continue;
-    if ((list[i + 1] & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE)) != 0) return std::nullopt;
-    list[i + 1] |= CL_QUEUE_PROFILING_ENABLE;
-    return list;
+std::optional<PropertyList> with_profiling(PropertyList list) {
+  std::size_t at = 0;
+  while (list.words[at] != 0 && list.words[at] != CL_QUEUE_PROPERTIES) at += 2;
+  if (list.words[at] == 0) {
+    list.words[at] = CL_QUEUE_PROPERTIES;
+    list.size = at + 3;
   }
-  if (list.empty()) list.push_back(0);
-  list.insert(list.begin(), {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE});
+  cl_queue_properties& flags = list.words[at + 1];
+  if ((flags & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE)) != 0) return std::nullopt;
+  flags |= CL_QUEUE_PROFILING_ENABLE;
   return list;
 }
 
 // `own` is what the program asked for, and `profiled` the same with profiling, if it had none.
 template <class Function, class Properties>
 cl_command_queue create_queue(Function create, cl_context context, cl_device_id device, Properties own,
-                              std::optional<Properties> profiled, Disguise disguise, cl_int* status) {
+                              std::optional<Properties> profiled, const Disguise& disguise, cl_int* status) {
   if (create == nullptr) return refuse_context(status);
   if (!gpu::is_collecting()) return create(context, device, own, status);
-  cl_command_queue queue =
-      profiled ? timed_call({}, {}, create, context, device, *profiled, status) : nullptr;
-  const bool is_disguised = queue != nullptr;
-  if (!is_disguised) queue = timed_call({}, {}, create, context, device, own, status);
-  if (queue != nullptr)
-    add_queue(queue, context, device, is_disguised ? std::optional(std::move(disguise)) : std::nullopt);
+  if (cl_command_queue queue =
+          profiled ? timed_call({}, {}, create, context, device, *profiled, status) : nullptr) {
+    if (add_queue(queue, context, device, disguise)) return queue;
+    SONDE_CL(clReleaseCommandQueue, queue)(queue);
+  }
+  cl_command_queue queue = timed_call({}, {}, create, context, device, own, status);
+  if (queue != nullptr) add_queue(queue, context, device, std::nullopt);
   return queue;
 }
 
@@ -70,10 +78,11 @@ SONDE_EXPORT cl_command_queue clCreateCommandQueue(cl_context context, cl_device
 SONDE_EXPORT cl_command_queue clCreateCommandQueueWithProperties(cl_context context, cl_device_id device,
                                                                  const cl_queue_properties* properties,
                                                                  cl_int* status) {
-  const auto profiled = with_profiling(list_of(properties));
+  const std::optional<PropertyList> own = list_of(properties);
+  const std::optional<PropertyList> profiled = own ? with_profiling(*own) : std::nullopt;
   return create_queue(SONDE_CL(clCreateCommandQueueWithProperties, context), context, device, properties,
-                      profiled ? std::optional(profiled->data()) : std::nullopt, {list_of(properties)},
-                      status);
+                      profiled ? std::optional(profiled->words.data()) : std::nullopt,
+                      {own.value_or(PropertyList{})}, status);
 }
 
 SONDE_EXPORT cl_int clGetCommandQueueInfo(cl_command_queue queue, cl_command_queue_info what,
@@ -90,9 +99,9 @@ SONDE_EXPORT cl_int clGetCommandQueueInfo(cl_command_queue queue, cl_command_que
   }
   std::size_t bytes = 0;
   if (const cl_int status = ask(queue, what, 0, nullptr, &bytes); status != CL_SUCCESS) return status;
-  bytes = disguise->properties.size() * sizeof(cl_queue_properties);
+  bytes = disguise->properties.size * sizeof(cl_queue_properties);
   if (value != nullptr && room < bytes) return CL_INVALID_VALUE;
-  if (value != nullptr && bytes > 0) std::memcpy(value, disguise->properties.data(), bytes);
+  if (value != nullptr && bytes > 0) std::memcpy(value, disguise->properties.words.data(), bytes);
   if (size != nullptr) *size = bytes;
   return CL_SUCCESS;
 }

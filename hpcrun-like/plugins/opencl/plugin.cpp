@@ -1,6 +1,5 @@
 // gpu=opencl. The plug-in is preloaded, which serves every program that is linked with OpenCL. It also offers
 // itself to the loader as a layer, for programs that look the functions up with dlsym.
-#include <algorithm>
 #include <cstring>
 
 #include "hpcrun-like/plugins/opencl/queues.hpp"
@@ -55,9 +54,7 @@ constexpr cl_icd_dispatch layer = make_layer();
 
 }  // namespace
 
-void sonde_plugin_start() {
-  sonde::gpu::start_core(sonde::opencl::make_backend(), sonde_runtime_setting("gpu", 0));
-}
+void sonde_plugin_start() { sonde::opencl::start_backend(); }
 
 SONDE_EXPORT cl_int clGetLayerInfo(cl_uint what, std::size_t room, void* value, std::size_t* size) {
   if (what != layer_version_query || (value != nullptr && room < sizeof layer_version))

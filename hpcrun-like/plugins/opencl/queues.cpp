@@ -34,20 +34,6 @@ struct Shared {
 
 Shared* shared = nullptr;
 
-// Keeps Sonde's own memory out of the program's profile.
-class Locked {
- public:
-  Locked() : thread_(sonde_runtime_enter()) { shared->lock.lock(); }
-  Locked(const Locked&) = delete;
-  ~Locked() {
-    shared->lock.unlock();
-    if (thread_ != nullptr) sonde_runtime_leave(thread_);
-  }
-
- private:
-  runtime::Thread* thread_;
-};
-
 std::string name_of(cl_device_id device) {
   char name[256] = {};
   SONDE_CL(clGetDeviceInfo, device)(device, CL_DEVICE_NAME, sizeof name - 1, name, nullptr);
@@ -58,7 +44,7 @@ class OpenclBackend final : public gpu::Backend {
  public:
   void collect(Occasion occasion) override {
     {
-      const Locked locked;
+      const std::lock_guard locked(shared->lock);
       taken_.swap(shared->fresh);
     }
     for (const Command& command : taken_) waiting_[command.operation.stream.number].push_back(command);
@@ -110,14 +96,15 @@ class OpenclBackend final : public gpu::Backend {
 
   // Times are converted only now, when the whole batch has had its say on the clocks.
   void report() {
-    const gpu::RecorderAccess recorder;
-    for (gpu::Operation& operation : finished_) {
-      const gpu::ClockOffset& clock = clocks_[operation.stream.device];
-      gpu::Interval& time = operation.time;
-      if (time.end_ns != 0) time = {clock.to_host(time.start_ns), clock.to_host(time.end_ns)};
-      recorder->add(operation);
-    }
-    for (const gpu::Operation& operation : failed_) recorder->cancel(operation.correlation);
+    gpu::with_recorder([&](gpu::Recorder& recorder) {
+      for (gpu::Operation& operation : finished_) {
+        const gpu::ClockOffset& clock = clocks_[operation.stream.device];
+        gpu::Interval& time = operation.time;
+        if (time.end_ns != 0) time = {clock.to_host(time.start_ns), clock.to_host(time.end_ns)};
+        recorder.add(operation);
+      }
+      for (const gpu::Operation& operation : failed_) recorder.cancel(operation.correlation);
+    });
     finished_.clear();
     failed_.clear();
   }
@@ -129,64 +116,84 @@ class OpenclBackend final : public gpu::Backend {
   std::vector<gpu::Operation> failed_;
 };
 
-// The collector may have been halfway through a change, so the old state is left as it is.
+// The collector may have been halfway through a change, so the old state is not destroyed.
 void OpenclBackend::after_fork() {
-  shared = new Shared;
+  std::construct_at(shared);
   std::construct_at(this);
+}
+
+void open_device(std::uint32_t number, cl_device_id device) {
+  std::string name = name_of(device);
+  gpu::collect_at_exit();
+  gpu::with_recorder([&](gpu::Recorder& recorder) {
+    recorder.name_device(number, std::move(name));
+    recorder.open_device(number);
+  });
+}
+
+// For one that was made before measurement began, or through an extension. It has times only if the program
+// asked for them.
+bool adopt_queue(cl_command_queue queue) {
+  cl_context context = nullptr;
+  cl_device_id device = nullptr;
+  const auto ask = SONDE_CL(clGetCommandQueueInfo, queue);
+  ask(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), static_cast<void*>(&context), nullptr);
+  ask(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), static_cast<void*>(&device), nullptr);
+  return add_queue(queue, context, device, std::nullopt);
+}
+
+// False if the queue is not known.
+bool keep_command(cl_command_queue queue, const Command& command) {
+  const std::lock_guard locked(shared->lock);
+  const auto found = shared->queues.find(queue);
+  if (found == shared->queues.end()) return false;
+  shared->fresh.emplace_back(command).operation.stream = found->second.id;
+  return true;
 }
 
 }  // namespace
 
-void add_queue(cl_command_queue queue, cl_context context, cl_device_id device,
-               std::optional<Disguise> disguise) {
+bool add_queue(cl_command_queue queue, cl_context context, cl_device_id device,
+               const std::optional<Disguise>& disguise) {
+  std::unique_lock locked(shared->lock);
+  shared->queues.erase(queue);
   gpu::StreamId id;
   bool is_new_device = false;
-  {
-    const Locked locked;
+  const bool is_kept = gpu::attempt([&] {
     id.device = std::ranges::find(shared->devices, device) - shared->devices.begin();
     is_new_device = id.device == shared->devices.size();
     if (is_new_device) shared->devices.push_back(device);
     id.context = shared->contexts.try_emplace(context, shared->contexts.size() + 1).first->second;
     id.number = ++shared->queue_count;
-    shared->queues[queue] = {id, std::move(disguise)};
-  }
-  if (!is_new_device) return;
-  std::string name = name_of(device);
-  gpu::collect_at_exit();
-  const gpu::RecorderAccess recorder;
-  recorder->name_device(id.device, std::move(name));
-  recorder->open_device(id.device);
+    shared->queues[queue] = {id, disguise};
+  });
+  locked.unlock();
+  if (is_new_device) gpu::attempt([&] { open_device(id.device, device); });
+  return is_kept;
 }
 
 std::optional<Disguise> disguise_of(cl_command_queue queue) {
   if (!sonde_runtime_is_measuring() || shared == nullptr) return std::nullopt;
-  const Locked locked;
+  const std::lock_guard locked(shared->lock);
   const auto found = shared->queues.find(queue);
   return found != shared->queues.end() ? found->second.disguise : std::nullopt;
 }
 
 void add_command(cl_command_queue queue, cl_event event, const gpu::Operation& operation,
                  const gpu::Interval& call) {
-  {
-    const Locked locked;
-    if (const auto found = shared->queues.find(queue); found != shared->queues.end()) {
-      shared->fresh.emplace_back(Command{event, operation, call}).operation.stream = found->second.id;
-      return;
-    }
-  }
-  // It was made before measurement began, or through an extension. It has times only if the program asked.
-  cl_context context = nullptr;
-  cl_device_id device = nullptr;
-  const auto ask = SONDE_CL(clGetCommandQueueInfo, queue);
-  ask(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), static_cast<void*>(&context), nullptr);
-  ask(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), static_cast<void*>(&device), nullptr);
-  add_queue(queue, context, device, std::nullopt);
-  add_command(queue, event, operation, call);
+  const Command command{event, operation, call};
+  bool is_kept = false;
+  gpu::attempt([&] {
+    is_kept = keep_command(queue, command) || (adopt_queue(queue) && keep_command(queue, command));
+  });
+  if (!is_kept) SONDE_CL(clReleaseEvent, event)(event);
 }
 
-gpu::Backend& make_backend() {
-  shared = new Shared;
-  return *new OpenclBackend;
+void start_backend() {
+  gpu::attempt([] {
+    shared = new Shared;
+    gpu::start_core(*new OpenclBackend, sonde_runtime_setting("gpu", 0));
+  });
 }
 
 }  // namespace sonde::opencl

@@ -27,3 +27,6 @@ if(TARGET sonde-cuda)
   sonde_workload(cuda_cases_shared)
   target_link_libraries(cuda_cases_shared PRIVATE cuda_cases_code cudart_double)
 endif()
+
+add_library(starving MODULE starving.c)
+set_target_properties(starving PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${SONDE_WORKLOAD_DIR})
