@@ -4,7 +4,6 @@
 
 #include "common/error.hpp"
 #include "common/process.hpp"
-#include "common/text.hpp"
 #include "prof-db/format/database.hpp"
 
 namespace sonde::viewer {

@@ -5,7 +5,6 @@
 #include <functional>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "viewer-cli/model/analysis.hpp"
 #include "viewer-cli/text/output.hpp"

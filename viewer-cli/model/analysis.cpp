@@ -1,7 +1,6 @@
 #include "viewer-cli/model/analysis.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "common/error.hpp"

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "common/error.hpp"
 #include "prof-db/format/database.hpp"

@@ -1,7 +1,6 @@
 #include "viewer-cli/model/gpu_frames.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <optional>
 
 #include "viewer-cli/model/activity.hpp"

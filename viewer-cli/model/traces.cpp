@@ -33,8 +33,6 @@ Traces::Traces(const Analysis& analysis) : analysis_(analysis) {
   }
 }
 
-Node Traces::node_at(std::size_t lane, double time) const { return probe(lane, time, time, 1).front(); }
-
 std::vector<Node> Traces::probe(std::size_t lane, double from, double to, std::size_t count) const {
   const database::Database& database = *analysis_.experiment().database;
   const database::Trace trace = database.trace(lanes_[lane]->profile);

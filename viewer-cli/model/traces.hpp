@@ -3,7 +3,6 @@
 // What each thread and GPU stream was doing at each moment. Times are seconds since the trace began.
 
 #include <functional>
-#include <span>
 #include <vector>
 
 #include "viewer-cli/model/analysis.hpp"
@@ -20,9 +19,7 @@ class Traces {
   const std::vector<const Thread*>& lanes() const { return lanes_; }
   double duration() const { return duration_; }
 
-  // The root where nothing ran.
-  Node node_at(std::size_t lane, double time) const;
-  // At the middle of each of `count` equal parts of the time from `from` to `to`.
+  // At the middle of each of `count` equal parts of the time from `from` to `to`; the root where nothing ran.
   std::vector<Node> probe(std::size_t lane, double from, double to, std::size_t count) const;
   // For each such part, something that began to run in it.
   std::vector<Node> beginnings(std::size_t lane, double from, double to, std::size_t count) const;

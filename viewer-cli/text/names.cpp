@@ -1,6 +1,5 @@
 #include "viewer-cli/text/names.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cctype>
 

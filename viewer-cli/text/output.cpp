@@ -36,7 +36,7 @@ Output::~Output() {
 
 void Output::write(std::string_view bytes) {
   buffer_ += bytes;
-  if (stream_ != nullptr && buffer_.size() >= 65536) flush();
+  if (buffer_.size() >= 65536) flush();
 }
 
 void Output::flush() {
@@ -47,7 +47,6 @@ void Output::flush() {
 }
 
 void Output::finish() {
-  if (stream_ == nullptr) return;
   flush();
   std::FILE* stream = std::exchange(stream_, nullptr);
   if ((stream == stdout ? std::fflush(stream) : std::fclose(stream)) != 0 ||

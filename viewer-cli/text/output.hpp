@@ -12,7 +12,6 @@ namespace sonde::viewer {
 // Where results go, as they are made. Views of a large database do not fit in memory whole.
 class Output {
  public:
-  Output() = default;  // keeps the text, for `text()`
   // "-" is standard output. A file is written under a temporary name until `finish`.
   explicit Output(const std::filesystem::path& path);
   Output(const Output&) = delete;
@@ -21,7 +20,6 @@ class Output {
 
   void write(std::string_view bytes);
   void finish();
-  const std::string& text() const { return buffer_; }
 
  private:
   void flush();

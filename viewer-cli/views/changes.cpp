@@ -7,7 +7,6 @@
 
 #include "viewer-cli/findings/changes.hpp"
 #include "viewer-cli/model/comparison.hpp"
-#include "viewer-cli/text/names.hpp"
 #include "viewer-cli/text/table.hpp"
 
 namespace sonde::viewer {

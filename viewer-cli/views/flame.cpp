@@ -1,7 +1,5 @@
 #include "viewer-cli/views/flame.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 

@@ -2,7 +2,6 @@
 
 // A flame graph that hangs from its root, so that it reads like the tree.
 
-#include <functional>
 #include <vector>
 
 #include "viewer-cli/text/data.hpp"

@@ -44,7 +44,7 @@ void print_space(const CallTree& tree, const KokkosProfile& kokkos, const Kokkos
   const std::string title = fmt::format("Memory in {}: at most {}, on rank {}", space.name,
                                         quantity(space.high_water, Unit::bytes), space.rank);
   page.add(Line());
-  const std::vector<double> usage = usage_by_stretch(space.usage, std::max(plot_columns(page.width()), 1));
+  const std::vector<double> usage = usage_by_stretch(space.usage, plot_columns(page.width()));
   page.add(draw_plot({title, usage, Unit::bytes, "0", seconds(space.usage.back().seconds)}, page.width(), 9));
   const auto count =
       static_cast<std::size_t>(std::ranges::count(kokkos.labels, space.name, &KokkosLabel::space));

@@ -7,7 +7,6 @@
 #include <array>
 #include <deque>
 #include <functional>
-#include <span>
 #include <vector>
 
 #include "viewer-cli/model/analysis.hpp"

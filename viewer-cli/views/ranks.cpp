@@ -35,6 +35,12 @@ Extent chosen_extent(const Analysis& analysis, const ViewOptions& options) {
   return extent;
 }
 
+Grouping parse_grouping(const Analysis& analysis, const std::string& name) {
+  constexpr std::array<Named<Grouping>, 3> groupings{
+      {{"rank", Grouping::rank}, {"thread", Grouping::thread}, {"node", Grouping::node}}};
+  return name.empty() ? natural_grouping(analysis) : choose(groupings, name, "grouping").value;
+}
+
 Distribution chosen_distribution(const Analysis& analysis, const ViewOptions& options) {
   Distribution distribution(analysis, chosen_extent(analysis, options), parse_grouping(analysis, options.by));
   std::vector<Named<std::size_t>> keys;
@@ -163,12 +169,6 @@ Line Distribution::list_row(std::size_t position, int width) const {
                                              : Style::faint);
   }
   return line;
-}
-
-Grouping parse_grouping(const Analysis& analysis, const std::string& name) {
-  constexpr std::array<Named<Grouping>, 3> groupings{
-      {{"rank", Grouping::rank}, {"thread", Grouping::thread}, {"node", Grouping::node}}};
-  return name.empty() ? natural_grouping(analysis) : choose(groupings, name, "grouping").value;
 }
 
 void print_ranks(const Analysis& analysis, const ViewOptions& options, Page& page) {

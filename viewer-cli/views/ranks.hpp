@@ -49,9 +49,6 @@ class Distribution {
   int label_width_ = 0;
 };
 
-// "rank", "thread", "node", or empty for what suits the run.
-Grouping parse_grouping(const Analysis& analysis, const std::string& name);
-
 void print_ranks(const Analysis& analysis, const ViewOptions& options, Page& page);
 void write_ranks(const Analysis& analysis, const ViewOptions& options, DataWriter& data);
 

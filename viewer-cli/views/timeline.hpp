@@ -49,7 +49,7 @@ class Palette {
 };
 
 Line time_axis(Window window, int cells);
-// "r3 t1", "r0 gpu 7": as short as the lanes allow.
+// "rank 3", "rank 3 t1", "rank 0 gpu1 s7": as short as the lanes allow.
 std::string lane_label(const Traces& traces, std::size_t lane);
 
 void print_timeline(const Analysis& analysis, const ViewOptions& options, Page& page);
