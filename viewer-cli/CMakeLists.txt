@@ -5,21 +5,20 @@ sonde_library(sonde_views
   SOURCES
     text/data.cpp text/fit.cpp text/line.cpp text/names.cpp text/numbers.cpp text/output.cpp text/plot.cpp
     text/table.cpp
-    model/activity.cpp model/analysis.cpp model/call_tree.cpp model/comparison.cpp model/experiment.cpp
-    model/formula.cpp model/matching.cpp model/pattern.cpp model/run_facts.cpp model/spread.cpp model/traces.cpp
-    model/visits.cpp
-    views/changes.cpp views/flame.cpp views/hotspots.cpp views/outline.cpp views/outline_table.cpp
-    views/processes.cpp views/ranks.cpp views/source.cpp views/summary.cpp views/timeline.cpp views/trust.cpp
-    views/census.cpp views/search.cpp views/summary_data.cpp views/views.cpp
-    findings/chance.cpp findings/changes.cpp findings/communication.cpp findings/findings.cpp findings/idle_threads.cpp
-    findings/imbalance.cpp
-    model/gpu.cpp model/gpu_frames.cpp views/gpu.cpp views/gpu_data.cpp findings/gpu.cpp
-    export/chrome_trace.cpp export/exports.cpp export/flame_svg.cpp export/pprof.cpp
-    export/pstats.cpp export/pyinstrument.cpp
-    model/call_sites.cpp model/kokkos.cpp model/mpi.cpp model/openmp.cpp
-    views/kokkos.cpp views/memory_and_io.cpp views/mpi.cpp views/openmp.cpp views/site_table.cpp views/traffic.cpp
-    findings/memory_peak.cpp findings/messages.cpp findings/openmp.cpp
-    export/kokkos_memory.cpp export/mpip.cpp
+    model/activity.cpp model/analysis.cpp model/call_sites.cpp model/call_tree.cpp model/census.cpp
+    model/comparison.cpp model/experiment.cpp model/formula.cpp model/gpu.cpp model/gpu_frames.cpp
+    model/hotspots.cpp model/kokkos.cpp model/matching.cpp model/mpi.cpp model/openmp.cpp model/pattern.cpp
+    model/run_facts.cpp model/spread.cpp model/traces.cpp model/visits.cpp
+    findings/chance.cpp findings/changes.cpp findings/communication.cpp findings/findings.cpp findings/gpu.cpp
+    findings/idle_threads.cpp findings/imbalance.cpp findings/memory_peak.cpp findings/messages.cpp
+    findings/openmp.cpp
+    views/changes.cpp views/flame.cpp views/gpu.cpp views/gpu_data.cpp views/hot_path.cpp views/kokkos.cpp
+    views/memory_and_io.cpp views/mpi.cpp views/openmp.cpp views/outline.cpp views/outline_report.cpp
+    views/outline_table.cpp views/processes.cpp views/ranks.cpp views/search.cpp views/site_table.cpp
+    views/source.cpp views/summary.cpp views/summary_data.cpp views/timeline.cpp views/traffic.cpp
+    views/trust.cpp views/views.cpp
+    export/chrome_trace.cpp export/exports.cpp export/flame_svg.cpp export/kokkos_memory.cpp export/mpip.cpp
+    export/pprof.cpp export/pstats.cpp export/pyinstrument.cpp
   USES sonde_common sonde_database nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 sonde_library(sonde_screen

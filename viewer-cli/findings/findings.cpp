@@ -7,7 +7,7 @@
 #include <set>
 
 #include "viewer-cli/findings/evidence.hpp"
-#include "viewer-cli/views/hotspots.hpp"
+#include "viewer-cli/model/hotspots.hpp"
 
 namespace sonde::viewer {
 namespace {

@@ -1,6 +1,6 @@
 // Each saving is time that was measured, as a mean over the devices: what the run would gain if its GPUs are
 // what it waits for.
-#include "viewer-cli/views/gpu.hpp"
+#include "viewer-cli/model/gpu.hpp"
 
 #include <fmt/format.h>
 

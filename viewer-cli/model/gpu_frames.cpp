@@ -1,5 +1,7 @@
 #include "viewer-cli/model/gpu_frames.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -92,6 +94,13 @@ ProgramPlace ProgramPlaces::search(Node node, SiteId kernel, bool takes_inlined)
     if (!site.module.empty() || !site.file.empty() || callee == SiteId::root) callee = function;
   }
   return without_source.value_or(ProgramPlace{.callee = callee});
+}
+
+std::string place_text(const CallTree& tree, const ProgramPlace& place) {
+  if (place.function == SiteId::root) return "";
+  const std::string name = tree.site(place.function).short_name(),
+                    location = tree.site(place.line).location();
+  return location.empty() || name.find(location) != name.npos ? name : fmt::format("{} ({})", name, location);
 }
 
 }  // namespace sonde::viewer

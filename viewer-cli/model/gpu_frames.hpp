@@ -39,4 +39,7 @@ class ProgramPlaces {
   std::vector<bool> is_library_;  // by site
 };
 
+// "step (solver.cu:12)", or "" if the place is not known.
+std::string place_text(const CallTree& tree, const ProgramPlace& place);
+
 }  // namespace sonde::viewer

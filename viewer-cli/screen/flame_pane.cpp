@@ -6,6 +6,7 @@
 #include "viewer-cli/screen/navigation.hpp"
 #include "viewer-cli/screen/panes.hpp"
 #include "viewer-cli/views/flame.hpp"
+#include "viewer-cli/views/hot_path.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -70,7 +71,7 @@ class FlamePane final : public Pane {
       case 'Z':
       case key::backspace: return zoom_out();
       case 'H':
-        if (const std::vector<Row*> path = outline_->hot_path(*selected_); !path.empty())
+        if (const std::vector<Row*> path = hot_path(*outline_, *selected_); !path.empty())
           selected_ = path.back();
         return;
       default: return;

@@ -9,6 +9,7 @@
 #include "viewer-cli/screen/deferred.hpp"
 #include "viewer-cli/screen/navigation.hpp"
 #include "viewer-cli/screen/panes.hpp"
+#include "viewer-cli/views/hot_path.hpp"
 #include "viewer-cli/views/outline_table.hpp"
 
 namespace sonde::viewer {
@@ -167,7 +168,7 @@ class OutlinePane final : public Pane {
   }
 
   void follow_hot_path(Row& from) {
-    const std::vector<Row*> path = outline_->hot_path(from);
+    const std::vector<Row*> path = hot_path(*outline_, from);
     if (!path.empty()) select(*path.back());
   }
 

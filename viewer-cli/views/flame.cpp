@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "viewer-cli/text/names.hpp"
-#include "viewer-cli/views/outline_table.hpp"
+#include "viewer-cli/views/outline_report.hpp"
 
 namespace sonde::viewer {
 namespace {

@@ -264,13 +264,6 @@ class GpuPage {
 
 }  // namespace
 
-std::string place_text(const CallTree& tree, const ProgramPlace& place) {
-  if (place.function == SiteId::root) return "";
-  const std::string name = tree.site(place.function).short_name(),
-                    location = tree.site(place.line).location();
-  return location.empty() || name.find(location) != name.npos ? name : fmt::format("{} ({})", name, location);
-}
-
 void print_gpu(const Analysis& analysis, const ViewOptions& options, Page& page) {
   constexpr std::size_t usual_rows = 10;
   require_gpu_data(analysis);

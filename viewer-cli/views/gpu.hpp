@@ -18,7 +18,4 @@ struct GpuSummary {
 
 GpuSummary gpu_summary(const Analysis& analysis, int width);
 
-// "step (solver.cu:12)", or "" if the place is not known.
-std::string place_text(const CallTree& tree, const ProgramPlace& place);
-
 }  // namespace sonde::viewer

@@ -41,15 +41,14 @@ std::vector<Row::Climb> start_climbs(const CallTree& tree, const std::vector<Nod
   return climbs;
 }
 
-// Users change their own code, so a path ends there, or at a library's function that has nearly all its cost.
-void stop_at_own_code(const CallTree& tree, std::vector<Row*>& path) {
-  const auto last_own = std::find_if(path.rbegin(), path.rend(), [&](const Row* row) {
-    const Site& function = tree.site_at(tree[row->nodes.front()].frame);
-    return function.kind != Kind::entry && !is_system(function);
-  });
-  if (last_own == path.rbegin() || last_own == path.rend()) return;
-  const bool has_nearly_all = last_own[-1]->costs[0].inclusive >= 0.8 * last_own[0]->costs[0].inclusive;
-  path.erase(last_own.base() + (has_nearly_all ? 1 : 0), path.end());
+Kind kind_at_top(Shape shape) {
+  switch (shape) {
+    case Shape::modules: return Kind::module;
+    case Shape::files: return Kind::file;
+    case Shape::loops: return Kind::loop;
+    case Shape::lines: return Kind::line;
+    default: return Kind::function;
+  }
 }
 
 double sort_value(double value) { return std::isnan(value) ? -HUGE_VAL : value; }
@@ -180,12 +179,7 @@ const std::vector<Row*>& Outline::children(Row& row) {
   if (is_top_down(shape_)) {
     gather_callees(row, gatherer);
   } else if (row.kind == Kind::root) {
-    const Kind kind = shape_ == Shape::modules ? Kind::module
-                      : shape_ == Shape::files ? Kind::file
-                      : shape_ == Shape::loops ? Kind::loop
-                      : shape_ == Shape::lines ? Kind::line
-                                               : Kind::function;
-    gather_places(row, kind, gatherer);
+    gather_places(row, kind_at_top(shape_), gatherer);
   } else if (shape_ == Shape::bottom_up) {
     gather_callers(row, gatherer);
   } else if (row.kind == Kind::module || row.kind == Kind::file) {
@@ -263,7 +257,6 @@ bool Outline::evaluate(Row& row) const {
   return costs_something;
 }
 
-// Undefined values come last. A change weighs the same in either direction.
 double Outline::weight(const Row& row, std::size_t column, Scope scope) const {
   const double value = row.costs[column].in(scope);
   return sort_value(analysis_.experiment().is_comparison() && column == change_column ? std::abs(value)
@@ -298,41 +291,6 @@ void Outline::sort(const Order& order) {
   for (Row& row : rows_) {
     if (row.children.size() > 1) sort_children(row);
   }
-}
-
-std::vector<Row*> Outline::hot_path(Row& row) {
-  constexpr double fair_part = 0.3;
-  // A ratio does not add up, so it makes no path. A comparison's change does.
-  const bool adds_up = !analysis_.columns()[order_.column].formula || analysis_.experiment().is_comparison();
-  const std::size_t column = adds_up ? order_.column : 0;
-  const Scope scope = shape_ == Shape::bottom_up || shape_ == Shape::modules || shape_ == Shape::files
-                          ? order_.scope
-                          : Scope::inclusive;
-  // Waiting only follows from work elsewhere, so the path keeps to computation if there is any to speak of.
-  const auto computation = [&](const Row& other) {
-    if (other.kind == Kind::line)
-      return analysis_.activities()[other.nodes.front()] == Activity::computing ? other.costs[0].inclusive
-                                                                                : 0;
-    return analysis_.costs().of(
-        analysis_.activities().part(extent(other, Scope::inclusive), Activity::computing));
-  };
-  const bool follows_computation = is_top_down(shape_) && column == 0 && analysis_.metric().is_clock() &&
-                                   computation(row) > 0.1 * row.costs[0].inclusive;
-  const auto cost = [&](const Row* other) {
-    return follows_computation ? computation(*other) : weight(*other, column, scope);
-  };
-  std::vector<Row*> path;
-  for (Row* here = &row; !children(*here).empty();) {
-    Row* costliest = here->children.front();
-    double most = cost(costliest);
-    for (Row* child : std::span(here->children).subspan(1)) {
-      if (weight(*child, column, scope) > most && cost(child) > most) most = cost(costliest = child);
-    }
-    if (here != &row && !(most > 0 && most >= fair_part * cost(here))) break;
-    path.push_back(here = costliest);
-  }
-  if (row.kind == Kind::root && is_top_down(shape_)) stop_at_own_code(tree_, path);
-  return path;
 }
 
 void Outline::walk(Row& top, const std::function<bool(Row&)>& enter, const std::function<void(Row&)>& leave) {

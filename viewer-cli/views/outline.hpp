@@ -96,9 +96,8 @@ class Outline {
   Scope natural_scope() const { return is_top_down(shape_) ? Scope::inclusive : Scope::exclusive; }
   const Order& order() const { return order_; }
   void sort(const Order& order);
-
-  // From `row` down, the costliest child for as long as that has a fair part of its parent's cost.
-  std::vector<Row*> hot_path(Row& row);
+  // What rows are sorted by. Undefined values weigh least, and a change weighs the same in either direction.
+  double weight(const Row& row, std::size_t column, Scope scope) const;
 
   // Visits the rows below `top` in preorder, and those below a row if `enter` returns true for it. Rows that
   // it had to work out are forgotten after `leave`, so that memory follows the depth and not the size.
@@ -118,7 +117,6 @@ class Outline {
   void gather_places(const Row& row, Kind kind, Gatherer& gatherer) const;
   bool evaluate(Row& row) const;
   Cost measure(const Row& row, std::size_t metric) const;
-  double weight(const Row& row, std::size_t column, Scope scope) const;
   void sort_children(Row& row) const;
 
   const Analysis& analysis_;

@@ -2,10 +2,8 @@
 
 #include <vector>
 
-#include "viewer-cli/text/data.hpp"
 #include "viewer-cli/text/line.hpp"
 #include "viewer-cli/views/outline.hpp"
-#include "viewer-cli/views/view_options.hpp"
 
 namespace sonde::viewer {
 
@@ -43,11 +41,5 @@ class OutlineTable {
   int bar_width_;
   std::vector<Field> fields_;
 };
-
-// "inclusive", "exclusive", "name", a column's name, or "COLUMN:exclusive". Throws Error for anything else.
-Order parse_order(const Outline& outline, const std::string& text);
-
-void print_outline(const Analysis& analysis, Shape shape, const ViewOptions& options, Page& page);
-void write_outline(const Analysis& analysis, Shape shape, const ViewOptions& options, DataWriter& data);
 
 }  // namespace sonde::viewer

@@ -7,14 +7,14 @@
 #include <tuple>
 
 #include "common/parallel.hpp"
+#include "viewer-cli/model/census.hpp"
+#include "viewer-cli/model/hotspots.hpp"
 #include "viewer-cli/model/spread.hpp"
 #include "viewer-cli/text/fit.hpp"
 #include "viewer-cli/text/names.hpp"
-#include "viewer-cli/views/census.hpp"
 #include "viewer-cli/views/changes.hpp"
 #include "viewer-cli/views/gpu.hpp"
-#include "viewer-cli/views/hotspots.hpp"
-#include "viewer-cli/views/outline.hpp"
+#include "viewer-cli/views/hot_path.hpp"
 #include "viewer-cli/views/trust.hpp"
 
 namespace sonde::viewer {
@@ -159,9 +159,9 @@ class SummaryPage {
     }
   }
 
-  void hot_path() {
+  void hottest_path() {
     Outline outline(analysis_, Shape::top_down);
-    std::vector<Row*> path = outline.hot_path(outline.root());
+    std::vector<Row*> path = hot_path(outline, outline.root());
     if (path.empty()) return;
     if (path.back()->kind == Kind::line) path.pop_back();
     // The frames that start a thread are always the same, and of a nest of loops the innermost says enough.
@@ -282,7 +282,7 @@ Lines summary_lines(const Analysis& analysis, const ViewOptions& options, const 
   }
   if (analysis.total() != 0 && complete) {
     page.hotspots("Hottest loops", hot_loops(analysis, options.rows(3)), true);
-    page.hot_path();
+    page.hottest_path();
     page.spread();
   }
   page.measurement(trust);

@@ -1,11 +1,11 @@
 // The summary and the findings as tables, for JSON and CSV.
 #include <cmath>
 
+#include "viewer-cli/model/census.hpp"
+#include "viewer-cli/model/hotspots.hpp"
 #include "viewer-cli/model/spread.hpp"
-#include "viewer-cli/views/census.hpp"
 #include "viewer-cli/views/changes.hpp"
-#include "viewer-cli/views/hotspots.hpp"
-#include "viewer-cli/views/outline.hpp"
+#include "viewer-cli/views/hot_path.hpp"
 #include "viewer-cli/views/processes.hpp"
 #include "viewer-cli/views/summary.hpp"
 #include "viewer-cli/views/trust.hpp"
@@ -76,7 +76,7 @@ void write_summary(const Analysis& analysis, const ViewOptions& options, DataWri
   write_hotspots(analysis, "loops", hot_loops(analysis, options.rows(20)), data);
   data.table("hot_path", {"kind", "name", "file", "line", "inclusive"});
   Outline outline(analysis, Shape::top_down);
-  for (const Row* row : outline.hot_path(outline.root())) {
+  for (const Row* row : hot_path(outline, outline.root())) {
     const Site& site = analysis.tree().site(row->site);
     data.row({kind_name(row->kind), site.full_name(), text_or_nothing(site.file),
               number_or_nothing(site.line), row->costs[0].inclusive});

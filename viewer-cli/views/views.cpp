@@ -10,7 +10,7 @@
 #include "viewer-cli/views/flame.hpp"
 #include "viewer-cli/views/gpu.hpp"
 #include "viewer-cli/views/intercepted.hpp"
-#include "viewer-cli/views/outline_table.hpp"
+#include "viewer-cli/views/outline_report.hpp"
 #include "viewer-cli/views/processes.hpp"
 #include "viewer-cli/views/ranks.hpp"
 #include "viewer-cli/views/source.hpp"

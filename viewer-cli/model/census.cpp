@@ -1,4 +1,4 @@
-#include "viewer-cli/views/census.hpp"
+#include "viewer-cli/model/census.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "viewer-cli/views/hotspots.hpp"
+#include "viewer-cli/model/hotspots.hpp"
 
 #include <algorithm>
 #include <map>
