@@ -18,15 +18,12 @@ constexpr int slower_status = 2;
 
 // The metric of the same name or, failing that, one clock for another.
 std::string counterpart(const Metric& metric, const Experiment& other, const std::string& path) {
-  if (std::ranges::find(other.metrics, metric.name, &Metric::name) != other.metrics.end()) return metric.name;
+  if (other.metric_named(metric.name)) return metric.name;
   if (const auto clock = other.clock_metric();
       clock && metric.is_clock() && other.metrics[*clock].unit == metric.unit)
     return other.metrics[*clock].name;
-  std::vector<std::string> names;
-  names.reserve(other.metrics.size());
-  for (const Metric& known : other.metrics) names.push_back(known.name);
-  throw Error(
-      fmt::format("{} has no {} to compare with; it has: {}", path, metric.name, joined(names, ", ")));
+  throw Error(fmt::format("{} has no {} to compare with; it has: {}", path, metric.name,
+                          joined(other.metric_names(), ", ")));
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ void write_run(const Analysis& analysis, Output& output) {
   for (const Process& process : analysis.run().processes) {
     start_ns = start_ns == 0 ? process.start_ns : std::min(start_ns, process.start_ns);
     duration = std::max(duration, process.wall_seconds);
-    cpu_seconds += process.user_seconds + process.system_seconds;
+    cpu_seconds += process.cpu_seconds();
   }
   const double weight = analysis.metric().sample_weight;
   const std::string program =

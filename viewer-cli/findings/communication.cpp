@@ -43,8 +43,7 @@ void find_communication(const Evidence& evidence, std::vector<Finding>& findings
   const std::vector<double> times = evidence.seconds_by_thread(calls);
   double least = evidence.elapsed, unexplained = 0;
   for (const RankTimes& rank : evidence.ranks) {
-    double longest = 0;
-    for (const ThreadTimes& thread : rank.threads) longest = std::max(longest, times[thread.index]);
+    const double longest = rank.longest_of(times);
     least = std::min(least, longest);
     unexplained += longest / static_cast<double>(evidence.ranks.size());
   }

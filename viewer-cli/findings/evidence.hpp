@@ -25,6 +25,9 @@ struct RankTimes {
   double elapsed = 0;  // the longest thread's total
   double busiest = 0;  // the most that one thread computed
   double sample = 0;   // what a sample stands for
+
+  // Of times that are given for each of the analysis's threads, the longest on this rank.
+  double longest_of(std::span<const double> times) const;
 };
 
 struct Evidence {

@@ -8,6 +8,7 @@
 
 #include "viewer-cli/findings/evidence.hpp"
 #include "viewer-cli/model/hotspots.hpp"
+#include "viewer-cli/text/names.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -31,8 +32,7 @@ double seconds_per_unit(const Analysis& analysis) {
   if (analysis.metric().unit == Unit::seconds) return 1;
   double kernel = 0;
   for (const Process& process : analysis.run().processes) {
-    if (!process.skipped)
-      kernel += process.user_seconds + process.system_seconds - process.paused_cpu_seconds;
+    if (!process.skipped) kernel += process.cpu_seconds() - process.paused_cpu_seconds;
   }
   return kernel / analysis.metric().total;
 }
@@ -77,11 +77,7 @@ double elapsed_in(const Evidence& evidence, const Hotspot& spot) {
     return spot.cost * evidence.seconds_per_unit / ranks;
   const std::vector<double> times = evidence.seconds_by_thread(spot.extent);
   double sum = 0;
-  for (const RankTimes& rank : evidence.ranks) {
-    double longest = 0;
-    for (const ThreadTimes& thread : rank.threads) longest = std::max(longest, times[thread.index]);
-    sum += longest;
-  }
+  for (const RankTimes& rank : evidence.ranks) sum += rank.longest_of(times);
   return sum / ranks;
 }
 
@@ -113,16 +109,19 @@ std::vector<Finding> find_lost_time(const Analysis& analysis) {
 
 }  // namespace
 
+double RankTimes::longest_of(std::span<const double> times) const {
+  double longest = 0;
+  for (const ThreadTimes& thread : threads) longest = std::max(longest, times[thread.index]);
+  return longest;
+}
+
 std::vector<double> Evidence::seconds_by_thread(const Extent& extent) const {
   std::vector<double> times = analysis.by_thread(extent, analysis.primary());
   for (double& time : times) time *= seconds_per_unit;
   return times;
 }
 
-std::string named_with_place(const Site& site) {
-  const std::string name = site.short_name(), place = site.location();
-  return place.empty() || name.find(place) != name.npos ? name : fmt::format("{} ({})", name, place);
-}
+std::string named_with_place(const Site& site) { return with_place(site.short_name(), site.location()); }
 
 void find_hot_code(const Evidence& evidence, std::vector<Finding>& findings) {
   const Analysis& analysis = evidence.analysis;

@@ -40,7 +40,7 @@ Finding peak_finding(const CallTree& tree, std::string_view what, std::uint32_t 
 
 void find_heap_peak(const Analysis& analysis, std::vector<Finding>& findings) {
   constexpr std::array<std::string_view, 1> at_peak{"Bytes Live at Peak"};
-  const std::optional<std::size_t> metric = metric_named(analysis.experiment(), at_peak[0]);
+  const std::optional<std::size_t> metric = analysis.experiment().metric_named(at_peak[0]);
   if (!metric) return;
   // Each process has its own peak, and the highest is the one to lower.
   std::vector<double> peaks(analysis.run().processes.size());

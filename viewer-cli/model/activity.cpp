@@ -1,7 +1,6 @@
 #include "viewer-cli/model/activity.hpp"
 
 #include <algorithm>
-#include <initializer_list>
 
 #include "common/text.hpp"
 #include "viewer-cli/model/gpu_frames.hpp"
@@ -9,12 +8,6 @@
 
 namespace sonde::viewer {
 namespace {
-
-using Words = std::initializer_list<std::string_view>;
-
-bool starts_with_any(std::string_view text, Words prefixes) {
-  return std::ranges::any_of(prefixes, [text](std::string_view prefix) { return text.starts_with(prefix); });
-}
 
 // Programs have functions such as `mpi_main`, so the prefix alone proves nothing.
 bool is_mpi_call(std::string_view name) {
@@ -38,9 +31,9 @@ bool is_blocking_call(std::string_view name) {
   if (name.starts_with("__GI_")) name.remove_prefix(5);
   name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
   if (name.starts_with("libc_")) name.remove_prefix(5);
-  const Words calls{"sleep", "usleep",  "nanosleep", "clock_nanosleep", "pause",
-                    "poll",  "ppoll",   "select",    "pselect",         "wait",
-                    "wait4", "waitpid", "waitid",    "sigsuspend",      "sched_yield"};
+  const std::initializer_list<std::string_view> calls{
+      "sleep",   "usleep", "nanosleep", "clock_nanosleep", "pause",  "poll",       "ppoll",      "select",
+      "pselect", "wait",   "wait4",     "waitpid",         "waitid", "sigsuspend", "sched_yield"};
   return std::ranges::find(calls, name.substr(0, name.find('@'))) != calls.end() ||
          starts_with_any(
              name, {"epoll_wait", "epoll_pwait", "pthread_join", "pthread_clockjoin", "pthread_cond_wait",

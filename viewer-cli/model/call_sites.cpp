@@ -1,7 +1,5 @@
 #include "viewer-cli/model/call_sites.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 
@@ -15,9 +13,7 @@ bool is_library(const Site& site) {
   if (site.kind == Kind::entry) return false;
   if (is_system(site) || site.module.find("/mpi4py/") != site.module.npos) return true;
   const std::string_view module = base_name(site.module);
-  for (const std::string_view prefix : {"libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc"}) {
-    if (module.starts_with(prefix)) return true;
-  }
+  if (starts_with_any(module, {"libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc"})) return true;
   for (const std::string_view prefix : {"Kokkos::", "std::"}) {
     if (site.name.find(prefix) != site.name.npos && site.short_name().starts_with(prefix)) return true;
   }
@@ -28,12 +24,6 @@ bool is_library(const Site& site) {
 
 bool has_rows(const Experiment& experiment, std::string_view table) {
   return !experiment.is_comparison() && experiment.database->tables().table(table).rows > 0;
-}
-
-std::optional<std::size_t> metric_named(const Experiment& experiment, std::string_view name) {
-  const auto found = std::ranges::find(experiment.metrics, name, &Metric::name);
-  if (found == experiment.metrics.end()) return std::nullopt;
-  return found - experiment.metrics.begin();
 }
 
 double SourceTable::Counts::operator[](const Row& row) const {
@@ -64,8 +54,7 @@ std::string CallSite::function_name(const CallTree& tree) const {
 }
 
 std::string CallSite::text(const CallTree& tree) const {
-  const std::string name = function_name(tree), place = tree.site(best(tree)).location();
-  return place.empty() || name.find(place) != name.npos ? name : fmt::format("{} ({})", name, place);
+  return with_place(function_name(tree), tree.site(best(tree)).location());
 }
 
 CallSites::CallSites(const CallTree& tree) : tree_(tree), places_(tree.size()) {
@@ -101,7 +90,7 @@ std::vector<SiteCosts> costs_by_call_site(const Analysis& analysis,
   const CallSites sites(tree);
   std::map<std::tuple<CallSite, SiteId, SiteId>, SiteCosts> found;
   for (std::size_t column = 0; column < metrics.size(); ++column) {
-    const std::optional<std::size_t> metric = metric_named(analysis.experiment(), metrics[column]);
+    const std::optional<std::size_t> metric = analysis.experiment().metric_named(metrics[column]);
     if (!metric) continue;
     const std::vector<double> own = own_costs(tree, analysis.costs(*metric).inclusive);
     for (Node node = 1; node < tree.size(); ++node) {

@@ -14,7 +14,6 @@ namespace sonde::viewer {
 inline constexpr double seconds_per_ns = 1e-9;
 
 bool has_rows(const Experiment& experiment, std::string_view table);
-std::optional<std::size_t> metric_named(const Experiment& experiment, std::string_view name);
 
 // The rows of one of a source's tables that belong to the chosen threads, and lie inside any zoom.
 class SourceTable {

@@ -27,6 +27,7 @@ enum class SiteId : std::uint32_t { root = 0 };
 enum class Kind : std::uint8_t { root, entry, function, instruction, loop, line, module, file };
 
 constexpr bool is_frame(Kind kind) { return kind < Kind::loop; }
+constexpr bool is_group(Kind kind) { return kind == Kind::module || kind == Kind::file; }
 std::string_view kind_name(Kind kind);
 
 // A place in the program, whatever path leads to it. Its strings lie in the database.

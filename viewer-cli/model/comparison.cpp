@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "viewer-cli/model/census.hpp"
 #include "viewer-cli/model/matching.hpp"
 #include "viewer-cli/model/visits.hpp"
 
@@ -34,15 +35,11 @@ void take_stock(const Analysis& analysis, ComparedRun& run) {
   run.experiment = analysis.shared_experiment();
   run.metric = analysis.primary();
   run.total = analysis.total();
+  run.ranks = take_census(analysis).ranks;
   const std::vector<double> totals = analysis.by_thread(analysis.tree().whole(), analysis.primary());
-  const Thread* previous = nullptr;
-  for (std::size_t index = 0; index < totals.size(); ++index) {
-    const Thread* thread = analysis.threads()[index];
-    run.ranks += previous == nullptr || previous->rank != thread->rank ? 1 : 0;
-    // A library's helper threads come and go from run to run, and take no part in the work.
-    run.threads += totals[index] * static_cast<double>(totals.size()) >= 0.05 * run.total ? 1 : 0;
-    previous = thread;
-  }
+  // A library's helper threads come and go from run to run, and take no part in the work.
+  run.threads = std::ranges::count_if(
+      totals, [&](double total) { return total * static_cast<double>(totals.size()) >= 0.05 * run.total; });
 }
 
 }  // namespace

@@ -48,10 +48,17 @@ std::vector<Metric> read_metrics(const database::Database& database) {
   return metrics;
 }
 
+// Larger values would overflow when they are squared.
+bool is_sound(double value) { return std::abs(value) < 1e150; }
+
+Error unsound_value(const database::Database& database, std::string_view file) {
+  return Error((database.directory() / file).string() + " is damaged: it holds a value that is not a number");
+}
+
 std::vector<double> checked(std::vector<double> values, const Experiment& experiment) {
-  if (std::ranges::all_of(values, [](double value) { return std::abs(value) < 1e150; })) return values;
-  throw Error((experiment.database->directory() / "profile.db").string() +
-              " is damaged: it holds a value that is not a number");
+  if (!std::ranges::all_of(values, [](double value) { return is_sound(value); }))
+    throw unsound_value(*experiment.database, "profile.db");
+  return values;
 }
 
 }  // namespace
@@ -65,11 +72,22 @@ bool Metric::is_clock() const {
 
 bool Experiment::has_trace() const { return !is_comparison() && database->has_traces(); }
 
-std::size_t Experiment::find_metric(const std::string& name) const {
+std::vector<std::string> Experiment::metric_names() const {
   std::vector<std::string> names;
   names.reserve(metrics.size());
   for (const Metric& metric : metrics) names.push_back(metric.name);
-  if (const auto exact = std::ranges::find(names, name); exact != names.end()) return exact - names.begin();
+  return names;
+}
+
+std::optional<std::size_t> Experiment::metric_named(std::string_view name) const {
+  const auto found = std::ranges::find(metrics, name, &Metric::name);
+  if (found == metrics.end()) return std::nullopt;
+  return found - metrics.begin();
+}
+
+std::size_t Experiment::find_metric(const std::string& name) const {
+  if (const auto exact = metric_named(name)) return *exact;
+  const std::vector<std::string> names = metric_names();
   if (const auto alike = std::ranges::find(names, plain_name(name), plain_name); alike != names.end()) {
     return alike - names.begin();
   }
@@ -126,10 +144,7 @@ void Experiment::add_by_profile(std::size_t metric, database::ContextId context,
   const auto instance = database->metrics()[metric].instance(Scope::execution);
   if (!instance) return;
   for (const auto& [profile, value] : database->values_at(context, *instance)) {
-    if (!(std::abs(value) < 1e150)) {
-      throw Error((database->directory() / "cct.db").string() +
-                  " is damaged: it holds a value that is not a number");
-    }
+    if (!is_sound(value)) throw unsound_value(*database, "cct.db");
     sums[index_of(profile)] += value;
   }
 }

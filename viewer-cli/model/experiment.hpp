@@ -42,6 +42,9 @@ struct Experiment {
   bool is_comparison() const { return comparison != nullptr; }
   bool has_trace() const;
 
+  std::vector<std::string> metric_names() const;
+  // By its exact name.
+  std::optional<std::size_t> metric_named(std::string_view name) const;
   // By its name, in any case and with or without its unit, or as `$N`. Throws Error, listing the real ones.
   std::size_t find_metric(const std::string& name) const;
   std::size_t default_metric() const;

@@ -7,13 +7,14 @@
 
 #include "common/error.hpp"
 #include "prof-db/format/database.hpp"
+#include "viewer-cli/model/call_sites.hpp"
+#include "viewer-cli/text/names.hpp"
 
 namespace sonde::viewer {
 namespace {
 
 using WorkKind = GpuWork::Kind;
 
-constexpr double seconds_per_ns = 1e-9;
 constexpr std::string_view idle_metric = "GIDLE (sec)";
 
 struct Family {
@@ -35,27 +36,23 @@ constexpr std::array families{
 };
 
 bool is_gpu_metric(std::string_view name) {
-  return std::ranges::any_of(
-      std::array<std::string_view, 8>{"GKER", "GXCOPY", "GICOPY", "GMSET", "GMEM", "GSYNC", "GINS", "GCTR"},
-      [&](std::string_view start) { return name.starts_with(start); });
-}
-
-// Calls `visit` with each row of a table that belongs to a chosen thread, and that thread.
-template <class Visit>
-void for_each_chosen_row(const Analysis& analysis, const database::Table& table, Visit visit) {
-  if (table.rows == 0) return;
-  std::vector<const Thread*> chosen(analysis.experiment().database->profile_count());
-  for (const Thread* thread : analysis.threads()) chosen[index_of(thread->profile)] = thread;
-  const database::Column profiles = table.column("profile");
-  for (std::size_t row = 0; row < table.rows; ++row) {
-    const auto profile = static_cast<std::size_t>(profiles.integer(row));
-    if (profile < chosen.size() && chosen[profile] != nullptr) visit(row, *chosen[profile]);
-  }
+  return starts_with_any(name, {"GKER", "GXCOPY", "GICOPY", "GMSET", "GMEM", "GSYNC", "GINS", "GCTR"});
 }
 
 bool is_in_loop(const CallTree& tree, Node node) {
   while (node != root_node && tree[node].kind != Kind::loop) node = tree[node].parent;
   return node != root_node;
+}
+
+// The shape of a row's grid or block, or "varies" if it is not the one known so far.
+std::string merged_shape(const std::string& known, const SourceTable& table, const SourceTable::Row& row,
+                         const std::string& name) {
+  const auto number = [&](const char* suffix) { return table.counts(name + suffix)[row]; };
+  const double x = number("_x"), y = number("_y"), z = number("_z");
+  std::string shape = x != 0 ? fmt::format("{:.0f}", x) : "";
+  if (y > 1 || z > 1) shape += fmt::format("x{:.0f}", y);
+  if (z > 1) shape += fmt::format("x{:.0f}", z);
+  return number("_varies") != 0 || (!known.empty() && known != shape) ? "varies" : shape;
 }
 
 class ProfileReader {
@@ -73,8 +70,8 @@ class ProfileReader {
       if (metrics[metric].total != 0 && is_gpu_metric(metrics[metric].name)) add_metric(metric);
     }
     for (GpuWork& work : profile_.work) add_up(work);
-    if (const auto idle = std::ranges::find(metrics, idle_metric, &Metric::name); idle != metrics.end())
-      add_idleness(analysis_.inclusive(idle - metrics.begin(), analysis_.threads()));
+    if (const auto idle = analysis_.experiment().metric_named(idle_metric))
+      add_idleness(analysis_.inclusive(*idle, analysis_.threads()));
     add_shapes();
     std::erase_if(profile_.work, [](const GpuWork& work) { return work.count == 0 && work.seconds == 0; });
     std::erase_if(profile_.lines, [](const GpuLine& line) { return line.amounts["GINS"] == 0; });
@@ -178,30 +175,21 @@ class ProfileReader {
   }
 
   void add_shapes() {
-    const database::Database& database = *analysis_.experiment().database;
-    const database::Table& table = database.tables().table("gpu_kernels");
+    const SourceTable table(analysis_, "gpu_kernels");
+    const auto shortest_ns = table.counts("shortest_ns"), longest_ns = table.counts("longest_ns");
     std::map<Node, std::size_t> rows_by_node;
     for (const Source& source : work_sources_) rows_by_node[source.node] = source.row;
-    for_each_chosen_row(analysis_, table, [&](std::size_t row, const Thread& /*stream*/) {
-      const auto number = [&](const std::string& column) { return table.column(column).integer(row); };
-      if (static_cast<std::size_t>(number("context")) >= database.contexts().size()) return;
-      Node node = analysis_.node_of(id_at<database::ContextId>(number("context")));
+    for (const SourceTable::Row& row : table.rows()) {
+      Node node = row.node;
       while (node != root_node && !rows_by_node.contains(node)) node = tree_[node].parent;
-      if (node == root_node) return;
+      if (node == root_node) continue;
       GpuWork& work = profile_.work[rows_by_node[node]];
-      const auto merge_shape = [&](std::string& known, const std::string& name) {
-        std::string shape = number(name + "_x") != 0 ? std::to_string(number(name + "_x")) : "";
-        if (number(name + "_y") > 1 || number(name + "_z") > 1)
-          shape += fmt::format("x{}", number(name + "_y"));
-        if (number(name + "_z") > 1) shape += fmt::format("x{}", number(name + "_z"));
-        known = number(name + "_varies") != 0 || (!known.empty() && known != shape) ? "varies" : shape;
-      };
-      merge_shape(work.grid, "grid");
-      merge_shape(work.block, "block");
-      const double shortest = static_cast<double>(number("shortest_ns")) * seconds_per_ns;
+      work.grid = merged_shape(work.grid, table, row, "grid");
+      work.block = merged_shape(work.block, table, row, "block");
+      const double shortest = shortest_ns[row] * seconds_per_ns;
       if (shortest > 0 && (work.shortest == 0 || shortest < work.shortest)) work.shortest = shortest;
-      work.longest = std::max(work.longest, static_cast<double>(number("longest_ns")) * seconds_per_ns);
-    });
+      work.longest = std::max(work.longest, longest_ns[row] * seconds_per_ns);
+    }
   }
 
   const Analysis& analysis_;
@@ -230,13 +218,16 @@ void require_gpu_data(const Analysis& analysis) {
 }
 
 std::vector<GpuDevice> gpu_devices(const Analysis& analysis) {
-  const database::Table& table = analysis.experiment().database->tables().table("gpu_devices");
+  const SourceTable table(analysis, "gpu_devices");
+  const auto number = table.counts("device"), busy_ns = table.counts("busy_ns"),
+             idle_ns = table.counts("idle_ns");
+  const auto name = table.texts("name");
   std::vector<GpuDevice> devices;
-  for_each_chosen_row(analysis, table, [&](std::size_t row, const Thread& stream) {
-    devices.push_back({&stream, static_cast<std::uint32_t>(table.column("device").integer(row)),
-                       table.column("name").text(row), table.column("busy_ns").real(row) * seconds_per_ns,
-                       table.column("idle_ns").real(row) * seconds_per_ns});
-  });
+  devices.reserve(table.rows().size());
+  for (const SourceTable::Row& row : table.rows()) {
+    devices.push_back({row.thread, static_cast<std::uint32_t>(number.column.integer(row.index)), name[row],
+                       busy_ns[row] * seconds_per_ns, idle_ns[row] * seconds_per_ns});
+  }
   return devices;
 }
 
@@ -255,13 +246,12 @@ std::vector<std::string> gpu_warnings(const Analysis& analysis) {
       Loss{"unattributed", "operation", "from an unknown call: shown under `unknown entry`"},
       Loss{"late", "operation", "reported very late: that time also counts as idle"}};
   if (!has_gpu_data(analysis.experiment())) return {};
-  const database::Table& table = analysis.experiment().database->tables().table("gpu_losses");
+  const SourceTable table(analysis, "gpu_losses");
   std::vector<std::string> warnings;
   for (const Loss& loss : losses) {
     std::uint64_t count = 0;
-    for_each_chosen_row(analysis, table, [&](std::size_t row, const Thread& /*stream*/) {
-      count += table.column(loss.column).integer(row);
-    });
+    const auto lost = table.counts(loss.column);
+    for (const SourceTable::Row& row : table.rows()) count += static_cast<std::uint64_t>(lost[row]);
     if (count > 0)
       warnings.push_back(
           fmt::format("{} {}.", counted(count, "GPU " + std::string(loss.noun)), loss.consequence));

@@ -1,8 +1,5 @@
 #include "viewer-cli/model/gpu_frames.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <optional>
 
 #include "viewer-cli/model/activity.hpp"
@@ -10,12 +7,6 @@
 
 namespace sonde::viewer {
 namespace {
-
-using Words = std::initializer_list<std::string_view>;
-
-bool starts_with_any(std::string_view text, Words prefixes) {
-  return std::ranges::any_of(prefixes, [text](std::string_view prefix) { return text.starts_with(prefix); });
-}
 
 // Programs have functions such as `cudaSolve`, so the prefix alone proves nothing.
 bool is_api_name(std::string_view name) {
@@ -28,18 +19,20 @@ bool is_api_name(std::string_view name) {
                                 "nvtxRange", "nvtxDomain", "clEnqueue", "clFinish", "clWaitForEvents"});
 }
 
+// What follows Python's site-packages/ or dist-packages/ in a path; empty if neither is there.
+std::string_view path_in_packages(std::string_view path) {
+  constexpr std::string_view directory = "-packages/";
+  const std::size_t start = path.rfind(directory);
+  return start == path.npos ? std::string_view() : path.substr(start + directory.size());
+}
+
 // Layers that launch on a program's behalf, always from the same line of their own.
 bool is_launching_layer(const Site& site) {
-  for (const std::string_view package :
-       {"/cupy/", "/cupy_backends/", "/jax/", "/jaxlib/", "/numba/", "/numba_cuda/", "/pycuda/", "/pyopencl/",
-        "/pytools/", "/torch/", "/triton/"}) {
-    const std::string_view path = site.module.empty() ? site.file : site.module;
-    const std::size_t packages = path.rfind("-packages/");
-    if (packages != path.npos && path.substr(path.find('/', packages)).starts_with(package)) return true;
-  }
-  if (site.file.starts_with("<generated: 'pyopencl")) return true;
-  const std::string name = site.short_name();
-  return starts_with_any(name, {"Kokkos::", "RAJA::", "thrust::", "cub::", "cl::"});
+  return starts_with_any(path_in_packages(site.module.empty() ? site.file : site.module),
+                         {"cupy/", "cupy_backends/", "jax/", "jaxlib/", "numba/", "numba_cuda/", "pycuda/",
+                          "pyopencl/", "pytools/", "torch/", "triton/"}) ||
+         site.file.starts_with("<generated: 'pyopencl") ||
+         starts_with_any(site.short_name(), {"Kokkos::", "RAJA::", "thrust::", "cub::", "cl::"});
 }
 
 }  // namespace
@@ -98,9 +91,7 @@ ProgramPlace ProgramPlaces::search(Node node, SiteId kernel, bool takes_inlined)
 
 std::string place_text(const CallTree& tree, const ProgramPlace& place) {
   if (place.function == SiteId::root) return "";
-  const std::string name = tree.site(place.function).short_name(),
-                    location = tree.site(place.line).location();
-  return location.empty() || name.find(location) != name.npos ? name : fmt::format("{} ({})", name, location);
+  return with_place(tree.site(place.function).short_name(), tree.site(place.line).location());
 }
 
 }  // namespace sonde::viewer

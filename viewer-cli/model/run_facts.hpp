@@ -34,6 +34,7 @@ struct Process {
   double system_seconds = 0;
   double paused_cpu_seconds = 0;
 
+  double cpu_seconds() const { return user_seconds + system_seconds; }
   bool ended_early() const { return !is_child && !skipped && ending == "none"; }
 };
 

@@ -28,7 +28,7 @@ class TextDialog final : public Dialog {
     top_ = std::clamp(top_, 0, std::max(static_cast<int>(lines.size()) - height_, 0));
     lines.erase(lines.begin(), lines.begin() + top_);
     if (height_ > 0 && static_cast<int>(lines.size()) > height_)
-      lines[height_ - 1].cut_to(size.width - 7).pad_to(size.width - 6).add("more ↓", Style::loop);
+      mark_more_below(lines[height_ - 1], size.width);
     return lines;
   }
 
@@ -130,10 +130,10 @@ Lines details_of(const Focus& focus, Node node, int width) {
   const auto add = [&](std::string_view what, const std::string& text) {
     append(lines, wrap(Line(what, Style::faint).pad_to(10), text, width));
   };
-  const bool is_group = focus.row->kind == Kind::module || focus.row->kind == Kind::file;
   add("kind", (focus.row->inlined ? "inlined " : "") + std::string(kind_name(focus.row->kind)));
-  if (!site.file.empty() && !is_group) add("source", fmt::format("{}:{}", site.file, site.line));
-  if (!site.module.empty() && !is_group)
+  if (!site.file.empty() && !is_group(focus.row->kind))
+    add("source", fmt::format("{}:{}", site.file, site.line));
+  if (!site.module.empty() && !is_group(focus.row->kind))
     add("module",
         site.offset != 0 ? fmt::format("{}+{:#x}", site.module, site.offset) : std::string(site.module));
   lines.emplace_back();
@@ -151,7 +151,7 @@ Lines details_of(const Focus& focus, Node node, int width) {
                    Line(quantity(cost.exclusive, column.unit)), share(cost.exclusive)});
   }
   append(lines, costs.lines(width));
-  if (is_group) return lines;
+  if (is_group(focus.row->kind)) return lines;
   append(lines, {Line(), Line("Its costliest call path", Style::heading)});
   for (const Node frame : analysis.tree().stack(node)) {
     const Site& step = analysis.tree().site_at(frame);

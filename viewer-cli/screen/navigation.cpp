@@ -19,11 +19,10 @@ bool is_same_place(const Site& one, const Site& other) {
 
 Row* counterpart_among(const Outline& from, const Row& row, Outline& to, Row& parent) {
   const CallTree &old_tree = from.analysis().tree(), &new_tree = to.analysis().tree();
-  const bool is_group = row.kind == Kind::module || row.kind == Kind::file;
   const std::vector<Row*>& children = to.children(parent);
   const auto found = std::ranges::find_if(children, [&](const Row* child) {
     if (child->kind != row.kind) return false;
-    if (is_group) return to.full_name(*child) == from.full_name(row);
+    if (is_group(row.kind)) return to.full_name(*child) == from.full_name(row);
     return is_same_place(new_tree.site(child->site), old_tree.site(row.site)) &&
            (from.shape() != to.shape() || is_same_place(new_tree.site(child->call), old_tree.site(row.call)));
   });
@@ -94,9 +93,8 @@ Row& row_for(Outline& outline, Node node) {
                                         : std::ranges::binary_search(child->nodes, wanted);
   };
   Row* row = &outline.root();
-  while (!is_top_down(outline.shape())
-             ? row->kind == Kind::root || row->kind == Kind::module || row->kind == Kind::file
-             : !std::ranges::binary_search(row->nodes, wanted)) {
+  while (!is_top_down(outline.shape()) ? row->kind == Kind::root || is_group(row->kind)
+                                       : !std::ranges::binary_search(row->nodes, wanted)) {
     const auto child = std::ranges::find_if(outline.children(*row), leads_there);
     if (child == row->children.end()) break;
     row = *child;

@@ -38,8 +38,7 @@ class PagePane final : public Pane {
     if (cursor_ < top_ || cursor_ >= end()) cursor_ = -1;
     Lines lines(lines_.begin() + top_, lines_.begin() + end());
     if (cursor_ >= 0) lines[cursor_ - top_].pad_to(size.width).select();
-    if (end() < count() && cursor_ != end() - 1)
-      lines.back().cut_to(size.width - 7).pad_to(size.width - 6).add("more ↓", Style::loop);
+    if (end() < count() && cursor_ != end() - 1) mark_more_below(lines.back(), size.width);
     return lines;
   }
 

@@ -91,6 +91,11 @@ bool Scroller::handle(const Event& event) {
   return true;
 }
 
+void mark_more_below(Line& last, int width) {
+  const Line mark("more ↓", Style::loop);
+  last.cut_to(width - mark.width() - 1).pad_to(width - mark.width()).add(mark);
+}
+
 std::optional<int> next_match(int start, int count, Direction direction,
                               const std::function<bool(int)>& matches) {
   for (int step = 1; step <= count; ++step) {

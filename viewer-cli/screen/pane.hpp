@@ -102,6 +102,9 @@ class Scroller {
   bool wants_centre_ = false;
 };
 
+// Says, at the end of the last line in sight, that more follow.
+void mark_more_below(Line& last, int width);
+
 // The next position after `start`, going round, for which `matches` is true.
 std::optional<int> next_match(int start, int count, Direction direction,
                               const std::function<bool(int)>& matches);

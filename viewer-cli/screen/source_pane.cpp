@@ -47,8 +47,7 @@ class SourcePane final : public Pane {
     const Site& site = tree.site(id);
     if (site.file.empty()) return listing_.reset();
     open(site.file, id);
-    const bool is_group = focus.row->kind == Kind::file || focus.row->kind == Kind::module;
-    scroller_.centre(position_of(is_group                      ? listing_->costs().hottest_line()
+    scroller_.centre(position_of(is_group(focus.row->kind)     ? listing_->costs().hottest_line()
                                  : site.kind == Kind::function ? hottest_line_of(id)
                                                                : site.line));
   }

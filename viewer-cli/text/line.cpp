@@ -186,6 +186,14 @@ Lines wrap(const Line& lead, std::string_view text, int width, Style style) {
   return lines;
 }
 
+Lines warning_lines(std::string_view text, int width) {
+  return wrap(Line("! ", Style::warning), text, width, Style::warning);
+}
+
+Line more_rows(std::size_t count) {
+  return Line("  … " + std::to_string(count) + " more; --all shows them", Style::faint);
+}
+
 std::string repeated(std::string_view glyph, int count) {
   std::string text;
   for (int i = 0; i < count; ++i) text += glyph;

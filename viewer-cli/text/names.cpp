@@ -125,4 +125,10 @@ std::string fitted_name(std::string_view name, int width) {
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+std::string with_place(std::string_view name, std::string_view place) {
+  std::string text(name);
+  if (!place.empty() && name.find(place) == none) text.append(" (").append(place).append(")");
+  return text;
+}
+
 }  // namespace sonde::viewer

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -16,5 +18,12 @@ std::string_view without_module(std::string_view name);
 std::string fitted_name(std::string_view name, int width);
 
 std::string_view base_name(std::string_view path);
+
+// "solve (solver.c:12)", or the name alone if the place adds nothing.
+std::string with_place(std::string_view name, std::string_view place);
+
+inline bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [text](std::string_view prefix) { return text.starts_with(prefix); });
+}
 
 }  // namespace sonde::viewer

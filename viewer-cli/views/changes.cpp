@@ -96,7 +96,7 @@ void print_runs(const Comparison& comparison, Page& page) {
                  .add(facts));
   }
   for (const std::string& warning : comparison_warnings(comparison))
-    page.add(wrap(Line("! ", Style::warning), warning, page.width(), Style::warning));
+    page.add(warning_lines(warning, page.width()));
 }
 
 void print_scaling(const Comparison& comparison, Page& page) {
@@ -150,7 +150,7 @@ void print_changes(const Analysis& analysis, const ViewOptions& options, Page& p
   page.add(totals.lines(page.limit()));
   print_scaling(comparison, page);
 
-  const std::size_t shown = std::min(changes.size(), options.rows(15));
+  const std::size_t shown = options.rows_to_show(changes.size(), 15);
   TextTable table = change_table("function");
   for (const Change& change : std::span(changes).first(shown)) {
     const Site& site = analysis.tree().site(change.site);
@@ -163,8 +163,7 @@ void print_changes(const Analysis& analysis, const ViewOptions& options, Page& p
     page.heading("What changed");
     page.add(table.lines(page.limit()));
   }
-  if (shown < changes.size())
-    page.add(Line(fmt::format("  … {} more; --all shows them", changes.size() - shown), Style::faint));
+  if (shown < changes.size()) page.add(more_rows(changes.size() - shown));
   page.add(Line());
   page.add(
       wrap({},

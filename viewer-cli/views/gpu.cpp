@@ -6,7 +6,7 @@
 #include <cmath>
 #include <utility>
 
-#include "viewer-cli/text/table.hpp"
+#include "viewer-cli/views/site_table.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -15,8 +15,6 @@ using WorkKind = GpuWork::Kind;
 using Cells = std::vector<Line>;
 
 constexpr Align left = Align::left;
-
-Line number(double value, Unit unit) { return Line(value != 0 ? quantity(value, unit) : ""); }
 
 Line rate(double per_second, Unit unit) {
   return Line(per_second != 0 ? quantity(per_second, unit) + "/s" : "");
@@ -66,8 +64,8 @@ class GpuPage {
                    return Cells{name(work.site),
                                 Line(seconds(work.seconds)),
                                 Line(percent(share_of(work.seconds, total))),
-                                number(work.count, Unit::count),
-                                number(share_of(work.seconds, work.count), Unit::seconds),
+                                cell(work.count, Unit::count),
+                                cell(share_of(work.seconds, work.count), Unit::seconds),
                                 from(work.from)};
                  });
   }
@@ -93,12 +91,12 @@ class GpuPage {
                                 : Line(known);
                    };
                    return Cells{name(work.site),
-                                number(work.shortest, Unit::seconds),
-                                number(work.longest, Unit::seconds),
+                                cell(work.shortest, Unit::seconds),
+                                cell(work.longest, Unit::seconds),
                                 shape(work.grid, "GKER:BLKS_ACUMU"),
                                 shape(work.block, "GKER:BLK_THR_ACUMU"),
-                                number(mean("GKER:THR_REG_ACUMU"), Unit::count),
-                                number(mean("GKER:BLK_SM_ACUMU"), Unit::bytes),
+                                cell(mean("GKER:THR_REG_ACUMU"), Unit::count),
+                                cell(mean("GKER:BLK_SM_ACUMU"), Unit::bytes),
                                 Line(work.occupancy() ? percent(*work.occupancy()) : "")};
                  });
   }
@@ -146,8 +144,8 @@ class GpuPage {
                      traits.emplace_back("pageable");
                    return Cells{kind(work),
                                 Line(seconds(work.seconds)),
-                                number(work.count, Unit::count),
-                                number(work.bytes, Unit::bytes),
+                                cell(work.count, Unit::count),
+                                cell(work.bytes, Unit::bytes),
                                 rate(share_of(work.bytes, work.seconds), Unit::bytes),
                                 Line(joined(traits, ", "), Style::warning),
                                 from(work.from)};
@@ -157,8 +155,8 @@ class GpuPage {
   void host_calls() {
     work_section("Waits and allocations, in the host's time", is_host_call,
                  {{"kind", left}, {"time"}, {"count"}, {"bytes"}, {"from", left}}, [&](const GpuWork& work) {
-                   return Cells{kind(work), Line(seconds(work.seconds)), number(work.count, Unit::count),
-                                number(work.bytes, Unit::bytes), from(work.from)};
+                   return Cells{kind(work), Line(seconds(work.seconds)), cell(work.count, Unit::count),
+                                cell(work.bytes, Unit::bytes), from(work.from)};
                  });
   }
 
@@ -202,7 +200,7 @@ class GpuPage {
     for (const GpuWork& work : profile_.work) {
       if (is_host_call(work) || shown++ >= most_rows_) continue;
       table.add_row({is_kernel(work) ? name(work.site) : kind(work), Line(seconds(work.seconds)),
-                     number(work.count, Unit::count), from(work.from)},
+                     cell(work.count, Unit::count), from(work.from)},
                     work.site);
     }
     if (shown > 0) append(lines, table.lines(width_));
@@ -250,8 +248,7 @@ class GpuPage {
     if (!lines.empty()) lines.emplace_back();
     lines.push_back(Line(title, Style::heading));
     append(lines, table.lines(width_));
-    if (left_out > 0)
-      lines.push_back(Line(fmt::format("  … {} more; --all shows them", left_out), Style::faint));
+    if (left_out > 0) lines.push_back(more_rows(left_out));
   }
 
   const Analysis& analysis_;
@@ -267,9 +264,8 @@ class GpuPage {
 void print_gpu(const Analysis& analysis, const ViewOptions& options, Page& page) {
   constexpr std::size_t usual_rows = 10;
   require_gpu_data(analysis);
-  for (const std::string& warning : gpu_warnings(analysis))
-    page.add(wrap(Line("! ", Style::warning), warning, page.width(), Style::warning));
-  GpuPage gpu(analysis, page.limit(), options.rows(usual_rows), options.full_names);
+  for (const std::string& warning : gpu_warnings(analysis)) page.add(warning_lines(warning, page.width()));
+  GpuPage gpu(analysis, page.limit(), options.most_rows(usual_rows), options.full_names);
   gpu.devices();
   gpu.kernels();
   gpu.shapes();

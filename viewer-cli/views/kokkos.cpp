@@ -11,7 +11,7 @@ namespace {
 
 void print_kernels(const KokkosProfile& kokkos, const ViewOptions& options, Page& page) {
   if (kokkos.kernels.empty()) return;
-  const std::size_t shown = rows_to_show(options, kokkos.kernels.size(), 12);
+  const std::size_t shown = options.rows_to_show(kokkos.kernels.size(), 12);
   TextTable table({{"host time"}, {"launches"}, {"each"}, {"kind", Align::left}, {"label", Align::left}});
   for (const KokkosKernel& kernel : std::span(kokkos.kernels).first(shown)) {
     table.add_row({cell(kernel.seconds, Unit::seconds), count_cell(kernel.launches),
@@ -48,7 +48,7 @@ void print_space(const CallTree& tree, const KokkosProfile& kokkos, const Kokkos
   page.add(draw_plot({title, usage, Unit::bytes, "0", seconds(space.usage.back().seconds)}, page.width(), 9));
   const auto count =
       static_cast<std::size_t>(std::ranges::count(kokkos.labels, space.name, &KokkosLabel::space));
-  const std::size_t shown = rows_to_show(options, count, 10);
+  const std::size_t shown = options.rows_to_show(count, 10);
   TextTable table({{"at peak"},
                    {"at most"},
                    {"allocated"},
@@ -69,7 +69,7 @@ void print_space(const CallTree& tree, const KokkosProfile& kokkos, const Kokkos
 
 void print_copies(const CallTree& tree, const KokkosProfile& kokkos, const ViewOptions& options, Page& page) {
   if (kokkos.copies.empty()) return;
-  const std::size_t shown = rows_to_show(options, kokkos.copies.size(), 10);
+  const std::size_t shown = options.rows_to_show(kokkos.copies.size(), 10);
   TextTable table({{"bytes"},
                    {"times"},
                    {"host time"},

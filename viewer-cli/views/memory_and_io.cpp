@@ -51,7 +51,7 @@ Source io_source() {
 
 bool has_any(const Experiment& experiment, const Source& source) {
   return !experiment.is_comparison() && std::ranges::any_of(source.measures, [&](const Measure& measure) {
-    return metric_named(experiment, measure.metric).has_value();
+    return experiment.metric_named(measure.metric).has_value();
   });
 }
 
@@ -70,7 +70,7 @@ std::vector<SiteCosts> sites_of(const Analysis& analysis, const Source& source) 
 void print_section(const Analysis& analysis, const Source& source, Section section,
                    std::vector<SiteCosts> sites, const ViewOptions& options, Page& page) {
   const auto is_missing = [&](std::size_t column) {
-    return !metric_named(analysis.experiment(), source.measures[column].metric);
+    return !analysis.experiment().metric_named(source.measures[column].metric);
   };
   const bool is_timed = unit_of(source.measures[section.columns[0]].metric) == Unit::seconds;
   // hpcrun's IO has no times, and its bytes serve as well.
@@ -92,7 +92,7 @@ void print_section(const Analysis& analysis, const Source& source, Section secti
   headings.insert(headings.end(), {{"call", Align::left}, {"in", Align::left}, {"called from", Align::left}});
   TextTable table(headings);
   const CallTree& tree = analysis.tree();
-  const std::size_t shown = rows_to_show(options, sites.size(), 10);
+  const std::size_t shown = options.rows_to_show(sites.size(), 10);
   for (const SiteCosts& site : std::span(sites).first(shown)) {
     std::vector<Line> cells;
     for (const std::size_t column : section.columns) {
@@ -129,7 +129,7 @@ void write_source_sites(const Analysis& analysis, const Source& source, const Vi
   columns.insert(columns.end(), {"caller", "call"});
   data.table("sites", columns);
   const CallTree& tree = analysis.tree();
-  for (const SiteCosts& site : std::span(sites).first(rows_to_show(options, sites.size(), SIZE_MAX))) {
+  for (const SiteCosts& site : std::span(sites).first(options.rows_to_show(sites.size()))) {
     std::vector<Value> values = with_site({site.values.begin(), site.values.end()}, tree, site.site);
     for (const SiteId function : {site.caller.function, site.callee})
       values.push_back(function == SiteId::root ? Value() : tree.site(function).full_name());
@@ -143,7 +143,7 @@ bool has_memory(const Experiment& experiment) { return has_any(experiment, memor
 
 void print_memory(const Analysis& analysis, const ViewOptions& options, Page& page) {
   print_source_sites(analysis, memory_source(), options, page);
-  const std::optional<std::size_t> metric = metric_named(analysis.experiment(), "Bytes Allocated");
+  const std::optional<std::size_t> metric = analysis.experiment().metric_named("Bytes Allocated");
   const std::string_view event = metric ? analysis.experiment().metrics[*metric].event : "";
   const std::optional<double> period = parse_number(event.substr(event.find('@') + 1));
   if (!period || *period <= 1) return;

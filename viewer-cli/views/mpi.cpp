@@ -42,7 +42,7 @@ void print_rank_times(const MpiProfile& mpi, const ViewOptions& options, Page& p
     times.push_back(rank.calls.seconds.sum);
   }
   page.heading("Time in MPI, by rank");
-  const std::size_t shown = rows_to_show(options, ranks.size(), ranks.size() > 16 ? 8 : 16);
+  const std::size_t shown = options.rows_to_show(ranks.size(), ranks.size() > 16 ? 8 : 16);
   if (shown < ranks.size()) {
     page.add(draw_plot({"", times, Unit::seconds, fmt::format("rank {}", ranks.front()),
                         fmt::format("rank {}", ranks.back())},
@@ -68,7 +68,7 @@ void print_rank_times(const MpiProfile& mpi, const ViewOptions& options, Page& p
 
 void print_sites(const CallTree& tree, const MpiProfile& mpi, const ViewOptions& options, Page& page) {
   const bool is_wide = page.width() >= 110;
-  const std::size_t shown = rows_to_show(options, mpi.sites.size(), 15);
+  const std::size_t shown = options.rows_to_show(mpi.sites.size(), 15);
   std::vector<TextTable::Heading> headings{
       {"mean"}, {"max"}, {"calls"}, {"out"}, {"in"}, {"call", Align::left}, {"from", Align::left}};
   if (is_wide) headings.insert(headings.begin(), {"min"});
@@ -129,7 +129,7 @@ void write_mpi(const Analysis& analysis, const ViewOptions& options, DataWriter&
   data.table("sites",
              with_site_columns({"call", "kind", "calls", "seconds", "min_rank_seconds", "max_rank_seconds",
                                 "min_call_seconds", "max_call_seconds", "out_bytes", "in_bytes"}));
-  for (const MpiSite& site : std::span(mpi.sites).first(rows_to_show(options, mpi.sites.size(), SIZE_MAX))) {
+  for (const MpiSite& site : std::span(mpi.sites).first(options.rows_to_show(mpi.sites.size()))) {
     const Tally times = seconds_over_ranks(site, mpi.ranks.size());
     data.row(
         with_site({site.name(), site.kind, site.total.count, times.sum, times.min, times.max,

@@ -41,7 +41,7 @@ void print_openmp(const Analysis& analysis, const ViewOptions& options, Page& pa
   const Unit unit = analysis.metric().unit;
   TextTable table(
       {{"work"}, {"waiting"}, {"busiest"}, {"mean"}, {"threads"}, {"times"}, {"opened in", Align::left}});
-  for (const ParallelRegion& region : regions_of(analysis, rows_to_show(options, SIZE_MAX, 20))) {
+  for (const ParallelRegion& region : regions_of(analysis, options.most_rows(20))) {
     const auto [busiest, mean] = busiest_and_mean(region);
     table.add_row(
         {cell(region.work, unit), cell(region.in_runtime, unit), cell(busiest, unit), cell(mean, unit),
@@ -59,7 +59,7 @@ void print_openmp(const Analysis& analysis, const ViewOptions& options, Page& pa
 }
 
 void write_openmp(const Analysis& analysis, const ViewOptions& options, DataWriter& data) {
-  const std::vector<ParallelRegion> regions = regions_of(analysis, rows_to_show(options, SIZE_MAX, SIZE_MAX));
+  const std::vector<ParallelRegion> regions = regions_of(analysis, options.most_rows());
   data.fact("idle", idle_cost(analysis));
   data.table("regions", with_site_columns({"count", "threads", "work", "waiting", "busiest", "mean"}));
   for (const ParallelRegion& region : regions) {

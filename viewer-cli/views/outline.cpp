@@ -156,7 +156,7 @@ void Outline::gather_places(const Row& row, Kind kind, Gatherer& gatherer) const
     std::uint32_t& index = by_site[index_of(here.site)];
     if (index == unseen) {
       const Site& site = tree_.site(here.site);
-      const bool by_paths = kind == Kind::module || kind == Kind::file;
+      const bool by_paths = is_group(kind);
       index = gatherer.rows.size();
       if (by_paths) {
         index = by_path.try_emplace(kind == Kind::file && !site.file.empty() ? site.file : site.module, index)
@@ -182,7 +182,7 @@ const std::vector<Row*>& Outline::children(Row& row) {
     gather_places(row, kind_at_top(shape_), gatherer);
   } else if (shape_ == Shape::bottom_up) {
     gather_callers(row, gatherer);
-  } else if (row.kind == Kind::module || row.kind == Kind::file) {
+  } else if (is_group(row.kind)) {
     gather_places(row, row.kind == Kind::module ? Kind::file : Kind::function, gatherer);
   } else {
     gather_statements(row, gatherer);
@@ -209,7 +209,7 @@ Row& Outline::detached_row(std::vector<Node> nodes) {
 
 bool Outline::may_have_children(const Row& row) const {
   if (row.has_grown) return !row.children.empty();
-  if (row.kind == Kind::root || row.kind == Kind::module || row.kind == Kind::file) return true;
+  if (row.kind == Kind::root || is_group(row.kind)) return true;
   if (shape_ == Shape::bottom_up) return row.kind != Kind::entry;
   return row.kind != Kind::line &&
          std::ranges::any_of(row.nodes, [&](Node node) { return tree_[node].end > node + 1; });
@@ -333,7 +333,7 @@ std::string Outline::name(const Row& row) const {
 
 std::string Outline::full_name(const Row& row) const {
   const Site& site = tree_.site(row.site);
-  if (row.kind != Kind::module && row.kind != Kind::file) return site.full_name();
+  if (!is_group(row.kind)) return site.full_name();
   const std::string_view path = row.kind == Kind::module ? site.module : site.file;
   return path.empty() ? name(row) : std::string(path);
 }

@@ -62,7 +62,7 @@ class Selection {
       const bool found = level.found || !search_ || search_->finds(row);
       if (!found && !leads_to_match(row)) return false;
       if (options_.hot_path && std::ranges::find(hot_path_, &row) == hot_path_.end()) return false;
-      if (level.shown >= options_.limit.value_or(SIZE_MAX) || (found && is_small(row))) {
+      if (level.shown >= options_.most_rows() || (found && is_small(row))) {
         leave_out(row, level);
         return false;
       }
@@ -192,14 +192,14 @@ void write_outline(const Analysis& analysis, Shape shape, const ViewOptions& opt
       [&](const Row& row) {
         const CallTree& tree = analysis.tree();
         const Site &site = tree.site(row.site), &call = tree.site(row.call);
-        const bool is_group = row.kind == Kind::module || row.kind == Kind::file;
         const std::string_view module =
             row.kind == Kind::line ? tree.site_at(tree[row.nodes.front()].frame).module : site.module;
         write(row.depth,
               {kind_name(row.kind), outline.full_name(row), row.inlined, text_or_nothing(module),
                text_or_nothing(row.kind == Kind::module ? "" : site.file),
-               number_or_nothing(is_group ? 0 : site.line), number_or_nothing(is_group ? 0 : site.offset),
-               text_or_nothing(call.file), number_or_nothing(call.line)},
+               number_or_nothing(is_group(row.kind) ? 0 : site.line),
+               number_or_nothing(is_group(row.kind) ? 0 : site.offset), text_or_nothing(call.file),
+               number_or_nothing(call.line)},
               row.costs);
       },
       [&](const Row& parent, std::size_t count, const std::vector<Cost>& costs) {

@@ -59,13 +59,13 @@ void print_processes(const Analysis& analysis, const ViewOptions& options, Page&
                    {"ending", Align::left},
                    {"process", Align::left}});
   const std::vector<Listed> listed = listed_processes(analysis);
-  const std::size_t shown = std::min(listed.size(), options.limit.value_or(SIZE_MAX));
+  const std::size_t shown = options.rows_to_show(listed.size());
   for (const Listed& item : std::span(listed).first(shown)) {
     const Process& process = *item.process;
     table.add_row(
         {Line(std::to_string(item.id)), Line(std::to_string(process.rank)),
          Line(quantity(item.value, analysis.metric().unit)), Line(seconds(process.wall_seconds)),
-         Line(seconds(process.user_seconds + process.system_seconds)),
+         Line(seconds(process.cpu_seconds())),
          Line(quantity(static_cast<double>(process.peak_memory_bytes), Unit::bytes)), ending_of(process),
          Line(process.is_child ? "child " : "", Style::loop)
              .add(process.command)

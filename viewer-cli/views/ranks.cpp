@@ -183,12 +183,11 @@ void print_ranks(const Analysis& analysis, const ViewOptions& options, Page& pag
   }
   page.add(distribution.list_heading(page.width()));
   const std::size_t count = distribution.size();
-  const std::size_t shown = std::min(count, options.limit.value_or(options.all ? count : usual_rows));
+  const std::size_t shown = options.rows_to_show(count, usual_rows);
   const std::size_t last = shown < count && !options.limit ? smallest_shown : 0;
   for (std::size_t position = 0; position < shown - last; ++position)
     page.add(distribution.list_row(position, page.width()));
-  if (shown < count)
-    page.add(Line(fmt::format("  … {} more; --all shows them", count - shown), Style::faint));
+  if (shown < count) page.add(more_rows(count - shown));
   for (std::size_t position = count - last; position < count; ++position)
     page.add(distribution.list_row(position, page.width()));
 }
@@ -208,7 +207,7 @@ void write_ranks(const Analysis& analysis, const ViewOptions& options, DataWrite
   const std::size_t first_activity = columns.size();
   for (const Activity activity : all_activities) columns.emplace_back(activity_name(activity));
   data.table("rows", columns);
-  const std::size_t shown = std::min(distribution.size(), options.limit.value_or(SIZE_MAX));
+  const std::size_t shown = options.rows_to_show(distribution.size());
   for (std::size_t position = 0; position < shown; ++position) {
     const std::size_t member = distribution.member_at(position);
     const Thread& thread = *whole.members[member].first;

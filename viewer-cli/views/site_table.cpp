@@ -1,9 +1,5 @@
 #include "viewer-cli/views/site_table.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
 namespace sonde::viewer {
 
 Line cell(double value, Unit unit) { return Line(value != 0 ? quantity(value, unit) : ""); }
@@ -19,13 +15,9 @@ Line site_cell(const CallTree& tree, const CallSite& site) {
   return Line(name).add(place.empty() || name.starts_with(place) ? "" : "  " + place, Style::faint);
 }
 
-std::size_t rows_to_show(const ViewOptions& options, std::size_t count, std::size_t usual) {
-  return std::min(count, options.rows(usual));
-}
-
 void add_table(Page& page, const TextTable& table, std::size_t left_out) {
   page.add(table.lines(page.limit()));
-  if (left_out > 0) page.add(Line(fmt::format("  … {} more; --all shows them", left_out), Style::faint));
+  if (left_out > 0) page.add(more_rows(left_out));
 }
 
 std::vector<std::string> with_site_columns(std::vector<std::string> columns) {

@@ -15,8 +15,6 @@ Line count_cell(double count);
 
 Line site_cell(const CallTree& tree, const CallSite& site);
 
-// How many of `count` rows to show.
-std::size_t rows_to_show(const ViewOptions& options, std::size_t count, std::size_t usual);
 void add_table(Page& page, const TextTable& table, std::size_t left_out = 0);
 
 // Add `function`, `file` and `line`.

@@ -233,7 +233,7 @@ void print_source(const Analysis& analysis, const ViewOptions& options, Page& pa
   const LineChoice choice(analysis, options, usual_share);
   std::size_t shown = 0;
   for (const auto& [path, exclusive] : costs.files()) {
-    if (shown == options.limit.value_or(SIZE_MAX)) break;
+    if (shown == options.most_rows()) break;
     CostedFile file = costs.file(path);
     const std::vector<std::uint32_t> chosen = choice.in(file);
     if (chosen.empty()) continue;
@@ -262,7 +262,7 @@ void write_source(const Analysis& analysis, const ViewOptions& options, DataWrit
   const LineChoice choice(analysis, options, 0);
   data.table("rows", {"file", "line", "function", "loop", "text", "inclusive", "exclusive"});
   for (const auto& [path, exclusive] :
-       std::span(costs.files()).first(std::min(costs.files().size(), options.limit.value_or(SIZE_MAX)))) {
+       std::span(costs.files()).first(options.rows_to_show(costs.files().size()))) {
     const Listing listing(analysis, costs.file(path));
     for (const std::uint32_t number : choice.in(listing.costs())) {
       const CostedLine& line = listing.costs().lines.at(number);

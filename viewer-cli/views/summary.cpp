@@ -85,8 +85,7 @@ class SummaryPage {
     other_metrics();
     if (const std::string limits = analysis_.settings().limits(); !limits.empty())
       append(lines, wrap({}, "Limited to: " + limits, width_, Style::loop));
-    for (const std::string& warning : trust.warnings)
-      append(lines, wrap(Line("! ", Style::warning), warning, width_, Style::warning));
+    for (const std::string& warning : trust.warnings) append(lines, warning_lines(warning, width_));
   }
 
   void findings(std::size_t most) {
@@ -211,7 +210,7 @@ class SummaryPage {
     heading("Measurement");
     for (const std::string& remark : trust.remarks) append(lines, wrap(Line("  "), remark, width_));
     if (!trust.coverage.empty()) add_extra(wrap(Line("  "), trust.coverage, width_), Spare::coverage);
-    const std::size_t shown = std::min(notes.size(), options_.rows(3));
+    const std::size_t shown = options_.rows_to_show(notes.size(), 3);
     for (const std::string& note : std::span(notes).first(shown))
       append(lines, wrap(Line("  Note: ", Style::loop), note, width_));
     if (shown < notes.size())
@@ -271,17 +270,17 @@ Lines summary_lines(const Analysis& analysis, const ViewOptions& options, const 
   page.run(trust);
   if (analysis.total() != 0) {
     if (complete) {
-      page.findings(options.rows(3));
+      page.findings(options.most_rows(3));
     } else {
       page.heading("Findings are being worked out …");
     }
   }
   if (complete) page.gpu();
   if (analysis.total() != 0) {
-    page.hotspots("Hottest functions", hot_functions(analysis, options.rows(5)), complete);
+    page.hotspots("Hottest functions", hot_functions(analysis, options.most_rows(5)), complete);
   }
   if (analysis.total() != 0 && complete) {
-    page.hotspots("Hottest loops", hot_loops(analysis, options.rows(3)), true);
+    page.hotspots("Hottest loops", hot_loops(analysis, options.most_rows(3)), true);
     page.hottest_path();
     page.spread();
   }
@@ -309,7 +308,7 @@ void print_summary(const Analysis& analysis, const ViewOptions& options, Page& p
 
 void print_findings(const Analysis& analysis, const ViewOptions& options, Page& page) {
   SummaryPage summary(analysis, options, page.width());
-  summary.findings(options.limit.value_or(SIZE_MAX));
+  summary.findings(options.most_rows());
   if (summary.lines.empty())
     page.add(Line("Findings need a clock, such as CPUTIME, and this database has none."));
   page.add(summary.lines);

@@ -72,8 +72,8 @@ void write_summary(const Analysis& analysis, const ViewOptions& options, DataWri
   const Trust trust = assess(analysis);
   write_run(analysis, trust, data);
   write_findings(analysis, options, data);
-  write_hotspots(analysis, "functions", hot_functions(analysis, options.rows(20)), data);
-  write_hotspots(analysis, "loops", hot_loops(analysis, options.rows(20)), data);
+  write_hotspots(analysis, "functions", hot_functions(analysis, options.most_rows(20)), data);
+  write_hotspots(analysis, "loops", hot_loops(analysis, options.most_rows(20)), data);
   data.table("hot_path", {"kind", "name", "file", "line", "inclusive"});
   Outline outline(analysis, Shape::top_down);
   for (const Row* row : hot_path(outline, outline.root())) {

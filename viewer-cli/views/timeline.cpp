@@ -165,7 +165,7 @@ void print_timeline(const Analysis& analysis, const ViewOptions& options, Page& 
   const Window window = chosen_window(traces, options);
   const int depth = options.depth ? *options.depth - 1 : traces.telling_depth();
   const std::size_t count = traces.lanes().size();
-  const std::size_t shown = std::min(count, options.limit.value_or(options.all ? count : usual_lanes));
+  const std::size_t shown = options.rows_to_show(count, usual_lanes);
   Lines labels(1);
   int label_width = 0;
   for (std::size_t index = 0; index < shown; ++index)
@@ -202,7 +202,7 @@ void write_timeline(const Analysis& analysis, const ViewOptions& options, DataWr
                                        : std::vector<bool>(tree.sites.size(), true);
   data.fact("duration", traces.duration());
   data.table("rows", {"rank", "process", "thread", "stream", "start", "end", "name", "module"});
-  const std::size_t count = traces.lanes().size(), shown = std::min(count, options.limit.value_or(count));
+  const std::size_t count = traces.lanes().size(), shown = options.rows_to_show(count);
   for (std::size_t index = 0; index < shown; ++index) {
     const Thread& thread = *traces.lanes()[index * count / shown];
     Window open;

@@ -40,7 +40,7 @@ void count_processes(const Analysis& analysis, Trust& trust) {
     if (process.ended_early()) trust.ended_early.push_back(process.rank);
     if (process.skipped && !process.is_child) trust.skipped.push_back(process.rank);
     if (process.skipped) continue;
-    kernel += process.user_seconds + process.system_seconds - process.paused_cpu_seconds;
+    kernel += process.cpu_seconds() - process.paused_cpu_seconds;
     trust.wall_seconds =
         std::max(trust.wall_seconds, wall[{process.rank, process.pid}] += process.wall_seconds);
   }
@@ -179,7 +179,7 @@ void remark_on_time_off_cpu(const Analysis& analysis, Trust& trust) {
   std::map<std::uint32_t, double> by_rank;
   double most = 0;
   for (const Process& process : analysis.run().processes)
-    most = std::max(most, by_rank[process.rank] += process.user_seconds + process.system_seconds);
+    most = std::max(most, by_rank[process.rank] += process.cpu_seconds());
   if (trust.counts.samples == 0 || most > 0.7 * trust.wall_seconds) return;
   trust.remarks.push_back(
       fmt::format("No rank had a CPU for more than {} of the wall time; -e REALTIME shows the rest.",

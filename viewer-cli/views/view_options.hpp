@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -22,7 +23,11 @@ struct ViewOptions {
   std::string by;
   std::optional<double> from, to;  // seconds since the trace began
 
-  std::size_t rows(std::size_t usual) const { return limit.value_or(all ? SIZE_MAX : usual); }
+  // The most rows that a list may have, if it has `usual` by default.
+  std::size_t most_rows(std::size_t usual = SIZE_MAX) const { return limit.value_or(all ? SIZE_MAX : usual); }
+  std::size_t rows_to_show(std::size_t count, std::size_t usual = SIZE_MAX) const {
+    return std::min(count, most_rows(usual));
+  }
 };
 
 }  // namespace sonde::viewer

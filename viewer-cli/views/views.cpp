@@ -88,7 +88,7 @@ void print_view(const View& view, const Analysis& analysis, const ViewOptions& o
     page.add(title.add(limits.empty() ? "" : " · " + limits, Style::loop));
     if (const auto& comparison = analysis.experiment().comparison) {
       for (const std::string& warning : comparison_warnings(*comparison))
-        page.add(wrap(Line("! ", Style::warning), warning, page.width(), Style::warning));
+        page.add(warning_lines(warning, page.width()));
     }
     page.add(Line());
   }
