@@ -29,7 +29,7 @@ class GpuFinder {
       idle_ += device.idle;
     }
     for (const GpuWork& work : profile_.work) {
-      if (work.kind <= WorkKind::fill) operations_ += work.count;
+      if (!is_host_call(work)) operations_ += work.count;
       if (work.kind == WorkKind::kernel) kernel_seconds_ += work.seconds;
       if (work.kind == WorkKind::wait) idle_in_waits_ += work.idle;
       if (work.kind == WorkKind::allocation) allocations_ += work.count;
@@ -43,7 +43,8 @@ class GpuFinder {
       const bool is_tiny =
           work.count >= many_launches * devices_ && work.seconds < tiny_kernel_seconds * work.count;
       const bool is_repeated = work.count >= many_calls * devices_;
-      if (work.kind == WorkKind::kernel) is_tiny ? tiny_launches(work) : hot_kernel(work);
+      if (is_kernel(work) && is_tiny) tiny_launches(work);
+      if (is_kernel(work) && !is_tiny) hot_kernel(work);
       if (work.kind == WorkKind::copy && is_repeated) blocking_copies(work);
       if (work.kind == WorkKind::migration) migration(work);
       // Many allocations that are never given back are a program's set-up.

@@ -14,7 +14,10 @@ namespace {
 
 constexpr double deviations_for_99_9 = 3.29;
 
-std::vector<double> inclusive_variances(const Analysis& analysis, std::size_t threads) {
+// A cost is uncertain by its two ends on each thread and, if it is entered repeatedly, by its binomial share
+// of the stretch that holds it (see visits.hpp). It is never worse known than a Poisson count.
+std::vector<double> inclusive_variances(const Analysis& analysis) {
+  const auto threads = static_cast<double>(analysis.threads().size());
   const CallTree& tree = analysis.tree();
   const std::vector<double>& costs = analysis.costs().inclusive;
   const double sample = analysis.metric().sample_weight;
@@ -22,7 +25,7 @@ std::vector<double> inclusive_variances(const Analysis& analysis, std::size_t th
   std::vector<double> variances(tree.size());
   for (Node node = 0; node < tree.size(); ++node) {
     const double cost = std::max(costs[node], 0.0);
-    const double of_ends = std::min(static_cast<double>(threads) * sample * sample / 4, sample * cost);
+    const double of_ends = std::min(threads * sample * sample / 4, sample * cost);
     const bool is_whole = stretches[node] == node && (node != root_node || !analysis.settings().zoom);
     const double stretch = stretches[node] == root_node ? analysis.metric().total : costs[stretches[node]];
     const double of_share = is_whole ? 0 : sample * cost * std::max(1 - share_of(cost, stretch), 0.0);
@@ -75,7 +78,7 @@ std::shared_ptr<const Experiment> compare(const Analysis& before, const Analysis
     const double scale = comparison.scaling == Scaling::weak ? 1 / static_cast<double>(run.units) : 1;
     run.sample = analysis.metric().sample_weight * scale;
     const std::vector<double>& costs = analysis.costs().inclusive;
-    const std::vector<double> variances = inclusive_variances(analysis, analysis.threads().size());
+    const std::vector<double> variances = inclusive_variances(analysis);
     for (Node node = 0; node < analysis.tree().size(); ++node) {
       const Node merged = matching.nodes.at(side)[node];
       if (merged == root_node && node != root_node) continue;

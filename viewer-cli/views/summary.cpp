@@ -123,7 +123,7 @@ class SummaryPage {
     add_extra(summary.work, Spare::gpu_work);
   }
 
-  void hotspots(std::string_view title, const std::vector<Hotspot>& spots, bool with_spread) {
+  void hotspots(std::string_view title, const std::vector<Hotspot>& spots, bool with_spread = true) {
     if (spots.empty()) return;
     const Grouping grouping = natural_grouping(analysis_);
     const bool has_spread = analysis_.threads().size() > 1;
@@ -198,10 +198,9 @@ class SummaryPage {
               .cut_to(width_));
     };
     heading(fmt::format("By {}", grouping_name(grouping)));
-    const Extent in_mpi = analysis_.activities().part(whole.added, Activity::in_mpi);
     if (!analysis_.metric().is_clock()) return describe("total", whole);
     describe("computing", analysis_.activities().part(whole.added, Activity::computing));
-    describe("in MPI", in_mpi);
+    describe("in MPI", analysis_.activities().part(whole.added, Activity::in_mpi));
   }
 
   void measurement(const Trust& trust) {
@@ -264,30 +263,10 @@ class SummaryPage {
   Unit unit_;
 };
 
-Lines summary_lines(const Analysis& analysis, const ViewOptions& options, const Page& target, bool complete) {
-  SummaryPage page(analysis, options, target.width());
-  const Trust trust = assess(analysis);
-  page.run(trust);
-  if (analysis.total() != 0) {
-    if (complete) {
-      page.findings(options.most_rows(3));
-    } else {
-      page.heading("Findings are being worked out …");
-    }
-  }
-  if (complete) page.gpu();
-  if (analysis.total() != 0) {
-    page.hotspots("Hottest functions", hot_functions(analysis, options.most_rows(5)), complete);
-  }
-  if (analysis.total() != 0 && complete) {
-    page.hotspots("Hottest loops", hot_loops(analysis, options.most_rows(3)), true);
-    page.hottest_path();
-    page.spread();
-  }
-  page.measurement(trust);
-  if (target.height() == 0 || options.all || options.limit) return std::move(page.lines);
+Lines fitted(SummaryPage summary, const ViewOptions& options, const Page& page) {
+  if (page.height() == 0 || options.all || options.limit) return std::move(summary.lines);
   // The shell's prompt follows, and after `sonde profile` a hint.
-  return fit(std::move(page.lines), page.extras, std::max(target.height() - 2, 0));
+  return fit(std::move(summary.lines), summary.extras, std::max(page.height() - 2, 0));
 }
 
 }  // namespace
@@ -298,12 +277,34 @@ void print_first_summary(const Analysis& analysis, const ViewOptions& options, P
     if (half == 0) analysis.costs();
     if (half == 1) analysis.activities();
   });
-  page.add(summary_lines(analysis, options, page, false));
+  SummaryPage summary(analysis, options, page.width());
+  const Trust trust = assess(analysis);
+  summary.run(trust);
+  if (analysis.total() != 0) {
+    summary.heading("Findings are being worked out …");
+    summary.hotspots("Hottest functions", hot_functions(analysis, options.most_rows(5)),
+                     /*with_spread=*/false);
+  }
+  summary.measurement(trust);
+  page.add(summary.lines);
 }
 
 void print_summary(const Analysis& analysis, const ViewOptions& options, Page& page) {
   if (analysis.experiment().is_comparison()) return print_changes(analysis, options, page);
-  page.add(summary_lines(analysis, options, page, true));
+  SummaryPage summary(analysis, options, page.width());
+  const Trust trust = assess(analysis);
+  const bool has_cost = analysis.total() != 0;
+  summary.run(trust);
+  if (has_cost) summary.findings(options.most_rows(3));
+  summary.gpu();
+  if (has_cost) {
+    summary.hotspots("Hottest functions", hot_functions(analysis, options.most_rows(5)));
+    summary.hotspots("Hottest loops", hot_loops(analysis, options.most_rows(3)));
+    summary.hottest_path();
+    summary.spread();
+  }
+  summary.measurement(trust);
+  page.add(fitted(std::move(summary), options, page));
 }
 
 void print_findings(const Analysis& analysis, const ViewOptions& options, Page& page) {
