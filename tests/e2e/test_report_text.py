@@ -1,6 +1,7 @@
 """The text of each view, against the files in golden/. SONDE_UPDATE_GOLDEN=1 rewrites them."""
 
 import os
+import random
 import re
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from harness import error_of, shared, sonde
 from made_up import Thread, make_database
 from made_up_runs import LONG_NAME, VIEWS, hostile, solver
+from pytest import approx
 
 GOLDEN = Path(__file__).with_name("golden")
 UNICODE = {"LC_ALL": "C.UTF-8"}
@@ -80,6 +82,16 @@ def test_a_thread_that_ran_for_a_moment_is_on_the_timeline():
     ]
     text = sonde("report", make_database("db", lanes), "--view", "timeline").stdout
     assert re.search(r"\nrank 1 +B\n", text) and "B brief" in text
+
+
+def test_calls_shorter_than_a_cell_are_on_the_timeline_in_proportion():
+    calls = random.Random(0).choices(["often", "seldom"], [3, 1], k=20_000)
+    trace = [(index / 1000, name) for index, name in enumerate([*calls, None])]
+    database = make_database("db", [Thread({"often": 15.0, "seldom": 5.0}, trace=trace)])
+    text = sonde("report", database, "--view", "timeline", "--width", "1000").stdout
+    cells = re.search(r"rank 0 (\w+)", text)[1]
+    assert cells.count("B") / len(cells) == approx(0.25, abs=0.04)
+    assert float(re.search(r"B seldom (\S+)%", text)[1]) == approx(25, abs=1.5)
 
 
 def test_long_names_are_shortened_unless_asked_for():

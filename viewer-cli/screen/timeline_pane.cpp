@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "viewer-cli/screen/panes.hpp"
 #include "viewer-cli/text/names.hpp"
@@ -136,13 +137,11 @@ class TimelinePane final : public Pane {
   int cursor_cell() const {
     return std::clamp(static_cast<int>((cursor_ - window_.from) / window_.length() * cells_), 0, cells_ - 1);
   }
-  Node node_under_cursor() const {
-    return probe_cells(*traces_, lane_, window_, cells_, depth_)[cursor_cell()];
-  }
+  Node node_under_cursor() const { return probe_cells(*traces_, lane_, window_, cells_)[cursor_cell()]; }
 
   // From the middle on, going round.
   int first_busy_cell() const {
-    const std::vector<Node> nodes = probe_cells(*traces_, lane_, window_, cells_, depth_);
+    const std::vector<Node> nodes = probe_cells(*traces_, lane_, window_, cells_);
     return next_match(cells_ / 2 + cells_ - 1, cells_, Direction::forward,
                       [&](int cell) { return nodes[cell] != root_node; })
         .value_or(0);
@@ -197,23 +196,25 @@ class TimelinePane final : public Pane {
     lanes_.fit((lane_count() + stride_ - 1) / stride_, most);
     lanes_shown_ = lanes_.end() - lanes_.top;
     Lines labels{Line(stride_ > 1 ? fmt::format("1 in {} of {}", stride_, lane_count()) : "", Style::faint)};
-    std::vector<Strip> strips;
+    std::vector<std::size_t> shown;
     for (int row = lanes_.top; row < lanes_.end(); ++row) {
       const int lane = row == lanes_.cursor ? lane_ : row * stride_;
       Line label = Line().add_cell(Line(lane_label(*traces_, lane)), label_width_ - 1);
       labels.push_back(lane == lane_ ? label.select() : label);
-      strips.push_back(strip_of(*traces_, probe_cells(*traces_, lane, window_, cells_, depth_), depth_));
+      shown.push_back(lane);
     }
-    palette_->choose(strips, wanted_sites());
+    palette_->choose(survey(*traces_, shown, window_, cells_, depth_), wanted_sites());
     Lines lanes{time_axis(window_, cells_)};
-    for (int row = lanes_.top; row < lanes_.end(); ++row)
-      lanes.push_back(palette_->draw(strips[row - lanes_.top], row == lanes_.cursor ? cursor_cell() : -1));
+    for (const std::size_t lane : shown) {
+      const Strip strip = strip_of(*traces_, probe_cells(*traces_, lane, window_, cells_), depth_);
+      lanes.push_back(palette_->draw(strip, std::cmp_equal(lane, lane_) ? cursor_cell() : -1));
+    }
     return side_by_side(labels, label_width_, lanes);
   }
 
   Lines draw_stack(int height, int first_row) {
     const CallTree& tree = analysis_->tree();
-    const std::vector<Node> nodes = probe_cells(*traces_, lane_, window_, cells_, depth_);
+    const std::vector<Node> nodes = probe_cells(*traces_, lane_, window_, cells_);
     std::vector<std::vector<Node>> stacks;
     int deepest = depth_ + 1;
     for (const Node node : nodes)

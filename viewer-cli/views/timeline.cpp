@@ -26,15 +26,8 @@ Window chosen_window(const Traces& traces, const ViewOptions& options) {
 
 }  // namespace
 
-std::vector<Node> probe_cells(const Traces& traces, std::size_t lane, Window window, int cells, int depth) {
-  const std::vector<Node> probes = traces.probe(lane, window.from, window.to, 3UL * cells);
-  const auto site = [&](Node node) { return traces.analysis().tree()[traces.frame_at(node, depth)].site; };
-  std::vector<Node> nodes;
-  for (std::size_t first = 0; first < probes.size(); first += 3) {
-    const SiteId left = site(probes[first]);
-    const bool is_outvoted = left != site(probes[first + 1]) && left == site(probes[first + 2]);
-    nodes.push_back(probes[is_outvoted ? first : first + 1]);
-  }
+std::vector<Node> probe_cells(const Traces& traces, std::size_t lane, Window window, int cells) {
+  std::vector<Node> nodes = traces.probe(lane, window.from, window.to, cells);
   // A thread that lived for a moment, or a stream of brief kernels, must not look as if it never ran.
   if (std::ranges::count(nodes, root_node) == cells)
     return traces.beginnings(lane, window.from, window.to, cells);
@@ -46,6 +39,19 @@ Strip strip_of(const Traces& traces, const std::vector<Node>& nodes, int depth) 
   strip.reserve(nodes.size());
   for (const Node node : nodes) strip.push_back(traces.analysis().tree()[traces.frame_at(node, depth)].site);
   return strip;
+}
+
+std::vector<Strip> survey(const Traces& traces, const std::vector<std::size_t>& lanes, Window window,
+                          int cells, int depth) {
+  constexpr std::size_t probes_in_all = 8000;
+  std::vector<Strip> strips;
+  for (const std::size_t lane : lanes) {
+    strips.push_back(
+        strip_of(traces, traces.probe(lane, window.from, window.to, probes_in_all / lanes.size()), depth));
+    // The cells themselves, since they may show something too brief for any probe to find.
+    strips.push_back(strip_of(traces, probe_cells(traces, lane, window, cells), depth));
+  }
+  return strips;
 }
 
 std::size_t Palette::slot_of(SiteId site) const { return std::ranges::find(slots_, site) - slots_.begin(); }
@@ -166,23 +172,21 @@ void print_timeline(const Analysis& analysis, const ViewOptions& options, Page& 
   const int depth = options.depth ? *options.depth - 1 : traces.telling_depth();
   const std::size_t count = traces.lanes().size();
   const std::size_t shown = options.rows_to_show(count, usual_lanes);
+  std::vector<std::size_t> chosen(shown);
+  for (std::size_t index = 0; index < shown; ++index) chosen[index] = index * count / shown;
   Lines labels(1);
   int label_width = 0;
-  for (std::size_t index = 0; index < shown; ++index)
-    label_width =
-        std::max(label_width, labels.emplace_back(lane_label(traces, index * count / shown)).width() + 1);
+  for (const std::size_t lane : chosen)
+    label_width = std::max(label_width, labels.emplace_back(lane_label(traces, lane)).width() + 1);
   label_width = std::min(label_width, page.width() / 3);
   const int cells = page.width() - label_width;
-  std::vector<Strip> strips;
-  strips.reserve(shown);
-  for (std::size_t index = 0; index < shown; ++index)
-    strips.push_back(
-        strip_of(traces, probe_cells(traces, index * count / shown, window, cells, depth), depth));
   Palette palette(analysis, page.has_colour());
-  palette.choose(strips, options.search ? analysis.matching_sites(*options.search, Analysis::Match::names)
-                                        : std::vector<bool>());
+  palette.choose(survey(traces, chosen, window, cells, depth),
+                 options.search ? analysis.matching_sites(*options.search, Analysis::Match::names)
+                                : std::vector<bool>());
   Lines lanes{time_axis(window, cells)};
-  for (const Strip& strip : strips) lanes.push_back(palette.draw(strip));
+  for (const std::size_t lane : chosen)
+    lanes.push_back(palette.draw(strip_of(traces, probe_cells(traces, lane, window, cells), depth)));
   page.add(side_by_side(labels, label_width, lanes));
   page.heading(fmt::format("Functions at depth {} of {}", std::min(depth, traces.deepest()) + 1,
                            traces.deepest() + 1));

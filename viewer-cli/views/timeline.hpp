@@ -21,9 +21,14 @@ struct Window {
 // The function in each cell of one line; the root where nothing ran.
 using Strip = std::vector<SiteId>;
 
-// For each cell, the node that stands for it: one whose function at `depth` fills most of the cell.
-std::vector<Node> probe_cells(const Traces& traces, std::size_t lane, Window window, int cells, int depth);
+// For each cell, the node that stands for it: what ran at its middle. A vote among several probes would
+// favour the commonest function.
+std::vector<Node> probe_cells(const Traces& traces, std::size_t lane, Window window, int cells);
 Strip strip_of(const Traces& traces, const std::vector<Node>& nodes, int depth);
+
+// Many more probes of some lanes than they have cells, for a palette's shares.
+std::vector<Strip> survey(const Traces& traces, const std::vector<std::size_t>& lanes, Window window,
+                          int cells, int depth);
 
 // Gives the functions that fill most cells a colour and a letter each, which they keep while they are on
 // show.
