@@ -136,6 +136,21 @@ def test_threads_are_idle_only_if_their_work_is_uneven(work, expected):
     assert [finding["function"] for finding in found] == expected
 
 
+@pytest.mark.parametrize("option", ["--zoom=solve", "--hide=read", "--fold=main"])
+def test_findings_are_of_the_whole_tree(option):
+    costs = {"main > solve > :3": (2.0, 3e6), "main > read > :9": (1.0, 9e6)}
+    profile = Profile(make_database("db", [Thread(costs)], metrics=["CPUTIME (sec)", "Bytes Live at Peak"]))
+    assert profile.findings[-1]["headline"].startswith("75.0% of the peak of the heap")
+    assert profile.report("findings", option)["findings"] == profile.findings
+
+
+def test_cycles_alone_are_not_said_to_show_nothing():
+    database = make_database("db", [Thread({"main > solve > loop 3": 9e9})], metrics=["cycles"])
+    (database / "sonde.db").unlink()
+    assert "Findings" not in Profile(database).text()
+    assert "Findings need a clock" in Profile(database).text("--view", "findings")
+
+
 @pytest.mark.parametrize(("argument", "expected"), [("rank", [("skewed", [1])]), ("0", [])])
 def test_a_real_run_is_blamed_only_if_it_is_skewed(argument, expected, tmp_path):
     source = (WORKLOADS / "shares.c").read_text()

@@ -27,18 +27,19 @@ std::set<std::uint32_t> ranks_to_ignore(const RunFacts& run) {
   return some_finished ? early : std::set<std::uint32_t>();
 }
 
-// A clock that counts cycles is scaled by the CPU time that the kernel counted.
-double seconds_per_unit(const Analysis& analysis) {
-  if (analysis.metric().unit == Unit::seconds) return 1;
+// A clock that counts cycles is scaled by the CPU time that the kernel counted. 0 if that is not known.
+double seconds_per_unit(const Metric& clock, const RunFacts& run) {
+  if (clock.unit == Unit::seconds) return 1;
   double kernel = 0;
-  for (const Process& process : analysis.run().processes) {
+  for (const Process& process : run.processes) {
     if (!process.skipped) kernel += process.cpu_seconds() - process.paused_cpu_seconds;
   }
-  return kernel / analysis.metric().total;
+  return share_of(kernel, clock.total);
 }
 
 Evidence gather_evidence(const Analysis& analysis) {
-  Evidence evidence{.analysis = analysis, .seconds_per_unit = seconds_per_unit(analysis)};
+  Evidence evidence{.analysis = analysis,
+                    .seconds_per_unit = seconds_per_unit(analysis.metric(), analysis.run())};
   const Extent whole = analysis.tree().whole();
   const auto spent = [&](Activity activity) {
     return evidence.seconds_by_thread(analysis.activities().part(whole.added, activity));
@@ -81,26 +82,12 @@ double elapsed_in(const Evidence& evidence, const Hotspot& spot) {
   return sum / ranks;
 }
 
-std::vector<Finding> find_lost_time(const Analysis& analysis) {
-  const std::optional<std::size_t> clock =
-      analysis.metric().is_clock() ? analysis.primary() : analysis.experiment().clock_metric();
-  const std::size_t metric = clock.value_or(analysis.primary());
-  const Settings& settings = analysis.settings();
-  std::optional<Analysis> whole;
-  if (settings.prunes() || analysis.primary() != metric) {
-    whole.emplace(analysis.shared_experiment(),
-                  Settings{.metrics = {analysis.experiment().metrics[metric].name},
-                           .ranks = settings.ranks,
-                           .threads = settings.threads,
-                           .processes = settings.processes});
-  }
-  const Analysis& timed = whole ? *whole : analysis;
+std::vector<Finding> find_lost_time(const Evidence& evidence) {
   std::vector<Finding> findings;
-  const Evidence evidence = clock && timed.metric().total > 0 ? gather_evidence(timed) : Evidence{timed};
   if (evidence.elapsed > 0) {
     for (const auto find : finders) find(evidence, findings);
   }
-  find_gpu_problems(timed, findings);
+  find_gpu_problems(evidence.analysis, findings);
   std::erase_if(findings,
                 [&](const Finding& finding) { return !(finding.seconds >= evidence.least_saving()); });
   std::ranges::stable_sort(findings, std::greater(), &Finding::seconds);
@@ -146,9 +133,31 @@ void find_hot_code(const Evidence& evidence, std::vector<Finding>& findings) {
   }
 }
 
+std::optional<std::size_t> clock_for_findings(const Analysis& analysis) {
+  const auto tells_seconds = [&](std::size_t index) {
+    const Metric& metric = analysis.experiment().metrics[index];
+    return metric.is_clock() && metric.total > 0 && seconds_per_unit(metric, analysis.run()) > 0;
+  };
+  if (tells_seconds(analysis.primary())) return analysis.primary();
+  const std::optional<std::size_t> usual = analysis.experiment().clock_metric();
+  return usual && tells_seconds(*usual) ? usual : std::nullopt;
+}
+
 std::vector<Finding> find_problems(const Analysis& analysis) {
-  std::vector<Finding> findings = find_lost_time(analysis);
-  find_memory_peaks(analysis, findings);
+  const std::optional<std::size_t> clock = clock_for_findings(analysis);
+  const std::size_t metric = clock.value_or(analysis.primary());
+  const Settings& settings = analysis.settings();
+  std::optional<Analysis> remade;
+  if (settings.prunes() || analysis.primary() != metric) {
+    remade.emplace(analysis.shared_experiment(),
+                   Settings{.metrics = {analysis.experiment().metrics[metric].name},
+                            .ranks = settings.ranks,
+                            .threads = settings.threads,
+                            .processes = settings.processes});
+  }
+  const Analysis& whole = remade ? *remade : analysis;
+  std::vector<Finding> findings = find_lost_time(clock ? gather_evidence(whole) : Evidence{whole});
+  find_memory_peaks(whole, findings);
   return findings;
 }
 

@@ -2,6 +2,7 @@
 
 // What to fix, ranked by the seconds that fixing it could take off the run. Findings about memory come last.
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,10 @@ struct Finding {
   Numbers ranks;     // that cause it
   double bytes = 0;  // in place of seconds, if it is about memory
 };
+
+// The main metric if it is a clock that can be turned into seconds, or else the experiment's clock if that
+// can.
+std::optional<std::size_t> clock_for_findings(const Analysis& analysis);
 
 // They follow the choice of ranks and threads, but always use the clock and the whole tree.
 std::vector<Finding> find_problems(const Analysis& analysis);

@@ -90,7 +90,7 @@ class SummaryPage {
 
   void findings(std::size_t most) {
     std::vector<Finding> found = find_problems(analysis_);
-    if (found.empty() && !analysis_.experiment().clock_metric()) return;
+    if (found.empty() && !clock_for_findings(analysis_)) return;
     heading("Findings, by the time that fixing each could save");
     if (found.empty()) lines.push_back(Line("  Nothing stands out."));
     // One of each kind comes before a second of any, so that hot loops do not crowd out the rest.
@@ -311,7 +311,7 @@ void print_findings(const Analysis& analysis, const ViewOptions& options, Page& 
   SummaryPage summary(analysis, options, page.width());
   summary.findings(options.most_rows());
   if (summary.lines.empty())
-    page.add(Line("Findings need a clock, such as CPUTIME, and this database has none."));
+    page.add(Line("Findings need a clock, such as CPUTIME, and this database has none in seconds."));
   page.add(summary.lines);
 }
 
