@@ -137,6 +137,23 @@ def test_hiding_folding_and_zooming():
     assert exclusive("--zoom=relax") == {"flux": 16, "relax": 8}
 
 
+def test_unknown_lines_stay_with_their_functions():
+    profile = Profile(make_database("db", [Thread({"main > :0": 1.0, "main > :0 > solve > :0": 3.0})]))
+    assert [row["exclusive"] for row in profile.report("flat", "--by=line")["rows"]] == [3, 1]
+    assert re.search(r"3.00 s 75.0% \S+ <unknown line> in solve", profile.text("--view=flat", "--by=line"))
+
+
+def test_a_search_finds_loops_and_lines_by_their_function():
+    profile = Profile(solver())
+
+    def found(level, pattern):
+        return [row["name"] for row in top_rows(profile.report("flat", "--by", level, "--search", pattern))]
+
+    assert found("loop", "relax") == ["loop at solver.c:7", "loop at solver.c:6"]
+    assert found("line", "refine") == ["solver.c:14", "solver.c:15"]
+    assert "Nothing here matches 'absent'." in profile.text("--view=flat", "--search=absent")
+
+
 def test_a_derived_metric_is_worked_out_row_by_row():
     rows = Profile(solver()).report(
         "bottom-up", "--depth=1", "--derive=rate = instructions / [CPUTIME (sec)]"

@@ -153,7 +153,9 @@ void Outline::gather_places(const Row& row, Kind kind, Gatherer& gatherer) const
     const TreeNode& here = tree_[node];
     if (by_frames ? !is_frame(here.kind) : here.kind != kind) return;
     if (here.kind == Kind::entry && !costs_something_itself(node)) return;
-    std::uint32_t& index = by_site[index_of(here.site)];
+    // A module's unknown lines share one site, so their functions tell them apart.
+    const bool is_unknown_line = kind == Kind::line && tree_.site(here.site).line == 0;
+    std::uint32_t& index = by_site[index_of(is_unknown_line ? tree_[here.frame].site : here.site)];
     if (index == unseen) {
       const Site& site = tree_.site(here.site);
       const bool by_paths = is_group(kind);

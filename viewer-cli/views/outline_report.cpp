@@ -147,9 +147,10 @@ void print_outline(const Analysis& analysis, Shape shape, const ViewOptions& opt
                : Line().add_cell(Line(fmt::format("[{}] ", depth), Style::faint), most + 2, Align::right);
   };
   page.add(table.heading());
-  bool left_out = false;
+  bool has_rows = false, left_out = false;
   selection.run(
       [&](const Row& row) {
+        has_rows = true;
         const Line margin = indent(row.depth);
         page.add(table.numbers(row.costs).add(margin).add(
             table.label(row, room - margin.width(), options.full_names)));
@@ -160,6 +161,8 @@ void print_outline(const Analysis& analysis, Shape shape, const ViewOptions& opt
                      .add(indent(parent.depth + 1))
                      .add(fmt::format("… {} more", count), Style::faint));
       });
+  if (options.search && !has_rows && !left_out)
+    page.add(Line("Nothing here matches '" + options.search->text() + "'.", Style::faint));
   if (left_out && shown.min_share && !options.min_share) {
     page.add({Line(), Line("Rows below 0.5% are left out; --all shows them.", Style::faint)});
   }

@@ -29,6 +29,9 @@ bool Search::finds(const Row& row) const {
   const Site& site = tree_.site(row.site);
   if (row.kind == Kind::module) return pattern_.matches(base_name(site.module));
   if (row.kind == Kind::file) return pattern_.matches(base_name(site.file));
+  // A loop or a line that has no function's row above it is found by its function.
+  if (row.depth == 0 && !is_frame(row.kind))
+    return sites_[index_of(tree_[tree_[row.nodes.front()].frame].site)];
   return sites_[index_of(row.site)];
 }
 
