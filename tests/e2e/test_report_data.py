@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import ROOT, error_of, shared, sonde
+from harness import ROOT, SONDE, error_of, run, shared, sonde
 from made_up import Thread, make_database
 from made_up_runs import HOSTILE_NAMES, VIEWS, hostile, random_threads, solver
 from profiles import Profile
@@ -235,6 +235,22 @@ def test_a_file_is_replaced_only_with_force_and_only_when_whole():
     sonde("report", database, "-o", output, "--force")
     assert json.loads(output.read_text())["total"] == 40
     assert sorted(path.name for path in Path().iterdir()) == ["out.json", "solver"]
+
+
+def test_a_file_behind_a_link_is_as_safe():
+    database, target, link = solver(), Path("mine"), Path("out.json")
+    target.write_text("mine")
+    link.symlink_to(target)
+    assert "--force" in error_of("report", database, "-o", link)
+    error_of("report", database, "-o", link, "--force", "--view", "flat", "--sort", "size")
+    assert target.read_text() == "mine"
+    sonde("report", database, "-o", link, "--force")
+    assert link.is_symlink() and json.loads(target.read_text())["total"] == 40
+
+
+def test_redirected_output_can_be_named():
+    run("sh", "-c", '"$0" report "$1" -f json -o /dev/stdout >out', SONDE, solver())
+    assert json.loads(Path("out").read_text())["total"] == 40
 
 
 @pytest.mark.parametrize("name", ["meta.db", "profile.db", "cct.db", "trace.db", "sonde.db"])

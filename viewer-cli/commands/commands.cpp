@@ -18,6 +18,8 @@
 namespace sonde::viewer {
 namespace {
 
+namespace fs = std::filesystem;
+
 enum class Format { text, csv, json };
 
 Format format_of(const Options& options) {
@@ -44,15 +46,23 @@ const View& view_of(const Options& options) {
   return choose(all_views(), options.view.empty() ? "summary" : options.view, "view");
 }
 
+// Where to write for `path`. Throws Error if that would replace a file without --force.
 std::string free_path(const std::string& path, const Options& options) {
-  std::error_code ignored;
-  if (!options.force && path != "-" &&
-      std::filesystem::is_regular_file(std::filesystem::symlink_status(path, ignored)))
-    throw Error(path + " exists; --force replaces it");
-  return path;
+  std::error_code error;
+  if (path == "-" || !fs::is_regular_file(path, error)) return path;
+  // When the shell has redirected it, /dev/stdout is a link to an empty file, which has to be written in
+  // place.
+  const bool is_link = fs::is_symlink(path, error);
+  if (is_link && fs::is_empty(path, error)) return path;
+  if (!options.force) throw Error(path + " exists; --force replaces it");
+  return is_link ? fs::canonical(path).string() : path;
 }
 
 std::string free_output(const Options& options) { return free_path(options.output, options); }
+
+Analysis open_analysis(const Options& options) {
+  return Analysis(Input(options.paths[0], options.converter).open(), options.settings);
+}
 
 void report_on(const View& view, const Analysis& analysis, const Options& options, Output& output) {
   const Format format = format_of(options);
@@ -70,8 +80,7 @@ void report_on(const View& view, const Analysis& analysis, const Options& option
 int report(const Options& options) {
   const View& view = view_of(options);
   Output output(free_output(options));
-  report_on(view, Analysis(Input(options.paths[0], options.converter).open(), options.settings), options,
-            output);
+  report_on(view, open_analysis(options), options, output);
   return 0;
 }
 
@@ -88,17 +97,16 @@ const Exporter& exporter_of(const Options& options) {
 int export_directory(const Exporter& exporter, const Options& options) {
   if (options.output == "-")
     throw Error(std::string(exporter.name) + " writes several files; name a directory with -o");
-  const std::filesystem::path directory = options.output;
+  const fs::path directory = options.output;
   const auto add = [&](const std::string& name, std::string_view content) {
     std::error_code error;
-    std::filesystem::create_directories(directory, error);
+    fs::create_directories(directory, error);
     if (error) throw system_error("cannot make the directory " + options.output, error.value());
     Output output(free_path(directory / name, options));
     output.write(content);
     output.finish();
   };
-  exporter.write_directory(Analysis(Input(options.paths[0], options.converter).open(), options.settings),
-                           add);
+  exporter.write_directory(open_analysis(options), add);
   return 0;
 }
 
@@ -109,7 +117,7 @@ int export_profile(const Options& options) {
     throw Error(std::string(exporter.name) + " is a binary format; name a file with -o");
   }
   Output output(free_output(options));
-  exporter.write(Analysis(Input(options.paths[0], options.converter).open(), options.settings), output);
+  exporter.write(open_analysis(options), output);
   output.finish();
   return 0;
 }
