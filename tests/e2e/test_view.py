@@ -140,6 +140,18 @@ def test_no_color_and_ascii_terminals():
             assert text.isascii() and not re.search(r"\x1b\[[0-9;]*[34][0-8][0-9;]*m", text)
 
 
+def test_colour_can_be_refused_by_an_option():
+    with Screen("view", solver(), "--view", "flame", "--color", "never") as screen:
+        screen.shows(r"\[relax 60.0%")
+
+
+def test_a_rank_is_found_by_its_name_and_the_status_gives_its_total():
+    with view() as screen:
+        screen.press("6").selects("rank 2").shows(r"solver · CPUTIME \(sec\) 40.0 s")
+        screen.press("/").type("rank 3").selects("rank 3")
+        screen.press("Enter").shows(r"solver · CPUTIME \(sec\) 10.0 s · ranks 3")
+
+
 def test_a_terminal_that_cannot_do_it_gets_the_report():
     with Screen("view", solver(), size=(100, 50), TERM="dumb") as screen:
         screen.shows("Hottest functions[\\s\\S]*ended with 0")

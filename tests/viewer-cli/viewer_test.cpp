@@ -34,6 +34,7 @@ TEST(Numbers, HaveThreeDigitsAndAUnit) {
   EXPECT_EQ(seconds(0.04), "40.0 ms");
   EXPECT_EQ(quantity(8000, Unit::bytes), "7.81 KiB");
   EXPECT_EQ(quantity(2.1e9, Unit::count), "2.10 G");
+  EXPECT_EQ(quantity(9999.7, Unit::count), "10.0 k");
   EXPECT_EQ(quantity(NAN, Unit::ratio), "-");
   EXPECT_EQ(counted(1234567, "rank"), "1,234,567 ranks");
 }

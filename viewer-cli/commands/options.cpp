@@ -92,7 +92,6 @@ void add_report(OptionList& list, Options& options, bool compares) {
              [&](auto& word) { shown.min_share = parse_percent(word, "--min-share"); });
   list.flag("all", "leave nothing out of the text", shown.all);
   list.count("width", "lay the text out for N columns", options.width);
-  list.text("color", "WHEN", "auto, always or never", options.colour);
 }
 
 OptionList list_options(unsigned groups, Options& options) {
@@ -107,6 +106,7 @@ OptionList list_options(unsigned groups, Options& options) {
                compares ? "add a column, such as 'speedup = before / after'"
                         : "add a column, such as 'IPC = instructions / cycles'",
                [&](auto& word) { options.settings.formulas.push_back(word); });
+    list.text("color", "WHEN", "auto, always or never", options.colour);
     list.flag("ascii", "draw with ASCII only", options.ascii);
   }
   add_settings(list, options.settings, compares);

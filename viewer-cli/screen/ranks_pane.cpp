@@ -92,6 +92,17 @@ class RanksPane final : public Pane {
   Focus focus() override { return is_whole_ ? Focus() : focus_; }
   bool is_busy() const override { return work_.is_busy(); }
 
+  bool find(Direction direction) override {
+    if (!shown_) return false;
+    const Distribution& distribution = shown_->distribution;
+    const auto found =
+        next_match(scroller_.cursor, static_cast<int>(distribution.size()), direction, [&](int position) {
+          return session_.search->matches(distribution.label(distribution.member_at(position)));
+        });
+    if (found) scroller_.centre(*found);
+    return found.has_value();
+  }
+
  private:
   struct Shown {
     SharedAnalysis analysis;

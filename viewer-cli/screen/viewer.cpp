@@ -322,7 +322,7 @@ Line Viewer::draw_status(int width) const {
   if (change_.is_busy()) parts.emplace_back("working …");
   if (!remark_.empty()) parts.push_back(remark_);
   if (!experiment().is_comparison())
-    parts.push_back(analysis.metric().name + " " + quantity(analysis.metric().total, analysis.metric().unit));
+    parts.push_back(analysis.metric().name + " " + quantity(analysis.total(), analysis.metric().unit));
   if (const std::string limits = analysis.settings().limits(); !limits.empty())
     parts.push_back(limits + " (u undoes)");
   if (session_.search) parts.push_back("/" + session_.search->text());

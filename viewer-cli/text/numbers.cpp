@@ -56,7 +56,7 @@ std::string quantity(double value, Unit unit) {
   switch (unit) {
     case Unit::seconds: return time_text(value);
     case Unit::bytes: return scaled(value, 1024, bytes);
-    default: return std::abs(value) < 1e4 ? fmt::format("{:.4g}", value) : scaled(value, 1000, counts);
+    default: return std::abs(value) < 9999.5 ? fmt::format("{:.4g}", value) : scaled(value, 1000, counts);
   }
 }
 

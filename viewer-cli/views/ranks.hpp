@@ -30,6 +30,7 @@ class Distribution {
   void sort(std::size_t measure, bool by_number);
   std::size_t member_at(std::size_t position) const { return by_number_ ? position : order_[position]; }
 
+  std::string label(std::size_t member) const;
   Lines statistics(int width) const;
   // A sorted plot and a histogram, side by side. Empty if there is only one member.
   Lines plots(int width, int height) const;
@@ -37,7 +38,6 @@ class Distribution {
   Line list_row(std::size_t position, int width) const;
 
  private:
-  std::string label(std::size_t member) const;
   std::size_t listed_measures(int width) const;
 
   const RunFacts* run_;
