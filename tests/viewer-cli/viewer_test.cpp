@@ -70,6 +70,12 @@ TEST(Tables, CutNamesAndKeepNumbers) {
   EXPECT_EQ(table.lines(22).back().plain(), "  a_rather_lo…  123456");
 }
 
+TEST(Tables, KeepTheEndOfAQualifiedName) {
+  TextTable table({{"name", Align::left}});
+  table.add_row({Line("LAMMPS_NS::Comm::reverse")});
+  EXPECT_EQ(table.lines(16).back().plain(), "  …Comm::reverse");
+}
+
 double evaluate(const std::string& text) {
   const Formula formula(text, [](const std::string& name) { return name.size(); });
   const std::vector<double> values(formula.inputs().begin(), formula.inputs().end()),

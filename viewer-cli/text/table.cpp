@@ -2,12 +2,25 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
+
+#include "viewer-cli/text/names.hpp"
 
 namespace sonde::viewer {
 namespace {
 
 constexpr int gap = 2;
 constexpr int narrowest_cut = 10;
+
+// If a cell that is too wide starts with a short C++ name, that loses its outer namespaces before its end.
+Line fitted(const Line& cell, int width) {
+  if (cell.width() <= width) return cell;
+  const Span& name = cell.spans().front();
+  if (short_name(name.text) != name.text) return cell;
+  Line line(fitted_name(name.text, width), name.style);
+  for (const Span& span : std::span(cell.spans()).subspan(1)) line.add(span.text, span.style);
+  return line;
+}
 
 }  // namespace
 
@@ -41,7 +54,8 @@ Lines TextTable::lines(int width) const {
   const auto lay_out = [&](const std::vector<Line>& cells) {
     Line line;
     for (std::size_t column = 0; column < widths.size(); ++column)
-      line.pad_to(line.width() + gap).add_cell(cells[column], widths[column], headings_[column].align);
+      line.pad_to(line.width() + gap)
+          .add_cell(fitted(cells[column], widths[column]), widths[column], headings_[column].align);
     return line.cut_to(width);
   };
   Lines lines{lay_out(titles)};
