@@ -30,8 +30,9 @@ class Exports {
 
   const Elf64_Sym* symbols_;
   const char* names_;
-  const std::uint32_t*
-      gnu_hash_;  // counts of buckets, unhashed symbols and filter words, a shift; then those
+  // The counts of buckets, unhashed symbols and filter words, and a shift. Then the filter, buckets and
+  // chains.
+  const std::uint32_t* gnu_hash_;
   const std::uint32_t* old_hash_;
 };
 

@@ -22,6 +22,11 @@ std::uint64_t to_amount(double value) {
   return std::isfinite(value) && value > 0 ? std::llround(std::min(value, largest)) : 0;
 }
 
+void disable(CUpti_PmSampling_Object* sampler) {
+  CUpti_PmSampling_Disable_Params request{CUpti_PmSampling_Disable_Params_STRUCT_SIZE, nullptr, sampler};
+  cupti.PmSamplingDisable(&request);
+}
+
 }  // namespace
 
 Counters::Counters(const std::vector<const char*>& names, std::uint64_t interval_ns, const char* event)
@@ -152,9 +157,7 @@ void Counters::add_device(std::uint32_t device) {
     return;
   }
   tell("the counters of GPU " + std::to_string(device) + " are not read: " + obstacle);
-  CUpti_PmSampling_Disable_Params disable{CUpti_PmSampling_Disable_Params_STRUCT_SIZE, nullptr,
-                                          session->sampler};
-  if (session->sampler != nullptr) cupti.PmSamplingDisable(&disable);
+  if (session->sampler != nullptr) disable(session->sampler);
   CUpti_Profiler_Host_Deinitialize_Params release{CUpti_Profiler_Host_Deinitialize_Params_STRUCT_SIZE,
                                                   nullptr, session->host};
   if (session->host != nullptr) cupti.ProfilerHostDeinitialize(&release);
@@ -242,9 +245,7 @@ void Counters::stop() {
     CUpti_PmSampling_Stop_Params halt{CUpti_PmSampling_Stop_Params_STRUCT_SIZE, nullptr, session->sampler};
     cupti.PmSamplingStop(&halt);
     decode(device, *session);
-    CUpti_PmSampling_Disable_Params disable{CUpti_PmSampling_Disable_Params_STRUCT_SIZE, nullptr,
-                                            session->sampler};
-    cupti.PmSamplingDisable(&disable);
+    disable(session->sampler);
   }
 }
 

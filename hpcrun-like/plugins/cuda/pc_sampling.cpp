@@ -42,6 +42,11 @@ const char* class_of(std::string_view name) {
   return nullptr;
 }
 
+bool disable(CUcontext handle) {
+  CUpti_PCSamplingDisableParams request{CUpti_PCSamplingDisableParamsSize, nullptr, handle};
+  return cupti.PCSamplingDisable(&request) == CUPTI_SUCCESS;
+}
+
 }  // namespace
 
 void PcSampling::Samples::allocate(std::size_t instructions, std::size_t reasons) {
@@ -119,8 +124,7 @@ void PcSampling::add_context(CUcontext handle, std::uint32_t device) {
     result = choose_reasons(handle, context);
     if (result == CUPTI_SUCCESS) result = configure(handle, context);
     if (result == CUPTI_SUCCESS) return;
-    CUpti_PCSamplingDisableParams disable{CUpti_PCSamplingDisableParamsSize, nullptr, handle};
-    cupti.PCSamplingDisable(&disable);
+    disable(handle);
     contexts_.erase(handle);
   }
   if (!std::exchange(has_warned_, true))
@@ -157,9 +161,7 @@ void PcSampling::drain(CUcontext handle, Context& context) {
 // Switching off leaves the last samples in CUPTI's own buffer.
 void PcSampling::finish(CUcontext handle, Context& context) {
   drain(handle, context);
-  CUpti_PCSamplingDisableParams disable{CUpti_PCSamplingDisableParamsSize, nullptr, handle};
-  if (cupti.PCSamplingDisable(&disable) == CUPTI_SUCCESS && context.gathered.data().totalNumPcs > 0)
-    record(context.gathered.data(), context);
+  if (disable(handle) && context.gathered.data().totalNumPcs > 0) record(context.gathered.data(), context);
 }
 
 void PcSampling::remove_context(CUcontext handle) {

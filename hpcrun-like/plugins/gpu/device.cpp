@@ -34,6 +34,27 @@ std::vector<HostSample> sightings(const HostActivity& host) {
   return all;
 }
 
+// Half as many samples of each metric, with the same totals.
+std::vector<CounterSample> joined_in_pairs(const std::vector<CounterSample>& samples) {
+  std::vector<CounterSample> joined;
+  std::map<std::uint32_t, std::size_t> single;  // by metric, the one that has no partner yet
+  for (const CounterSample& second : samples) {
+    const auto partner = single.extract(second.metric);
+    if (partner.empty()) {
+      single[second.metric] = joined.size();
+      joined.push_back(second);
+      continue;
+    }
+    CounterSample& first = joined[partner.mapped()];
+    const std::uint64_t both_ns = first.time.length() + second.time.length();
+    first.amount = first.is_level ? share_of(first.amount, first.time.length(), both_ns) +
+                                        share_of(second.amount, second.time.length(), both_ns)
+                                  : first.amount + second.amount;
+    first.time.end_ns = second.time.end_ns;
+  }
+  return joined;
+}
+
 }  // namespace
 
 Device::Device(std::uint32_t number, std::uint64_t since_ns, std::uint64_t period_ns)
@@ -80,30 +101,13 @@ bool Device::add(const Operation& operation, const Launch* launch) {
   return !has_settled_ || operation.time.end_ns == 0 || operation.time.start_ns + tolerance_ns >= settled_ns_;
 }
 
-// A long kernel holds the horizon back. Its samples are then joined in pairs, which keeps their totals.
+// A long kernel holds the horizon back. Its samples then grow longer, and not more.
 void Device::add(const CounterSample& sample) {
   constexpr std::size_t most_samples = 50'000;
   const bool is_new_time =
       counter_samples_.empty() || counter_samples_.back().time.end_ns != sample.time.end_ns;
-  if (is_new_time && counter_samples_.size() >= most_samples) {
-    std::vector<CounterSample> joined;
-    std::map<std::uint32_t, std::size_t> single;  // by metric, the one that has no partner yet
-    for (const CounterSample& second : counter_samples_) {
-      const auto partner = single.extract(second.metric);
-      if (partner.empty()) {
-        single[second.metric] = joined.size();
-        joined.push_back(second);
-        continue;
-      }
-      CounterSample& first = joined[partner.mapped()];
-      const std::uint64_t both_ns = first.time.length() + second.time.length();
-      first.amount = first.is_level ? share_of(first.amount, first.time.length(), both_ns) +
-                                          share_of(second.amount, second.time.length(), both_ns)
-                                    : first.amount + second.amount;
-      first.time.end_ns = second.time.end_ns;
-    }
-    counter_samples_ = std::move(joined);
-  }
+  if (is_new_time && counter_samples_.size() >= most_samples)
+    counter_samples_ = joined_in_pairs(counter_samples_);
   counter_samples_.push_back(sample);
 }
 

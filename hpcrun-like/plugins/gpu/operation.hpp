@@ -79,8 +79,8 @@ struct Operation {
 struct CounterSample {
   Interval time;
   std::uint32_t metric = 0;
-  bool is_level =
-      false;  // it holds at every instant, and is charged times the nanoseconds. Else it is shared out.
+  // A level holds at every instant, and is charged times the nanoseconds. Any other amount is shared out.
+  bool is_level = false;
   std::uint64_t amount = 0;
 };
 

@@ -1,5 +1,7 @@
+// Where on the host, and when: the terms that all of the GPU core shares.
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 
@@ -21,8 +23,8 @@ struct Interval {
   std::uint64_t length() const { return end_ns - start_ns; }
 
   std::uint64_t overlap(const Interval& other) const {
-    const std::uint64_t start = start_ns > other.start_ns ? start_ns : other.start_ns;
-    const std::uint64_t end = end_ns < other.end_ns ? end_ns : other.end_ns;
+    const std::uint64_t start = std::max(start_ns, other.start_ns);
+    const std::uint64_t end = std::min(end_ns, other.end_ns);
     return end > start ? end - start : 0;
   }
 };

@@ -22,7 +22,6 @@ struct Holder {
 class Ledger {
  public:
   std::uint64_t live() const { return live_; }
-  std::uint64_t peak() const { return peak_; }
 
   void add(Holder& holder, std::uint64_t bytes) {
     change(holder, bytes);

@@ -172,7 +172,6 @@ STEP void doze() {
 
 STEP void overlap_with_device(cl_event event) {
   while (status_of(event) > CL_RUNNING) sleep_for(0.0002);
-  const Timed timed("overlap_with_device");
   while (status_of(event) != CL_COMPLETE) compute_for(0.0002);
 }
 

@@ -5,6 +5,7 @@
 #include <ctime>
 #include <deque>
 #include <utility>
+#include <vector>
 
 #include "double.hpp"
 

@@ -13,7 +13,6 @@
 #include <cstdint>
 #include <mutex>
 #include <string>
-#include <vector>
 
 namespace cuda_double {
 

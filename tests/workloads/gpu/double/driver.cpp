@@ -6,6 +6,7 @@
 #include <ctime>
 #include <map>
 #include <utility>
+#include <vector>
 
 #include "double.hpp"
 

@@ -13,6 +13,7 @@
 #include <map>
 #include <set>
 #include <span>
+#include <vector>
 
 #include "double.hpp"
 
