@@ -92,7 +92,7 @@ def test_overlapping_streams_are_busy_once_however_their_records_arrive(quirks):
     profile = run_cuda("gaps", quirks=quirks, options=["-e", "REALTIME@1000", "-t"])
     assert profile.losses == [] and profile.amount("GKER (sec)") == approx(1.8)
     (device,) = profile.table("devices")
-    assert 1.2 <= device["busy_seconds"] + 1e-9 < 1.4
+    assert 1.2 - 1e-9 <= device["busy_seconds"] < 1.2 + profile.facts["held_up"] + 1e-6
     assert profile.inclusive("prepare_on_host", metric="GIDLE") == approx(
         profile.facts["prepare_on_host"], rel=0.1
     )

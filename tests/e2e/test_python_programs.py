@@ -139,6 +139,7 @@ from mpi4py import MPI
 def order(): numpy.sort(numpy.random.rand(2_000_000), kind="stable")
 def exchange(): MPI.COMM_WORLD.Allreduce(MPI.IN_PLACE, numpy.ones(1000))
 order()
+MPI.COMM_WORLD.Barrier()
 if MPI.COMM_WORLD.rank == 0: burn(0.3)
 exchange()
 """)

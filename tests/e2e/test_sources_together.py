@@ -23,9 +23,15 @@ def test_each_source_is_exact_beside_the_others(options):
         assert profile.inclusive(*region, "work", rank=rank) > 0.17
     also = profile.text().split("Also: ")[1].split("more with --all")[0]
     assert also.count("MPI ") == also.count("IO ") == 1 and also.count("(sec)") >= 2
-    for view in "summary", "mpi", "openmp", "kokkos", "memory", "io":
-        lines = sonde("report", "db", "--view", view, "--width", 80).stdout.splitlines()
-        assert len(lines) > 3
+    known = {
+        "mpi": "Allreduce",
+        "openmp": "together",
+        "kokkos": "values",
+        "memory": "leaked",
+        "io": "write_bytes",
+    }
+    for view, word in known.items():
+        assert word in profile.text("--view", view, "--width", 80), view
 
 
 def test_what_was_not_asked_for_is_not_loaded_and_has_no_view():

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdint>
 #include <thread>
@@ -177,13 +178,15 @@ void labelled(char** /*arguments*/) {
   wait_for_device();
 }
 
-// Two streams overlap for half of their time.
+// The second stream's work lies within the first's kernel, unless the host is held up for half of that.
 void gaps(char** /*arguments*/) {
   cudaStream_t streams[2] = {};
   for (cudaStream_t& stream : streams) check(cudaStreamCreate(&stream));
   for (int round = 0; round < 12; ++round) {
+    const double start = wall_seconds();
     smooth_often(1, 100'000, streams[0]);
     smooth_often(50, 1000, streams[1]);
+    facts["held_up"] += std::max(wall_seconds() - start - 0.05, 0.0);
     wait_for_device();
     prepare_on_host();
   }
