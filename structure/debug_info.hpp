@@ -1,18 +1,28 @@
-// Reads DWARF for single functions, touching only the units that hold them.
+// DWARF is read for single functions, touching only the units that hold them. This is what all threads share:
+// the unpacked sections, and which unit covers which code.
 #pragma once
+
+#include <elfutils/libdw.h>
 
 #include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
-#include "structure/code_map.hpp"
 #include "structure/debug_files.hpp"
-#include "structure/function_source.hpp"
 
 namespace sonde::structure {
 
-// What all threads share: the unpacked sections, and which unit covers which code.
+// libdw needs one for each thread.
+struct DwarfHandle {
+  struct Closer {
+    void operator()(Dwarf* dwarf) const { dwarf_end(dwarf); }
+  };
+
+  std::unique_ptr<Dwarf, Closer> shared;  // null without dwz; it must outlive `main`
+  std::unique_ptr<Dwarf, Closer> main;
+};
+
 class DebugInfo {
  public:
   static constexpr std::uint64_t no_unit = UINT64_MAX;
@@ -20,17 +30,21 @@ class DebugInfo {
   // Damage leaves as many units as could be read.
   DebugInfo(ElfFile& binary, DebugFiles& files);
 
+  const std::vector<Range>& code() const { return binary_.code(); }
+  const ElfFile& file() const { return file_; }  // the binary, or its separate debug file
+  const ElfFile* shared_file() const { return shared_; }
+  bool lacks_shared_file() const { return lacks_shared_; }
   const std::string& damage() const { return damage_; }
 
-  // Reading functions in the order of their units is much faster.
+  // The offset of the unit's entry; in a cubin, of its line table.
   std::uint64_t unit_at(std::uint64_t address) const;
 
- private:
-  friend class DebugReader;
-  class Handle;
+  // Throws Error.
+  DwarfHandle open() const;
 
+ private:
   struct UnitRange : Range {
-    std::uint64_t unit = 0;  // the offset of its entry; in a cubin, of its line table
+    std::uint64_t unit = 0;
   };
 
   void index_units();
@@ -43,20 +57,6 @@ class DebugInfo {
   std::string damage_;
   std::vector<UnitRange> units_;
   mutable std::mutex opening_;  // libelf is not safe for threads
-};
-
-// libdw needs a handle for each thread, and so does this.
-class DebugReader {
- public:
-  explicit DebugReader(const DebugInfo& info);
-  ~DebugReader();
-
-  // Gives as much as can be read, and at the least the symbol's name. Sets `problem` if that is not all.
-  FunctionSource read(const Function& function, std::string& problem);
-
- private:
-  class State;
-  std::unique_ptr<State> state_;
 };
 
 }  // namespace sonde::structure

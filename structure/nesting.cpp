@@ -125,4 +125,13 @@ FunctionStructure nest(const Function& function, const FlowGraph& graph, Functio
   return structure;
 }
 
+std::vector<Range> parts_of(const FunctionStructure& function) {
+  std::vector<Range> parts;
+  for (const Statement& statement : function.statements) {
+    if (parts.empty() || parts.back().end != statement.begin) parts.push_back({statement.begin});
+    parts.back().end = statement.end;
+  }
+  return parts;
+}
+
 }  // namespace sonde::structure

@@ -13,4 +13,7 @@ using FunctionStructure = ModuleStructure;
 // Weaves the loops of the machine code and the inlined calls of the source into one tree.
 FunctionStructure nest(const Function& function, const FlowGraph& graph, FunctionSource source);
 
+// The stretches of code that its statements cover, sorted.
+std::vector<Range> parts_of(const FunctionStructure& function);
+
 }  // namespace sonde::structure

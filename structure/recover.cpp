@@ -11,8 +11,8 @@
 #include "common/parallel.hpp"
 #include "common/progress.hpp"
 #include "structure/cache.hpp"
-#include "structure/debug_info.hpp"
 #include "structure/file_names.hpp"
+#include "structure/function_reader.hpp"
 #include "structure/loop_lines.hpp"
 
 namespace sonde::structure {
@@ -160,12 +160,7 @@ class ModuleRecovery {
     if (taken_.at(address).value != 0) return true;
     auto function = problem_.empty() ? cache_.find(address) : std::nullopt;
     if (!function) return false;
-    const auto& statements = function->statements;
-    for (auto first = statements.begin(), last = first; last != statements.end(); ++last) {
-      if (last + 1 != statements.end() && (last + 1)->begin == last->end) continue;
-      taken_.paint({first->begin, last->end}, 1);
-      first = last + 1;
-    }
+    for (const Range& part : parts_of(*function)) taken_.paint(part, 1);
     functions_.push_back(std::move(*function));
     return true;
   }
@@ -193,7 +188,7 @@ class ModuleRecovery {
     const DebugInfo debug(file_, debug_files_);
     note(debug.damage());
     const auto batches = batches_of(debug, functions);
-    std::vector<std::optional<DebugReader>> readers(std::min<std::size_t>(threads_, batches.size()));
+    std::vector<std::optional<UnitReader>> readers(std::min<std::size_t>(threads_, batches.size()));
     std::vector<std::string> problems(batches.size());
     const std::size_t first = functions_.size();
     functions_.resize(first + functions.size());
@@ -201,7 +196,7 @@ class ModuleRecovery {
     parallel_for(batches.size(), threads_, [&](std::size_t batch, unsigned worker) {
       if (!readers[worker]) readers[worker].emplace(debug);
       for (const std::size_t index : batches[batch]) {
-        FunctionSource source = readers[worker]->read(functions[index], problems[batch]);
+        FunctionSource source = read_function(functions[index], *readers[worker], problems[batch]);
         const FlowGraph graph = build_flow_graph(code, functions[index], source.dead_ends);
         functions_[first + index] = nest(functions[index], graph, std::move(source));
       }
