@@ -37,11 +37,6 @@ int run_viewer_anywhere(std::string_view name, const Arguments& arguments) {
   return status ? *status : run_viewer(name, arguments);
 }
 
-// Only the database builder can read measurements, so it finds the functions that were sampled.
-int run_struct(std::string_view name, const Arguments& arguments) {
-  become({tool_path("sonde-" + std::string(name)), "--for-measurements", tool_path("sonde-prof")}, arguments);
-}
-
 constexpr std::array subcommands{
     Subcommand{"profile", "run a program, and report where its time went", run_profile},
     Subcommand{"run", "measure one process, as in: mpirun -n 4 sonde run ./app", run_tool},
@@ -50,7 +45,7 @@ constexpr std::array subcommands{
     Subcommand{"view", "explore a database on the full screen", run_viewer_anywhere},
     Subcommand{"diff", "show what changed between two runs", run_viewer},
     Subcommand{"export", "write a database in another tool's format", run_viewer},
-    Subcommand{"struct", "recover a binary's functions, loops, inlining and lines", run_struct},
+    Subcommand{"struct", "recover a binary's functions, loops, inlining and lines", run_tool},
     Subcommand{"events", "list what can be measured here", run_tool},
 };
 
@@ -85,7 +80,7 @@ void print_version() {
 void stand_in_for_hpctoolkit(const std::string& name, const Arguments& arguments) {
   if (name == "hpcrun") become({tool_path("sonde-run"), "--as-hpcrun"}, arguments);
   if (name == "hpcprof" || name == "hpcprof-mpi") become({tool_path("sonde-prof"), "--unique"}, arguments);
-  if (name == "hpcstruct") run_struct("struct", arguments);
+  if (name == "hpcstruct") become({tool_path("sonde-struct")}, arguments);
 }
 
 }  // namespace

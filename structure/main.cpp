@@ -26,11 +26,11 @@ namespace fs = std::filesystem;
   if (!options.output.empty())
     throw Error("-o is for one binary; the structure of measurements goes to " +
                 (options.input / "structs").string());
-  Command command{options.builder.empty() ? tool_path("sonde-prof") : options.builder, "--structures-only",
+  Command command{tool_path("sonde-prof"), "--structures-only",
                   options.input.native().starts_with('-') ? "." / options.input : options.input};
   if (options.jobs != 0) command.insert(command.end(), {"-j", std::to_string(options.jobs)});
-  for (const auto& [from, to] : options.replacements)
-    command.insert(command.end(), {"-R", fmt::format("{}={}", from, to)});
+  for (const Replacement& replacement : options.replacements)
+    command.insert(command.end(), {"-R", replacement.as_given});
   if (options.cache && options.cache->empty()) command.emplace_back("--nocache");
   if (options.cache && !options.cache->empty()) command.insert(command.end(), {"--cache", *options.cache});
   if (options.verbose) command.emplace_back("-v");

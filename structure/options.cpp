@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <cstdlib>
 
+#include "common/environment.hpp"
 #include "common/error.hpp"
 #include "common/installation.hpp"
 #include "common/text.hpp"
@@ -54,7 +54,6 @@ constexpr std::array flags{
     Flag{"verbose", 'v', optional_argument},
     Flag{"version", 'V', no_argument},
     Flag{"help", 'h', no_argument},
-    Flag{"for-measurements", 0, required_argument},
     Flag{"include", 'I', required_argument, "sources are found by their recorded paths, which -R changes"},
     Flag{"psize", 0, required_argument, "small and large binaries are treated alike"},
     Flag{"stack", 's', required_argument, "the default stack is enough"},
@@ -108,7 +107,7 @@ Replacement parse_replacement(const std::string& text) {
     sides.back() += text[index];
   }
   if (sides.size() != 2 || sides[0].empty()) throw Error("-R needs OLD=NEW, not '" + text + "'");
-  return {sides[0], sides[1]};
+  return {sides[0], sides[1], text};
 }
 
 void apply(std::string_view name, const std::string& value, Options& options) {
@@ -116,7 +115,6 @@ void apply(std::string_view name, const std::string& value, Options& options) {
   if (name == "replace-path") options.replacements.push_back(parse_replacement(value));
   if (name == "cache" || name == "nocache") options.cache = value;
   if (name == "verbose") options.verbose = value != "0";
-  if (name == "for-measurements") options.builder = value;
   if (name != "jobs") return;
   constexpr std::uint64_t most_jobs = 4096;
   const auto jobs = parse_unsigned(value);
@@ -137,8 +135,7 @@ std::optional<Options> parse_options(int count, char** arguments) {
   table.emplace_back();
 
   Options options;
-  if (const char* cache = std::getenv("HPCTOOLKIT_HPCSTRUCT_CACHE"); cache != nullptr && *cache != '\0')
-    options.cache = cache;
+  if (const std::string cache = variable("HPCTOOLKIT_HPCSTRUCT_CACHE"); !cache.empty()) options.cache = cache;
   for (int code = 0; (code = getopt_long(count, arguments, letters.c_str(), table.data(), nullptr)) != -1;) {
     const Flag* flag = find_flag(code);
     if (flag == nullptr) refuse(arguments[optind - 1], code == ':');

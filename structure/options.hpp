@@ -11,13 +11,13 @@ namespace sonde::structure {
 struct Replacement {
   std::string from;
   std::string to;
+  std::string as_given;  // with its escapes
 };
 
 struct Options {
   std::filesystem::path input;
   std::filesystem::path output;
-  std::filesystem::path builder;  // the program that can read measurements
-  unsigned jobs = 0;              // 0 for all cores
+  unsigned jobs = 0;  // 0 for all cores
   std::vector<Replacement> replacements;
   std::optional<std::filesystem::path> cache;  // if chosen; empty for none
   bool verbose = false;

@@ -104,6 +104,16 @@ def test_structure_saved_with_the_measurement():
     assert_resolved(*analyse())
 
 
+def test_a_replacement_keeps_its_escapes_on_the_way_to_the_builder():
+    compile_app(directory="size=1")
+    sonde("run", "-e", "REALTIME@200", "-o", "m", "size=1/app")
+    shutil.rmtree("m/binaries")
+    os.rename("size=1", "moved")
+    sonde("struct", "-R", rf"{Path.cwd()}/size\=1={Path.cwd()}/moved", "m")
+    (saved,) = Path("m/structs").glob("app*")
+    assert "measured" in Structure(saved.read_text()).names()
+
+
 def test_a_damaged_binary_costs_one_warning():
     compile_app()
     measure()
