@@ -5,8 +5,9 @@
 
 #include <array>
 #include <cerrno>
-#include <cstdlib>
+#include <cstdio>
 
+#include "common/environment.hpp"
 #include "common/error.hpp"
 #include "common/text.hpp"
 
@@ -59,16 +60,9 @@ fs::path temporary_name(const fs::path& path) {
 }
 
 fs::path cache_directory(std::string_view part) {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  fs::path root;
-  if (cache != nullptr && cache[0] == '/') {
-    root = cache;
-  } else if (home != nullptr && home[0] == '/') {
-    root = fs::path(home) / ".cache";
-  } else {
-    return {};
-  }
+  fs::path root = variable("XDG_CACHE_HOME");
+  if (!root.is_absolute()) root = fs::path(variable("HOME")) / ".cache";
+  if (!root.is_absolute()) return {};
   fs::path directory = root / "sonde" / part;
   std::error_code error;
   fs::create_directories(directory, error);

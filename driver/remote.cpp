@@ -79,7 +79,7 @@ class Receiver {
   bool finish() { return static_cast<bool>(archive_.flush()); }
 
  private:
-  // Or the part of it that has arrived; the end if there is neither.
+  // Where the marker begins, or as much of it as has arrived; otherwise the end.
   std::size_t find_marker() const {
     for (std::size_t at = 0; (at = pending_.find(marker_start, at)) != std::string::npos; ++at) {
       if (marker_.starts_with(std::string_view(pending_).substr(at, marker_.size()))) return at;
@@ -120,8 +120,7 @@ bool names_remote_path(const std::string& word) {
          !exists_here(word);
 }
 
-// Options' values have colons too (GKER:COUNT), so a word that follows an option counts only as a last
-// resort.
+// Options' values have colons too (GKER:COUNT), so a word after an option counts only as a last resort.
 Arguments::iterator find_remote_input(Arguments& words) {
   for (auto word = words.begin(); word != words.end(); ++word) {
     const bool follows_option =

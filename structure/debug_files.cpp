@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <functional>
 
+#include "common/environment.hpp"
 #include "common/text.hpp"
 #include "structure/cursor.hpp"
 
@@ -20,9 +21,8 @@ using Paths = std::vector<fs::path>;
 
 Paths debug_roots() {
   Paths roots;
-  if (const char* list = std::getenv("SONDE_DEBUG_DIRS"))
-    for (const std::string& root : split(list, ':'))
-      if (!root.empty()) roots.emplace_back(root);
+  for (const std::string& root : split(variable("SONDE_DEBUG_DIRS"), ':'))
+    if (!root.empty()) roots.emplace_back(root);
   roots.emplace_back("/usr/lib/debug");
   return roots;
 }
@@ -49,8 +49,7 @@ Paths directories_of(std::span<const fs::path> paths) {
 
 // Empty unless the user has named servers. The library is loaded only then, since it brings in a web client.
 fs::path download(const std::string& build_id) {
-  const char* servers = std::getenv("DEBUGINFOD_URLS");
-  if (servers == nullptr || *servers == '\0' || build_id.empty()) return {};
+  if (variable("DEBUGINFOD_URLS").empty() || build_id.empty()) return {};
   static void* const library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) return {};
   const auto begin = reinterpret_cast<void* (*)()>(dlsym(library, "debuginfod_begin"));

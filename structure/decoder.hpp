@@ -10,6 +10,7 @@
 
 namespace sonde::structure {
 
+// The order matters: up to `padding` they end no block, and up to `branch` they may go on to the next.
 enum class Flow : std::uint8_t {
   next,
   padding,  // does nothing, and goes on to the next

@@ -60,7 +60,7 @@ ElfFile::ElfFile(const std::filesystem::path& path)
   machine_ = header.e_machine;
   is_library_ = header.e_type == ET_DYN;
 
-  slice(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
+  slice(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));  // only to notice a truncated file
   if (!is_cubin()) read_segments();
   read_sections();
   make_disjoint(code_);

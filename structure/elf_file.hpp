@@ -70,6 +70,7 @@ class ElfFile {
     void operator()(Elf* elf) const;
   };
 
+  // As much of the range as the file holds. A shortfall is noted as damage.
   Bytes slice(std::uint64_t offset, std::uint64_t size);
   void read_segments();
   void read_sections();

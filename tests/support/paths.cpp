@@ -1,7 +1,6 @@
 #include "tests/support/paths.hpp"
 
-#include <cstdlib>
-
+#include "common/environment.hpp"
 #include "common/files.hpp"
 
 namespace sonde::testing {
@@ -11,8 +10,8 @@ namespace fs = std::filesystem;
 fs::path source_path(std::string_view relative) { return fs::path(SONDE_SOURCE_DIR) / relative; }
 
 fs::path shared_path(std::string_view relative) {
-  const char* chosen = std::getenv("SONDE_SHARED");
-  return (chosen != nullptr ? fs::path(chosen) : source_path("../shared")) / relative;
+  const fs::path chosen = variable("SONDE_SHARED");
+  return (chosen.empty() ? source_path("../shared") : chosen) / relative;
 }
 
 ScratchDirectory::ScratchDirectory() : path_(temporary_name(fs::temp_directory_path() / "sonde-test")) {
