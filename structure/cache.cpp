@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Raise the number whenever the format, or what recovery finds, changes.
-constexpr std::string_view extension = ".functions-3";
+constexpr std::string_view extension = ".functions-4";
 constexpr auto kept_for = std::chrono::days(30);
 
 std::uint32_t checksum_of(std::string_view bytes) {
@@ -29,11 +29,7 @@ std::uint32_t checksum_of(std::string_view bytes) {
 class Encoder {
  public:
   std::string encode(const FunctionStructure& function) {
-    std::vector<Range> parts;
-    for (const Statement& statement : function.statements) {
-      if (parts.empty() || parts.back().end != statement.begin) parts.push_back({statement.begin});
-      parts.back().end = statement.end;
-    }
+    const std::vector<Range> parts = parts_of(function);
     put(parts.size());
     for (const Range& part : parts) put(part.begin, part.end - part.begin);
     put(function.files.size());

@@ -154,41 +154,80 @@ class LoopPlacer {
     return found;
   }
 
-  // Corrects the line of the exit tests, if they have none of their own or stand at the end of the body.
-  std::uint32_t opening_line(std::uint32_t loop, const LoopPlace& place) const {
+  // An instruction's line in the source that holds a loop. 0 if it is in another file, or before `floor`.
+  std::uint32_t line_of(const Point& point, const LoopPlace& place, std::uint32_t floor) const {
+    const SourceLine seen = seen_from(place.level, point);
+    return seen.file == place.source.file && seen.line >= floor ? seen.line : 0;
+  }
+
+  // A loop cannot open above its function, nor on or above the test of a loop around it.
+  std::uint32_t lowest_opening(std::uint32_t loop, const LoopPlace& place) const {
     const SourceLine& start = source_.levels[place.level].source;
     std::uint32_t floor = start.file == place.source.file ? start.line : 0;
-    const auto line_of = [&](const Point& point) {
-      const SourceLine seen = seen_from(place.level, point);
-      return seen.file == place.source.file && seen.line >= floor ? seen.line : 0;
-    };
     for (std::uint32_t outer = forest_.loops[loop].parent; outer != no_loop;
          outer = forest_.loops[outer].parent)
       for (const Test& test : tests_[outer])
-        if (const std::uint32_t line = line_of(test); line != 0 && line < place.source.line) floor = line + 1;
+        if (const std::uint32_t line = line_of(test, place, floor); line != 0 && line < place.source.line)
+          floor = line + 1;
+    return floor;
+  }
 
+  // The lines of the branches on the way into a loop.
+  std::set<std::uint32_t> guards_of(std::uint32_t loop, const LoopPlace& place, std::uint32_t floor) const {
     std::set<std::uint32_t> guards;
     for (const std::uint32_t block : surroundings(loop, predecessors_, false)) {
       const auto [first, end] = graph_.blocks[block];
       if (first < end && graph_.instructions[end - 1].flow == Flow::branch)
-        guards.insert(line_of(points_[end - 1]));
+        guards.insert(line_of(points_[end - 1], place, floor));
     }
+    return guards;
+  }
+
+  // Whether a row of the line table begins at the branch that ends the block, or at its comparison.
+  bool test_has_own_line(std::uint32_t block) const {
+    const auto [first, end] = graph_.blocks[block];
+    const SourceSpan* span = find_range(source_.spans, graph_.instructions[end - 1].begin);
+    return span != nullptr && span->begin >= graph_.instructions[end - std::min(2U, end - first)].begin;
+  }
+
+  // A guard that is the same in every round of the outer loop may stand in front of that. So may any `if`, so
+  // this is only for a loop whose tests have no line, and the guard's line must return after the loop, on the
+  // plain code that sets the counter for the remainder.
+  bool has_hoisted_guard_on(std::uint32_t line, std::uint32_t loop, const LoopPlace& place,
+                            std::uint32_t floor) const {
+    const std::uint32_t parent = forest_.loops[loop].parent;
+    const auto has_line = [&](std::uint32_t exit) { return test_has_own_line(exit); };
+    if (line == 0 || parent == no_loop || std::ranges::any_of(exits_[loop], has_line)) return false;
+    if (!guards_of(parent, place, floor).contains(line)) return false;
+    return std::ranges::any_of(surroundings(loop, graph_.successors, true), [&](std::uint32_t block) {
+      const auto [first, end] = graph_.blocks[block];
+      return first < end && graph_.successors[block].size() == 1 &&
+             line_of(points_[end - 1], place, floor) == line;
+    });
+  }
+
+  // Corrects the line of the exit tests, if they have none of their own or stand at the end of the body.
+  std::uint32_t opening_line(std::uint32_t loop, const LoopPlace& place) const {
+    const std::uint32_t floor = lowest_opening(loop, place);
     std::vector<std::uint32_t> body;
     for_each_instruction(loop, [&](std::uint32_t index) {
       // Spills carry the function's own line, wherever they are.
-      if (const std::uint32_t line = line_of(points_[index]); line != 0 && line != start.line)
-        body.push_back(line);
+      const std::uint32_t line = line_of(points_[index], place, floor);
+      if (line != 0 && line != source_.levels[place.level].source.line) body.push_back(line);
     });
     if (body.empty()) return place.source.line;
     std::ranges::sort(body);
 
+    const std::set<std::uint32_t> guards = guards_of(loop, place, floor);
     std::uint32_t line = place.source.line;
     if (guards.contains(line) && body.back() > line) return line;
     if (!guards.contains(line) && body[body.size() / 4] < line) line = body.front();
+    if (has_hoisted_guard_on(line - 1, loop, place, floor)) return line - 1;
     std::uint32_t opening = 0;
     for (const std::uint32_t block : surroundings(loop, graph_.successors, true))
       for (std::uint32_t index = graph_.blocks[block].first; index < graph_.blocks[block].end; ++index)
-        if (const std::uint32_t after = line_of(points_[index]); after < line && guards.contains(after))
+        if (const std::uint32_t after = line_of(points_[index], place, floor);
+            after < line && guards.contains(after))
           opening = std::max(opening, after);
     return opening != 0 ? opening : line;
   }
@@ -212,23 +251,30 @@ class LoopPlacer {
       places_[inner].is_part_of_parent = is_same_loop(inner, loop);
   }
 
+  bool end_in_same_comparison(std::uint32_t block, std::uint32_t other_block) const {
+    const Block &one = graph_.blocks[block], &other = graph_.blocks[other_block];
+    return one.end - one.first >= 2 && other.end - other.first >= 2 &&
+           graph_.are_alike(one.end - 2, other.end - 2);
+  }
+
+  bool are_arms_of_one_branch(std::uint32_t block, std::uint32_t other) const {
+    return predecessors_[block].size() == 1 && predecessors_[block] == predecessors_[other];
+  }
+
   // Whether two blocks end in the same comparison and share a step before it, as in `++i < n`. The step may
   // also lie in a block of which they are the two arms.
   bool are_copies(std::uint32_t block, std::uint32_t other_block) const {
+    if (!end_in_same_comparison(block, other_block)) return false;
+    if (are_arms_of_one_branch(block, other_block)) return true;
     constexpr std::uint32_t reach = 8;
     const Block &one = graph_.blocks[block], &other = graph_.blocks[other_block];
-    if (one.end - one.first < 2 || other.end - other.first < 2 ||
-        !graph_.are_alike(one.end - 2, other.end - 2))
-      return false;
-    if (predecessors_[block].size() == 1 &&
-        std::ranges::equal(predecessors_[block], predecessors_[other_block]))
-      return true;
     for (std::uint32_t back = 3; back <= std::min(reach, one.end - one.first); ++back)
       for (std::uint32_t other_back = 3; other_back <= std::min(reach, other.end - other.first); ++other_back)
         if (graph_.are_alike(one.end - back, other.end - other_back)) return true;
     return false;
   }
 
+  // Whether every way round the loop passes one of the blocks in `seen`.
   bool cut_every_cycle(std::set<std::uint32_t> seen, std::uint32_t loop) const {
     const std::uint32_t header = forest_.loops[loop].header;
     if (seen.contains(header)) return true;
@@ -243,6 +289,14 @@ class LoopPlacer {
     return true;
   }
 
+  // Whether the inner cycle goes round through a copy of the branch with which the outer loop begins.
+  bool repeats_header_of(std::uint32_t inner, std::uint32_t outer) const {
+    const std::uint32_t header = forest_.loops[outer].header;
+    return std::ranges::any_of(forest_.loops[inner].blocks, [&](std::uint32_t block) {
+      return graph_.successors[block] == graph_.successors[header] && end_in_same_comparison(block, header);
+    });
+  }
+
   // This needs no lines, so it serves stripped code too.
   bool repeats_test_of(std::uint32_t inner, std::uint32_t outer) const {
     constexpr std::size_t most_exits = 32;
@@ -251,7 +305,10 @@ class LoopPlacer {
     std::set<std::uint32_t> copies;
     for (const std::uint32_t copy : exits) {
       const auto is_original = [&](std::uint32_t block) {
-        return !holds(inner, block) && are_copies(copy, block);
+        if (holds(inner, block)) return false;
+        // Copies of a test may have been given different registers, and then it takes two other signs.
+        return are_copies(copy, block) ||
+               (are_arms_of_one_branch(copy, block) && repeats_header_of(inner, outer));
       };
       if (holds(inner, copy) && std::ranges::any_of(exits, is_original)) copies.insert(copy);
     }
