@@ -126,6 +126,11 @@ def test_wide_counts_work_whether_or_not_the_library_has_them(known):
     assert by_rank(known, CALLS, "wide") == [3] * 3
 
 
+def test_a_count_too_wide_for_the_library_is_refused_and_not_cut(flavour, messages):
+    result = run(*mpirun(1, flavour), SONDE, "run", "-e", "MPI", "-o", "m", messages, "too_wide")
+    assert result.stderr == "" or "MPI_Recv_c fails: the MPI library takes no count" in result.stderr
+
+
 def test_a_call_that_fails_moves_nothing(known):
     assert by_rank(known, CALLS, "refused") == [2] * 3
     assert by_rank(known, SENT, "refused") == [0] * 3

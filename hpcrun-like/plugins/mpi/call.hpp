@@ -66,6 +66,7 @@ enum class Parameter : std::uint8_t {
   in_offsets,
   in_type,
   in_types,
+  other_count,  // it says nothing of the data, but a wide one must fit
   partitions,
   peer,  // destination, target or root
   source,
@@ -81,10 +82,11 @@ enum class Parameter : std::uint8_t {
   indices,
 };
 
-inline constexpr std::array<std::string_view, 24> parameter_names{
-    "buffer",     "count",   "counts",   "offsets",    "type",     "types",  "in_count",  "in_counts",
-    "in_offsets", "in_type", "in_types", "partitions", "peer",     "source", "comm",      "window",
-    "operation",  "request", "requests", "status",     "statuses", "flag",   "completed", "indices"};
+inline constexpr std::array<std::string_view, 25> parameter_names{
+    "buffer",    "count",      "counts",    "offsets",   "type",        "types",      "in_count",
+    "in_counts", "in_offsets", "in_type",   "in_types",  "other_count", "partitions", "peer",
+    "source",    "comm",       "window",    "operation", "request",     "requests",   "status",
+    "statuses",  "flag",       "completed", "indices"};
 
 struct Function {
   // `texts` is the name and the kind, each with a NUL after it. In `parameters`, `_` is one that does not

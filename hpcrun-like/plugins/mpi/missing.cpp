@@ -37,7 +37,7 @@ bool fits(Word word) { return static_cast<std::int64_t>(word) == static_cast<int
 
 // `room` holds all four arrays. False if a number is too large.
 bool narrow(const Call& call, std::pair<int, int> lengths, int* room) {
-  for (const Parameter scalar : {count, in_count}) {
+  for (const Parameter scalar : {count, in_count, other_count}) {
     if (call.has(scalar) && !fits(call[scalar])) return false;
   }
   for (const Parameter array : {counts, offsets, in_counts, in_offsets}) {

@@ -211,6 +211,14 @@ static FRAME void wide(void) {
   CHECK(in[0] == 1 && in[10] == 2 && in[20] == 3);
 }
 
+/* Cut to an int, this count would be 1. */
+static FRAME void too_wide(void) {
+  int (*receive)(void*, MPI_Count, MPI_Datatype, int, int, MPI_Comm, MPI_Status*);
+  *(void**)&receive = dlsym(RTLD_DEFAULT, "MPI_Recv_c");
+  const int result = receive(in, (1LL << 32) + 1, MPI_CHAR, MPI_PROC_NULL, 0, WORLD, MPI_STATUS_IGNORE);
+  CHECK((result == 0) == (MPI_VERSION >= 4));
+}
+
 /* Twice four partitions of five ints. */
 static FRAME void partitioned(void) {
 #if MPI_VERSION >= 4
@@ -346,7 +354,8 @@ int main(int count, char** arguments) {
       CASE(blocking),    CASE(exchange),  CASE(nonblocking), CASE(persistent), CASE(collectives),
       CASE(groups),      CASE(one_sided), CASE(file),        CASE(wide),       CASE(persistent_collective),
       CASE(partitioned), CASE(refused),   CASE(handed_over), CASE(threads),    CASE(control),
-      CASE(late),        CASE(flood),     CASE(killed),      CASE(cost),       {NULL, NULL}};
+      CASE(late),        CASE(flood),     CASE(killed),      CASE(cost),       CASE(too_wide),
+      {NULL, NULL}};
   int provided;
   const int is_threaded = count > 1 && strcmp(arguments[1], "threads") == 0;
   MPI_Init_thread(&count, &arguments, is_threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED, &provided);
