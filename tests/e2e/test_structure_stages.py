@@ -128,7 +128,7 @@ def test_the_vdso_and_stubs_have_names():
     measure("everywhere")
     profile, warnings = analyse()
     assert warnings == []
-    assert profile.exclusive("call_through_stub", "labs@plt") > 0
+    assert profile.exclusive("call_through_stub", "labs@plt") > 0.02
     if "[vdso]" in Path("/proc/self/maps").read_text():
         names = {
             row["name"] for row in profile.rows("--frames-only") if "linux-vdso" in (row["module"] or "")
