@@ -1,8 +1,10 @@
 #include "common/text.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
+#include <ctime>
 #include <numeric>
 
 namespace sonde {
@@ -111,6 +113,14 @@ std::string to_hex(std::span<const std::uint8_t> bytes) {
     result += digits[byte & 15];
   }
   return result;
+}
+
+std::string local_time(std::uint64_t time_ns, const char* format) {
+  const auto seconds = static_cast<std::time_t>(time_ns / 1'000'000'000);
+  std::tm parts{};
+  std::array<char, 64> text{};
+  if (localtime_r(&seconds, &parts) != nullptr) std::strftime(text.data(), text.size(), format, &parts);
+  return text.data();
 }
 
 std::optional<std::uint64_t> parse_unsigned(std::string_view text) {

@@ -23,6 +23,9 @@ std::vector<std::string> split(std::string_view text, char separator);
 std::string lower_case(std::string_view text);
 std::string to_hex(std::span<const std::uint8_t> bytes);
 
+// A time since 1970, in a format of strftime's.
+std::string local_time(std::uint64_t time_ns, const char* format);
+
 // The whole of `text` as a decimal number.
 std::optional<std::uint64_t> parse_unsigned(std::string_view text);
 

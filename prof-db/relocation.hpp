@@ -1,18 +1,12 @@
-// Finding binaries and sources that have moved since the run.
+// Finding sources, which may have moved since the run.
 #pragma once
 
 #include <filesystem>
 #include <optional>
-#include <vector>
 
 #include "prof-db/settings.hpp"
 
 namespace sonde::prof {
-
-// The places to which `path` has moved, by the replacements that match whole leading components of it,
-// the longest match first.
-std::vector<std::filesystem::path> replaced_paths(const std::vector<Replacement>& replacements,
-                                                  const std::filesystem::path& path);
 
 // Whether a file can be read, and has the size of a source file.
 bool is_source(const std::filesystem::path& path);

@@ -5,12 +5,9 @@
 #include <string>
 #include <vector>
 
-namespace sonde::prof {
+#include "structure/replacement.hpp"
 
-// -R FROM=TO: what was under the one path is now under the other.
-struct Replacement {
-  std::filesystem::path from, to;
-};
+namespace sonde::prof {
 
 // How a database is built. Its bytes do not depend on `threads`, `memory` or `structure_cache`.
 struct Settings {
@@ -24,7 +21,7 @@ struct Settings {
   std::vector<std::string> only_programs;  // base names
 
   std::vector<std::filesystem::path> structure_files;
-  std::vector<Replacement> replacements;
+  std::vector<structure::Replacement> replacements;
   std::vector<std::filesystem::path> source_directories;
   std::filesystem::path structure_cache;  // empty for none
   bool foreign = false;                   // open no file outside the measurements

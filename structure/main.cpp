@@ -11,7 +11,6 @@
 #include "common/mapped_file.hpp"
 #include "common/parallel.hpp"
 #include "common/process.hpp"
-#include "structure/cursor.hpp"
 #include "structure/hpcstruct.hpp"
 #include "structure/options.hpp"
 #include "structure/recover.hpp"
@@ -67,19 +66,6 @@ void write_output(const fs::path& output, const std::string& text) {
     throw system_error("cannot write " + output.string(), errno);
 }
 
-// The longest OLD that is a whole leading part of the path applies.
-std::string replace_prefix(const std::string& path, const std::vector<Replacement>& replacements) {
-  const Replacement* best = nullptr;
-  for (const Replacement& replacement : replacements) {
-    const std::string& from = replacement.from;
-    const bool applies = path == from || path.starts_with(from.ends_with('/') ? from : from + "/");
-    if (applies && (best == nullptr || from.size() > best->from.size())) best = &replacement;
-  }
-  if (best == nullptr) return path;
-  const fs::path rest = fs::path(path.substr(best->from.size())).relative_path();
-  return rest.empty() ? fs::path(best->to) : best->to / rest;
-}
-
 void describe(const ModuleStructure& structure, const fs::path& output) {
   const auto count = [&](ScopeKind kind) { return std::ranges::count(structure.scopes, kind, &Scope::kind); };
   inform(fmt::format("{}: {} functions, {} loops, {} inlined calls", output.string(),
@@ -96,7 +82,10 @@ int run(const Options& options) {
   const fs::path output = options.output.empty() ? options.input.filename() += ".hpcstruct" : options.output;
   check_output(output);
 
-  const auto locate = [&](const std::string& file) { return replace_prefix(file, options.replacements); };
+  const auto locate = [&](const std::string& file) {
+    const std::vector<fs::path> places = replaced_paths(options.replacements, file);
+    return places.empty() ? file : places.front().string();
+  };
   Recovery recovery = recover_all({.path = binary, .candidates = {binary, options.input}},
                                   {.threads = options.jobs != 0 ? options.jobs : allowed_cores(),
                                    .cache = options.cache ? *options.cache : cache_directory("structure"),

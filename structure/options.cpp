@@ -95,21 +95,6 @@ const Flag* find_flag(int code) {
               (guess ? "did you mean " + *guess + "?" : "`sonde struct --help` lists the options"));
 }
 
-// As in hpcstruct, `\=` is an equals sign in a path.
-Replacement parse_replacement(const std::string& text) {
-  std::vector<std::string> sides(1);
-  for (std::size_t index = 0; index < text.size(); ++index) {
-    if (text[index] == '=' && sides.size() == 1) {
-      sides.emplace_back();
-      continue;
-    }
-    if (text.compare(index, 2, "\\=") == 0) ++index;
-    sides.back() += text[index];
-  }
-  if (sides.size() != 2 || sides[0].empty()) throw Error("-R needs OLD=NEW, not '" + text + "'");
-  return {sides[0], sides[1], text};
-}
-
 void apply(std::string_view name, const std::string& value, Options& options) {
   if (name == "output") options.output = value;
   if (name == "replace-path") options.replacements.push_back(parse_replacement(value));

@@ -6,13 +6,9 @@
 #include <string>
 #include <vector>
 
-namespace sonde::structure {
+#include "structure/replacement.hpp"
 
-struct Replacement {
-  std::string from;
-  std::string to;
-  std::string as_given;  // with its escapes
-};
+namespace sonde::structure {
 
 struct Options {
   std::filesystem::path input;

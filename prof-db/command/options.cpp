@@ -38,23 +38,6 @@ std::uint64_t parse_memory(Text text) {
   throw Error("--memory needs a size with a unit, such as 512M or 2G, not '" + text + "'");
 }
 
-// A backslash keeps an equals sign inside a path, as it does for hpcprof.
-Replacement parse_replacement(Text text) {
-  std::vector<std::string> sides(1);
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text.compare(at, 2, "\\=") == 0) {
-      sides.back() += text[++at];
-    } else if (text[at] == '=' && sides.size() == 1) {
-      sides.emplace_back();
-    } else {
-      sides.back() += text[at];
-    }
-  }
-  if (sides.size() != 2 || sides[0].empty() || sides[1].empty())
-    throw Error("-R needs OLD=NEW, not '" + text + "'");
-  return {sides[0], fs::absolute(sides[1])};
-}
-
 bool parse_yes_or_no(Text text) {
   if (text != "yes" && text != "no") throw Error("--metric-db needs yes or no, not '" + text + "'");
   return text == "yes";
@@ -133,7 +116,7 @@ constexpr Option table[] = {
      add_structure_file},
     {'R', "replace-prefix replace-path", "OLD=NEW",
      "binaries and sources under OLD are now under NEW; repeatable",
-     [](Options& o, Text text) { o.settings.replacements.push_back(parse_replacement(text)); }},
+     [](Options& o, Text text) { o.settings.replacements.push_back(structure::parse_replacement(text)); }},
     {'I', "include", "DIR", "also look for sources here, or with DIR/+ anywhere below; repeatable",
      add_source_directory},
     {0, "foreign", nullptr, "the measurements are another machine's: use no binary or source of this one",

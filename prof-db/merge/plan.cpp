@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ctime>
 #include <map>
 
 #include "common/parallel.hpp"
 #include "common/progress.hpp"
+#include "common/text.hpp"
 
 namespace sonde::prof {
 
@@ -89,14 +89,6 @@ void keep_chosen_programs(std::vector<Candidate>& candidates, const std::vector<
                 example);
 }
 
-std::string local_time(std::uint64_t time_ns) {
-  const auto seconds = static_cast<std::time_t>(time_ns / 1'000'000'000);
-  std::tm parts{};
-  std::array<char, 64> text{};
-  if (localtime_r(&seconds, &parts) != nullptr) std::strftime(text.data(), text.size(), "%F %T", &parts);
-  return text.data();
-}
-
 void choose_runs(std::vector<Candidate>& candidates, const Job& job, Plan& plan) {
   using Starts = std::map<std::string, std::uint64_t>;
   std::vector<Starts> starts(job.inputs.size());
@@ -117,7 +109,7 @@ void choose_runs(std::vector<Candidate>& candidates, const Job& job, Plan& plan)
     if (starts[input].size() > 1 && !job.settings.all_runs) {
       job.log.inform(fmt::format(
           "{} holds {} runs; using the newest, which started at {} (`sonde prof --all-runs` merges them)",
-          job.inputs[input]->path().string(), starts[input].size(), local_time(last->second)));
+          job.inputs[input]->path().string(), starts[input].size(), local_time(last->second, "%F %T")));
     }
   }
   plan.runs_found = found.size();

@@ -1,6 +1,6 @@
 // The verbose text report of mpiP 3.5, with one level for each call site. Byte counts are written in full
 // where mpiP rounds them to four digits: scripts read both.
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 #include <fmt/printf.h>
 
 #include <algorithm>
@@ -91,10 +91,8 @@ class Report {
     const RunFacts& run = analysis_.run();
     const Thread* thread = mpi_.ranks.empty() ? nullptr : mpi_.ranks.begin()->second.thread;
     const Process first = thread != nullptr && thread->process ? run.processes[*thread->process] : Process();
-    const auto local_time = [](std::int64_t ns) {
-      return fmt::format(
-          "{:%Y %m %d %T}",
-          fmt::localtime(static_cast<std::time_t>(std::max<std::int64_t>(ns, 0) / 1'000'000'000)));
+    const auto date = [](std::int64_t ns) {
+      return local_time(std::max<std::int64_t>(ns, 0), "%Y %m %d %T");
     };
     const auto entry = [&](const char* key, const std::string& value) {
       line("@ %-25s: %s", key, printable(value));
@@ -103,8 +101,8 @@ class Report {
     line("@ Command : %s ", printable(first.command));
     entry("Version", "3.5.0");
     entry("MPIP Build date", fmt::format("written by Sonde {}", version()));
-    entry("Start time", local_time(first.start_ns));
-    entry("Stop time", local_time(first.updated_ns));
+    entry("Start time", date(first.start_ns));
+    entry("Stop time", date(first.updated_ns));
     entry("Timer Used", "clock_gettime");
     entry("MPIP env var", "[null]");
     entry("Collector Rank", std::to_string(first.rank));
