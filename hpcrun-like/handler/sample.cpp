@@ -65,7 +65,7 @@ void unwind_natively(Thread& thread, unwind::Address callee) {
   thread.path.size = 0;
   if (callee != 0) thread.unwinder.append(callee, 0, unwind::Origin::interrupted, thread.path);
   if (configuration.unwinder == UnwinderChoice::libunwind && reference_unwinder(thread, thread.path)) return;
-  thread.unwinder.unwind(thread.registers, unwind::Origin::interrupted, thread.path);
+  thread.unwinder.unwind(thread.registers, thread.path);
   if (configuration.unwinder == UnwinderChoice::verify && callee == 0) verify_path(thread);
 }
 
@@ -183,10 +183,8 @@ void take_sample(Thread& thread, const Trigger& trigger, const ucontext_t* conte
 
 }  // namespace
 
-bool add_source(Source& source) {
-  if (source_count == max_sources) return false;
-  all_sources[source_count++] = &source;
-  return true;
+void add_source(Source& source) {
+  if (source_count < max_sources) all_sources[source_count++] = &source;
 }
 
 std::span<Source* const> sources() { return {all_sources, source_count}; }

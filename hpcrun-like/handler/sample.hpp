@@ -6,7 +6,7 @@
 namespace sonde::runtime {
 
 // Only before the thread that is to use it has been started.
-bool add_source(Source& source);
+void add_source(Source& source);
 std::span<Source* const> sources();
 
 // Set with --unwinder libunwind or verify. Appends to `path`, and returns false if it could not run.

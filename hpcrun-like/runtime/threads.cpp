@@ -13,7 +13,6 @@
 #include "hpcrun-like/handler/wait.hpp"
 #include "hpcrun-like/runtime/lifetime.hpp"
 #include "hpcrun-like/runtime/next.hpp"
-#include "hpcrun-like/runtime/plugins.hpp"
 #include "hpcrun-like/runtime/settings.hpp"
 #include "hpcrun-like/runtime/signals.hpp"
 

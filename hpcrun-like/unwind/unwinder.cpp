@@ -136,9 +136,9 @@ Unwinder::SiteNumber Unwinder::follow_last_callers(SiteNumber callee, Position& 
 }
 
 // Returns false if the walk has to be made again, following all registers.
-bool Unwinder::walk(const Registers& start, Origin origin, bool follow_all, Path& path) {
+bool Unwinder::walk(const Registers& start, bool follow_all, Path& path) {
   Position at{start.get(Registers::program_counter), start.get(Registers::stack_pointer),
-              start.get(Registers::frame_pointer), origin};
+              start.get(Registers::frame_pointer), Origin::interrupted};
   // `registers_` is brought up to date only when it is needed.
   const Registers* known = &start;
   unsigned stack_switches = 0;
@@ -193,7 +193,7 @@ bool Unwinder::witness(Address pc, Address sp, Address bp, Witness& witness) {
   }
 }
 
-void Unwinder::unwind(const Registers& start, Origin origin, Path& path) {
+void Unwinder::unwind(const Registers& start, Path& path) {
   const Address sp = start.get(Registers::stack_pointer);
   // Below the stack pointer, the main thread's stack is not mapped yet.
   memory_.reset(*host_, {stack_.holds(sp) ? std::max(stack_.begin, sp - red_zone) : stack_.end, stack_.end});
@@ -201,7 +201,7 @@ void Unwinder::unwind(const Registers& start, Origin origin, Path& path) {
   for (const bool follow_all : {false, true}) {
     path.size = given;
     path.guessed = false;
-    if (walk(start, origin, follow_all, path)) return;
+    if (walk(start, follow_all, path)) return;
   }
 }
 

@@ -27,7 +27,7 @@ struct Options {
   bool fold_recursion = true;
 };
 
-// What the program counter of the first frame is.
+// What a frame's program counter is.
 enum class Origin : std::uint8_t { interrupted, return_address };
 
 class Unwinder {
@@ -38,8 +38,8 @@ class Unwinder {
   // Call it when a library may have been unloaded.
   void forget();
 
-  // Appends to the frames that `path` has.
-  void unwind(const Registers& start, Origin origin, Path& path);
+  // From an interrupted instruction. Appends to the frames that `path` has.
+  void unwind(const Registers& start, Path& path);
 
   // For frames found by other means: appends one, and returns false when the path is over.
   bool append(Address pc, Address sp, Origin origin, Path& path);
@@ -119,7 +119,7 @@ class Unwinder {
   void make_compact(Site& site) const;
   bool record(const Site& site, Address sp, Path& path) const;
   SiteNumber follow_last_callers(SiteNumber callee, Position& at, Path& path) const;
-  bool walk(const Registers& start, Origin origin, bool follow_all, Path& path);
+  bool walk(const Registers& start, bool follow_all, Path& path);
   Step step_fully(Position& at);
 
   // guess.cpp

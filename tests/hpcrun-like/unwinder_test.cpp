@@ -47,7 +47,7 @@ class UnwinderTest : public ::testing::Test, public Host {
     registers.set(Registers::program_counter, at(pc));
     registers.set(Registers::stack_pointer, slot(0));
     path_->size = 0;
-    unwinder_->unwind(registers, Origin::interrupted, *path_);
+    unwinder_->unwind(registers, *path_);
     std::vector<Address> addresses(path_->size);
     for (std::uint32_t i = 0; i < path_->size; ++i) addresses[i] = path_->frames[i].address;
     return addresses;

@@ -52,7 +52,8 @@ Role role_of(const Site& site) {
       starts_with_any(site.name, {"GOMP_", "gomp_", "__kmp", "<omp "})) {
     return Role::openmp;
   }
-  if (!starts_with_any(module, {"libc.", "libc-", "libpthread", "librt", "libsonde", "vmlinux"}) &&
+  if (!starts_with_any(module,
+                       {"libc.", "libc-", "libpthread", "librt", "libsonde.", "libsonde-", "vmlinux"}) &&
       module.find("vdso") == module.npos) {
     return Role::program;
   }

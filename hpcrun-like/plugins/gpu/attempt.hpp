@@ -6,6 +6,8 @@
 // that of a job killed at this instant would have.
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
 #include <cstdint>
 
@@ -27,14 +29,19 @@ template <class Step>
 bool attempt(Step step) {
   if (has_given_up()) return false;
   const runtime::InsideSonde inside;
+  // Cancellation unwinds the thread, and the C library aborts if that is caught.
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  bool has_succeeded = true;
   try {
     step();
-    return true;
   } catch (...) {
+    has_succeeded = false;
     if (!shortage.has_struck.exchange(true))
       sonde_runtime_warn("from here on only the CPU is measured: no memory is left for the GPU's records");
-    return false;
   }
+  pthread_setcancelstate(cancel_state, nullptr);
+  return has_succeeded;
 }
 
 }  // namespace sonde::gpu

@@ -108,12 +108,12 @@ void start_afresh() {
 
 std::string_view owner_of(void* scope, const char* symbol) {
   const char* path = library_at(find_symbol(scope, symbol)).dlpi_name;
-  return path != nullptr ? base_name(path) : "libsonde";
+  return path != nullptr ? base_name(path) : runtime_library;
 }
 
 void warn_of_blind_spots() {
   Text<512> message;
-  if (!owner_of(RTLD_DEFAULT, "malloc").starts_with("libsonde")) {
+  if (!is_sondes_library(owner_of(RTLD_DEFAULT, "malloc"))) {
     message.assign(
         "-e MEMORY cannot see allocations, since the program has a malloc of its own; link the allocator as "
         "a shared library");
