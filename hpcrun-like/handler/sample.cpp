@@ -113,8 +113,9 @@ bool collect(Thread& thread, const Trigger& trigger) {
 }
 
 // A skipped signal loses nothing: the next sample weighs that much more.
-bool is_too_soon(Thread& thread, std::uint64_t now) {
-  if (now >= thread.pace.not_before_ns) return false;
+bool is_too_soon(Thread& thread, const Trigger& trigger, std::uint64_t now) {
+  const bool is_timer = trigger.cause == Trigger::Cause::timer;
+  if (now >= (is_timer ? thread.pace.timer_not_before_ns : thread.pace.not_before_ns)) return false;
   static std::atomic<bool> noted = false;
   const std::uint64_t skipped = ++thread.pace.skipped;
   if (skipped >= 100 && skipped > thread.profile.counters().samples / 4 && !noted.exchange(true)) {
@@ -130,13 +131,14 @@ std::uint64_t begin_exact_timing(const Thread& thread) {
   return thread.pace.last_cost_ns >= slow_sample_ns ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
 }
 
-void account_for_cost(Thread& thread, std::uint64_t start, std::uint64_t cpu_start) {
+void account_for_cost(Thread& thread, const Trigger& trigger, std::uint64_t start, std::uint64_t cpu_start) {
   const std::uint64_t end = now_ns();
   const std::uint64_t cost =
       cpu_start != 0 ? clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_start : std::min(end - start, slow_sample_ns);
   thread.profile.counters().overhead_ns += cost;
   // One slow sample means only a cold cache.
   thread.pace.not_before_ns = end + 4 * std::min(cost, thread.pace.last_cost_ns);
+  if (trigger.cause == Trigger::Cause::timer) thread.pace.timer_not_before_ns = thread.pace.not_before_ns;
   thread.pace.last_cost_ns = cost;
 }
 
@@ -161,7 +163,7 @@ std::uint64_t weight_ns(const Charges& charges) {
 void take_sample(Thread& thread, const Trigger& trigger, const ucontext_t* context) {
   const std::uint64_t now = now_ns();
   if (thread.wait.phase != WaitPhase::none && absorb_into_wait(thread, trigger, now)) return;
-  if (is_too_soon(thread, now)) return;
+  if (is_too_soon(thread, trigger, now)) return;
   const std::uint64_t cpu_start = begin_exact_timing(thread);
   if (!paused.load(std::memory_order_relaxed) && open_file() == FileState::opening) return;
   if (collect(thread, trigger)) {
@@ -178,7 +180,7 @@ void take_sample(Thread& thread, const Trigger& trigger, const ucontext_t* conte
     if (observer != nullptr) observer->sampled(item, now, weight_ns(thread.charges));
   }
   keep_status_fresh(now);
-  account_for_cost(thread, now, cpu_start);
+  account_for_cost(thread, trigger, now, cpu_start);
 }
 
 }  // namespace

@@ -37,9 +37,11 @@ struct ProgramSignals {
   stack_t stack;
 };
 
-// Keeps the handler from taking more than a fifth of a thread's time.
+// Keeps the handler from taking more than a fifth of a thread's time. A timer waits only for its own samples:
+// a counter that is busier, or that keeps step with it, would otherwise leave it none.
 struct Pace {
   std::uint64_t not_before_ns;
+  std::uint64_t timer_not_before_ns;
   std::uint64_t last_cost_ns;
   std::uint64_t skipped;
 };

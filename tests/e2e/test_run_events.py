@@ -57,6 +57,13 @@ def test_faults_are_counted_per_thread_and_across_fork(event):
         assert_burnt(profile.inclusive("burn", metric="CPUTIME (sec)", **where))
 
 
+def test_a_busy_counter_does_not_crowd_out_the_clock():
+    need_event("page-faults")
+    slow_samples = ["--unwinder", "libunwind", "-e", "page-faults@1"]
+    clock = measure("faults_without_pause", "-e", "CPUTIME", *slow_samples).metrics["CPUTIME (sec)"]
+    assert clock["samples"] >= 0.8 * clock["total"] / 0.005
+
+
 def test_a_thread_is_not_charged_with_the_unsampled_counts_of_an_earlier_one():
     name = "papi::perf::TASK-CLOCK"
     need_event(f"{name}@read")

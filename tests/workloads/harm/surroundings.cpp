@@ -91,6 +91,10 @@ CASE(calls_the_kernel) {
   munmap(memory, size);
 }
 
+CASE(faults_without_pause) {
+  for (const double end = cpu_seconds() + 4 * burn_seconds(); cpu_seconds() < end;) touch_pages();
+}
+
 CASE(faults_everywhere) {
   const auto work = [] {
     touch_pages();
