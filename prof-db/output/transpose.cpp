@@ -5,7 +5,10 @@
 // the batch; the slices are read in the order of the profiles, and each value is appended to its series. A
 // finished series is then summed from front to back, so the summary is the same to the last bit however the
 // work was divided.
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <memory>
 #include <optional>
 
 #include "common/parallel.hpp"
@@ -36,6 +39,13 @@ double compute(Statistic statistic, database::Records<layout::ContextValue> valu
   return result;
 }
 
+// Each profile writes to every series of a batch, and these lie on more small pages than the TLB holds.
+void prefer_huge_pages(void* start, std::size_t size) {
+  constexpr std::size_t page_size = 4096;
+  if (std::align(page_size, page_size, start, size) != nullptr)
+    madvise(start, size / page_size * page_size, MADV_HUGEPAGE);
+}
+
 struct Files {
   SharedFile profiles, cuts, summary, contexts;
 };
@@ -56,6 +66,7 @@ class Transposer {
     for (std::size_t batch = 1; batch < places.batches.size(); ++batch)
       largest = std::max(largest, places.batches[batch].offset - places.batches[batch - 1].offset);
     bytes_.reserve(largest);
+    prefer_huge_pages(bytes_.data(), largest);
   }
 
   void transpose(std::size_t batch) {
