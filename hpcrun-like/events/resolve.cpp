@@ -67,6 +67,10 @@ Counter find_counter(const std::string& name) {
   return counter;
 }
 
+Error no_group(const std::string& name, const std::string& text) {
+  return Error("only counters form a group, so give " + name + " in '" + text + "' an -e of its own");
+}
+
 // hpcrun's groups, `A,B` and `{A,B}@RATE`. Each member is sampled in its own right.
 std::vector<Event> members_of(const std::string& text) {
   const Event group = launcher::parse_event(text);
@@ -75,8 +79,7 @@ std::vector<Event> members_of(const std::string& text) {
   std::vector<Event> members;
   for (const std::string& name : split(names, ',')) {
     members.push_back(launcher::parse_event(name + text.substr(group.name.size())));
-    if (launcher::find_source(members.back()) != nullptr)
-      throw Error("only counters form a group, so give " + name + " in '" + text + "' an -e of its own");
+    if (launcher::find_source(members.back()) != nullptr) throw no_group(name, text);
   }
   return members;
 }

@@ -70,6 +70,30 @@ sigset_t signal_set(int (*make)(sigset_t*)) {
   });
 }
 
+// Leaves a pair of sockets in `ends`.
+void transfer_in_every_way(int (&ends)[2]) {
+  constexpr ssize_t size = 4 << 20;
+  std::vector<char> sent(size);
+  std::vector<char> received(size);
+  CHECK(getrandom(sent.data(), size, 0) == size);
+
+  CHECK(pipe(ends) == 0);
+  std::thread writer([&] { CHECK(write(ends[1], sent.data(), size) == size); });
+  usleep(wait_ms * 1000);
+  for (ssize_t done = 0, count = 0; done < size; done += count)
+    CHECK((count = read(ends[0], &received[done], size - done)) > 0);
+  writer.join();
+  CHECK(sent == received);
+
+  CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+  std::thread sender([&] {
+    CHECK(send(ends[1], sent.data(), 1, 0) == 1 && usleep(wait_ms * 1000) == 0);
+    CHECK(send(ends[1], sent.data(), size - 1, 0) == size - 1);
+  });
+  CHECK(recv(ends[0], received.data(), size, MSG_WAITALL) == size);
+  sender.join();
+}
+
 }  // namespace
 
 CASE(waits) {
@@ -96,28 +120,11 @@ CASE(waits_for_signals) {
 }
 
 CASE(transfers_in_full) {
-  constexpr ssize_t size = 4 << 20;
-  std::vector<char> sent(size);
-  std::vector<char> received(size);
-  CHECK(getrandom(sent.data(), size, 0) == size);
-
   int ends[2];
-  CHECK(pipe(ends) == 0);
-  std::thread writer([&] { CHECK(write(ends[1], sent.data(), size) == size); });
-  usleep(wait_ms * 1000);
-  for (ssize_t done = 0, count = 0; done < size; done += count)
-    CHECK((count = read(ends[0], &received[done], size - done)) > 0);
-  writer.join();
-  CHECK(sent == received);
-
-  CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
-  std::thread sender([&] {
-    CHECK(send(ends[1], sent.data(), 1, 0) == 1 && usleep(wait_ms * 1000) == 0);
-    CHECK(send(ends[1], sent.data(), size - 1, 0) == size - 1);
-  });
-  CHECK(recv(ends[0], received.data(), size, MSG_WAITALL) == size);
-  sender.join();
+  // On a busy machine the ticks can miss all of this work, and the thread's next sample then takes its time.
+  std::thread([&] { transfer_in_every_way(ends); }).join();
+  char byte = 0;
   setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &coarse_interval, sizeof coarse_interval);
-  lasts_in_full([&] { return read(ends[0], received.data(), 1) == -1 && errno == EAGAIN; });
+  lasts_in_full([&] { return read(ends[0], &byte, 1) == -1 && errno == EAGAIN; });
   burn();
 }
