@@ -141,6 +141,12 @@ def test_the_view_lists_regions_and_even_work_gets_no_finding(working):
     assert not uneven & {"team", "inner_team", "nested"}
 
 
+def test_a_worker_that_serves_two_even_teams_is_no_imbalance(teams):
+    profile = measure(teams, "CPUTIME@2000", "nested_in_turn", env={"OMP_WAIT_POLICY": "passive"})
+    assert profile.inclusive("inner_work") == about(1.2)
+    assert "openmp_imbalance" not in {finding["kind"] for finding in profile.findings}
+
+
 def test_imbalance_is_found_though_the_idle_thread_sleeps(teams):
     profile = measure(teams, "CPUTIME@2000", "uneven", env={"OMP_WAIT_POLICY": "passive"})
     (finding,) = [finding for finding in profile.findings if not finding["kind"].startswith("hot")]

@@ -23,6 +23,8 @@ Finding imbalance_in(const Evidence& evidence, const ParallelRegion& region) {
   for (const TeamWork& team : region.teams) {
     const auto rank = std::ranges::lower_bound(evidence.ranks, team.rank, {}, &RankTimes::rank);
     if (rank == evidence.ranks.end() || rank->rank != team.rank || team.work.size() < 2) continue;
+    // Several teams have run the region, and a worker from the pool may have served more than one.
+    if (static_cast<double>(team.work.size()) > region.team_size) continue;
     std::vector<double> times = team.work;
     for (double& time : times) time *= evidence.seconds_per_unit;
     const Excess excess = excess_beyond_chance(times, rank->sample, region.teams.size() * most_regions);

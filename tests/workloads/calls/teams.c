@@ -32,6 +32,14 @@ static FRAME void nested(void) {
   }
 }
 
+/* One worker serves both inner teams. */
+static FRAME void nested_in_turn(void) {
+  omp_set_max_active_levels(2);
+#pragma omp parallel num_threads(2)
+#pragma omp critical
+  for (int i = 0; i < 3; ++i) inner_team();
+}
+
 /* The other ways to start a team. Each does 0.2 s of work. */
 static FRAME void dynamic_loop(void) {
 #pragma omp parallel for schedule(dynamic) num_threads(2)
@@ -135,9 +143,9 @@ FRAME int sum_of_thread_numbers(void) {
 
 int main(int count, char** arguments) {
   static const struct named_case cases[] = {
-      CASE(first_caller), CASE(second_caller), CASE(nested),     CASE(dynamic_loop), CASE(sections),
-      CASE(tasks),        CASE(at_end),        CASE(at_barrier), CASE(at_lock),      CASE(serial),
-      CASE(at_task),      CASE(uneven),        CASE(cost),       {NULL, NULL}};
+      CASE(first_caller), CASE(second_caller), CASE(nested),     CASE(dynamic_loop),   CASE(sections),
+      CASE(tasks),        CASE(at_end),        CASE(at_barrier), CASE(at_lock),        CASE(serial),
+      CASE(at_task),      CASE(uneven),        CASE(cost),       CASE(nested_in_turn), {NULL, NULL}};
   run_cases(cases, arguments);
   return count < 1;
 }
