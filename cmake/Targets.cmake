@@ -36,6 +36,8 @@ check_linker_flag(CXX -static SONDE_CAN_LINK_STATICALLY)
 function(sonde_link_for_fast_start name)
   if(SONDE_CAN_LINK_STATICALLY)
     target_link_options(${name} PRIVATE -static)
+    # Packagers such as Spack ask for a run path, and installing fails if the file has no room for one.
+    set_target_properties(${name} PROPERTIES INSTALL_RPATH "" INSTALL_RPATH_USE_LINK_PATH OFF SKIP_BUILD_RPATH ON)
   endif()
 endfunction()
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import BUILD, SONDE, WORKLOADS, mpirun, need, run, sonde, workload
+from harness import BUILD, ROOT, SONDE, WORKLOADS, mpirun, need, run, sonde, workload
 from measuring import assert_burnt
 from profiles import Profile
 
@@ -36,6 +36,13 @@ def test_a_tree_moved_to_a_path_with_a_space(prefix):
         str(BUILD)
         not in run(root / "bin" / "sonde", "run", "-e", "REALTIME", "printenv", "LD_PRELOAD").stdout
     )
+
+
+def test_a_packagers_run_path_does_not_break_the_static_programs():
+    run("cmake", "-S", ROOT, "-B", "b", "-G", "Ninja", "-DSONDE_TESTS=OFF", "-DCMAKE_INSTALL_RPATH=/opt/lib")
+    run("cmake", "--build", "b", "--target", "sonde", timeout=600)
+    run("cmake", "--install", "b/driver", "--prefix", Path("prefix").resolve())
+    assert run("prefix/bin/sonde", "--version").stdout.startswith("sonde ")
 
 
 def test_the_packages():
