@@ -38,7 +38,7 @@ class RecordBody {
   }
 
   std::string text() {
-    const std::string_view all(reinterpret_cast<const char*>(rest_.data()), rest_.size());
+    const std::string_view all = as_text(rest_);
     std::string result(all.substr(0, all.find('\0')));
     skip(result.size() + 1);
     return result;
