@@ -3,6 +3,7 @@ project(Sonde VERSION 0.1.0 DESCRIPTION "A sampling profiler for parallel progra
 
 option(SONDE_TESTS "Build the tests and benchmarks" ON)
 option(SONDE_WERROR "Treat compiler warnings as errors" OFF)
+option(SONDE_FAST_BUILD "Use precompiled headers and unity builds, for building once" OFF)
 foreach(part PAPI CUDA OpenCL MPI)
   string(TOUPPER SONDE_${part} switch)
   option(${switch} "Use ${part} if it is found" ON)
@@ -13,6 +14,7 @@ include(Compiler)
 include(Dependencies)
 include(Targets)
 include(Runtime)
+include(FastBuild)
 
 add_subdirectory(common)
 add_subdirectory(hpcrun-like)
@@ -21,6 +23,7 @@ add_subdirectory(prof-db)
 add_subdirectory(viewer-cli)
 add_subdirectory(driver)
 include(Packaging)
+sonde_compile_as_one(sonde_structure sonde_inputs sonde_builder)
 
 if(SONDE_TESTS)
   enable_testing()

@@ -14,12 +14,11 @@ configure_file(${packaging}/sonde.pc.in lib/pkgconfig/sonde.pc @ONLY)
 configure_file(${packaging}/modulefile.in share/modulefiles/sonde/${PROJECT_VERSION} @ONLY)
 write_basic_package_version_file(lib/cmake/Sonde/SondeConfigVersion.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 
-# The manual pages are the commands' own help, so the two cannot disagree.
+# The manual pages come from the commands' own tables of options.
 add_custom_command(
   OUTPUT share/man/man1/sonde.1
-  COMMAND ${CMAKE_COMMAND} -DSONDE=$<TARGET_FILE:sonde> -DVERSION=${PROJECT_VERSION}
-          -DDIRECTORY=${PROJECT_BINARY_DIR}/share/man/man1 -P ${PROJECT_SOURCE_DIR}/cmake/WriteManual.cmake
-  DEPENDS sonde sonde-run sonde-events sonde-struct sonde-prof sonde-viewer cmake/WriteManual.cmake
+  COMMAND sonde --write-manual ${PROJECT_BINARY_DIR}/share/man/man1
+  DEPENDS sonde sonde-events sonde-struct sonde-prof sonde-viewer
   VERBATIM)
 add_custom_target(manual ALL DEPENDS share/man/man1/sonde.1)
 

@@ -9,6 +9,7 @@ function(sonde_lives_in_program name)
   target_compile_options(${name} PRIVATE
     $<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions -fno-rtti -fno-threadsafe-statics>
     -fasynchronous-unwind-tables -ftls-model=initial-exec -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS)
+  sonde_reuse_headers(${name} sonde_runtime_headers)
   if("HANDLER" IN_LIST ARGN)
     target_compile_options(${name} PRIVATE -fno-stack-protector)
   endif()

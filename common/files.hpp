@@ -19,6 +19,7 @@ class Descriptor {
   ~Descriptor();
 
   int get() const { return number_; }
+  int release() { return std::exchange(number_, -1); }
   explicit operator bool() const { return number_ >= 0; }
 
  private:
@@ -29,13 +30,7 @@ class Descriptor {
 std::string read_all(const Descriptor& file, const std::string& name);
 std::string read_file(const std::filesystem::path& path);
 
-// Writes under a temporary name and renames, so that no reader ever sees a part.
+// An OutputFile, in one step.
 void write_file(const std::filesystem::path& path, std::string_view content);
-
-// A name beside `path` that no other process or thread, on any host, is using.
-std::filesystem::path temporary_name(const std::filesystem::path& path);
-
-// $XDG_CACHE_HOME/sonde/`part`, created. Empty if there is nowhere to keep a cache.
-std::filesystem::path cache_directory(std::string_view part);
 
 }  // namespace sonde

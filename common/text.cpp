@@ -7,24 +7,19 @@
 #include <ctime>
 #include <numeric>
 
+#include "common/secrets.hpp"
+#include "common/utf8.hpp"
+
 namespace sonde {
 namespace {
 
 // The length of the harmless UTF-8 character that starts `text`, or 0.
 std::size_t harmless_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  const std::size_t length = lead >= 0xf8 ? 0 : lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc0 ? 2 : 0;
-  if (length == 0 || length > text.size()) return 0;
-  char32_t code = lead & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3f);
-  }
-  constexpr char32_t smallest[] = {0, 0, 0xa0, 0x800, 0x10000};  // 0x80 to 0x9f are controls
-  const bool valid = code >= smallest[length] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
+  const auto [code, length] = first_code_point(text);
+  const bool is_control = code < 0x20 || (code >= 0x7f && code < 0xa0);
   const bool moves_text = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return valid && !moves_text ? length : 0;
+  const bool is_barred_from_xml = code == 0xfffe || code == 0xffff;
+  return is_control || moves_text || is_barred_from_xml ? 0 : length;
 }
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -87,6 +82,16 @@ std::string shell_command(std::span<const std::string> words) {
   std::string result;
   for (const std::string& word : words) result += (result.empty() ? "" : " ") + shell_quoted(word);
   return result;
+}
+
+std::vector<std::string> without_secrets(std::span<const std::string> words) {
+  std::vector<std::string> masked;
+  SecretMasker masker;
+  for (const std::string& word : words) {
+    masked.emplace_back();
+    masker.add(word, [&](std::string_view piece) { masked.back() += piece; });
+  }
+  return masked;
 }
 
 std::vector<std::string> split(std::string_view text, char separator) {

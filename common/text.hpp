@@ -19,6 +19,9 @@ std::optional<std::string> nearest(std::string_view word, std::span<const std::s
 std::string shell_quoted(std::string_view word);
 std::string shell_command(std::span<const std::string> words);
 
+// The command as it may be stored: see secrets.hpp.
+std::vector<std::string> without_secrets(std::span<const std::string> words);
+
 std::vector<std::string> split(std::string_view text, char separator);
 std::string lower_case(std::string_view text);
 std::string to_hex(std::span<const std::uint8_t> bytes);

@@ -1,4 +1,4 @@
-sonde_library(sonde_driver SOURCES commands.cpp profile.cpp profile_options.cpp remote.cpp USES sonde_base)
+sonde_library(sonde_driver SOURCES commands.cpp profile.cpp profile_options.cpp remote.cpp USES sonde_launcher)
 foreach(list SONDE_WITH SONDE_WITHOUT)
   get_property(features GLOBAL PROPERTY ${list})
   list(JOIN features ", " ${list})

@@ -17,4 +17,7 @@ int dispatch(const std::string& called_as, const Arguments& arguments);
 // The viewer knows one format. It is told which program turns every other input into that.
 Command viewer_command(std::string_view name);
 
+// The path of `sonde` itself.
+std::string front_command();
+
 }  // namespace sonde::driver

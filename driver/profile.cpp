@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "common/error.hpp"
-#include "common/files.hpp"
 #include "common/installation.hpp"
 #include "common/text.hpp"
 #include "driver/profile_options.hpp"
@@ -47,7 +46,7 @@ Places choose_places(const ProfileOptions& options) {
 }
 
 Command measuring_command(const ProfileOptions& options, const Arguments& more_options) {
-  Command command{tool_path("sonde-run")};
+  Command command{front_command(), "run"};
   for (const Arguments& words : {options.run_options, more_options, Arguments{"--"}, options.program}) {
     command.insert(command.end(), words.begin(), words.end());
   }
@@ -91,45 +90,53 @@ std::string as_argument(const fs::path& path) {
   return (path.string().starts_with('-') ? "./" : "") + path.string();
 }
 
-Command report_command(const fs::path& database) {
-  Command command = viewer_command("report");
-  command.push_back(as_argument(database));
-  return command;
-}
-
 bool build_database(const Places& places) {
   if (run_command({tool_path("sonde-prof"), as_argument(places.measurements), "-o",
-                   as_argument(places.database)}) != 0) {
-    inform("the measurements are kept in " + places.measurements.string());
-    return false;
-  }
-  const CommandOutput report = capture_command(report_command(places.database));
-  if (report.status == 0) write_file(places.database / "report.txt", report.text);
-  return report.status == 0;
+                   as_argument(places.database)}) == 0)
+    return true;
+  inform("the measurements are kept in " + places.measurements.string());
+  return false;
 }
 
-int present(const fs::path& database, int job_status) {
-  const int status = run_command(report_command(database));
+int run_report(const fs::path& database, const Arguments& options) {
+  Command command = viewer_command("report");
+  command.push_back(as_argument(database));
+  command.insert(command.end(), options.begin(), options.end());
+  return run_command(command);
+}
+
+// With --output the report is only saved, and with --copy it is printed too.
+int save_report(const fs::path& database, const char* option) {
+  const fs::path file = database / "report.txt";
+  const int status = run_report(database, {option, as_argument(file)});
+  // By this time, `sonde prof --force` tells it from a report that the user has saved.
+  if (is_taken(file)) fs::last_write_time(file, fs::last_write_time(database / "sonde.db"));
+  return status;
+}
+
+int conclude(const fs::path& database, int job_status, int report_status) {
   inform("explore it with: sonde view " + shell_quoted(as_argument(database)));
-  return job_status != 0 ? job_status : status;
+  return job_status != 0 ? job_status : report_status;
 }
 
 }  // namespace
 
 int run_profile(std::string_view /*name*/, const Arguments& arguments) {
   const ProfileOptions options = parse_profile_options(arguments);
-  if (options.wants_help) return std::fputs(profile_usage().c_str(), stdout) < 0 ? 1 : 0;
+  if (options.answer) return std::fputs(options.answer->c_str(), stdout) < 0 ? 1 : 0;
   const Places places = choose_places(options);
   if (!options.remote.empty()) {
     const std::optional<int> status = profile_remotely(options, places.database);
-    return status ? present(places.database, *status) : 1;
+    return status ? conclude(places.database, *status, run_report(places.database, {})) : 1;
   }
   // A mistake is reported once, and not by every rank. Another launcher's nodes may differ from this one.
   if (options.launcher.empty() && run_command(measuring_command(options, {"--check"})) != 0) return 1;
   const int status = measure(options, places);
   if (!build_database(places)) return status != 0 ? status : 1;
-  if (!options.send_marker.empty()) send_database(places.database, options.send_marker, status);
-  return present(places.database, status);
+  if (options.send_marker.empty())
+    return conclude(places.database, status, save_report(places.database, "--copy"));
+  if (save_report(places.database, "--output") != 0) return status != 0 ? status : 1;
+  send_database(places.database, options.send_marker, status);
 }
 
 }  // namespace sonde::driver

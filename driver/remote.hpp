@@ -1,4 +1,4 @@
-// Working on another machine, through the user's own ssh.
+// Profiling on another machine.
 //
 // A remote profile takes one connection, since each may ask for a password. The job's output comes first,
 // then a line with a random marker and the job's status, and then the database as a tar archive.
@@ -16,8 +16,5 @@ std::optional<int> profile_remotely(const ProfileOptions& options, const std::fi
 
 [[noreturn]] void send_database(const std::filesystem::path& database, const std::string& marker,
                                 int job_status);
-
-// If the input is HOST:PATH, runs the viewer's command there and returns its status.
-std::optional<int> view_remotely(std::string_view command, Arguments arguments);
 
 }  // namespace sonde::driver

@@ -7,9 +7,9 @@
 #include "common/files.hpp"
 #include "prof-db/merge/identities.hpp"
 #include "prof-db/merge/structures.hpp"
+#include "prof-db/output/staging.hpp"
 #include "prof-db/output/writers.hpp"
-#include "prof-db/support/staging.hpp"
-#include "structure/hpcstruct.hpp"
+#include "structure/hpcstruct/hpcstruct.hpp"
 
 namespace sonde::prof {
 
@@ -30,12 +30,13 @@ void write_database(const Job& job, const Plan& plan, const Collection& collecti
     job.log.step_done(fmt::format("wrote cct.db, in {} batches", places.batches.size() - 1));
   }
   write_traces(job, collection, tree);
+  write_timelines(job, collection, tree);
 
   job.team.on_leader([&] {
-    const Sources sources = copy_sources(job, collection, tree);
+    const Sources sources = copy_sources(job, tree);
     database::TableBuilder spellings = write_meta(job, collection, tree, sources);
     write_taxonomy(job, collection);
-    write_tables(job, plan, collection, tree, std::move(spellings));
+    write_tables(job, plan, collection, tree, sources, std::move(spellings));
   });
   if (job.settings.legacy) write_legacy(job);
   job.log.step_done("wrote the other files");
@@ -73,7 +74,9 @@ Outcome build_database(const Inputs& inputs, const Settings& settings, Team& tea
 
   if (!settings.dry_run) {
     write_database(job, plan, collection, tree);
-    team.on_leader([&] { staging->commit(); });
+    team.on_leader([&] {
+      for (const std::string& warning : staging->commit()) log.warn(warning);
+    });
   }
   log.finish();
   return {collection.profile_count, tree.nodes.size() - 1};
@@ -83,8 +86,8 @@ void save_structures(const Inputs& inputs, const Settings& settings) {
   Log log(settings.verbosity);
   Team team;
   const fs::path directory = inputs.front()->path() / "structs";
-  const Staging staging(temporary_name(directory), Staging::Existing::refuse);
-  const Job job{inputs, settings, team, log, staging.scratch()};
+  const ScratchDirectory scratch(directory);
+  const Job job{inputs, settings, team, log, scratch.path()};
   const SampledBinaries sampled(collect(job, make_plan(job)).frames);
 
   std::size_t saved = 0;

@@ -22,13 +22,7 @@ std::optional<fs::path> locate_source(const Settings& settings, const fs::path& 
   if (settings.foreign) return std::nullopt;
   std::vector<fs::path> places = replaced_paths(settings.replacements, file);
   if (file.is_absolute()) places.push_back(file);
-  for (const fs::path& directory : settings.source_directories) {
-    for (auto first = file.begin(); first != file.end(); ++first) {
-      fs::path place = directory;
-      for (auto part = first; part != file.end(); ++part) place /= part->relative_path();
-      places.push_back(place);
-    }
-  }
+  for (fs::path& place : settings.source_search.places_for(file)) places.push_back(std::move(place));
   for (const fs::path& place : places) {
     if (is_source(place)) return place;
   }

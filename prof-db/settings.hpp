@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "prof-db/source_search.hpp"
 #include "structure/replacement.hpp"
 
 namespace sonde::prof {
@@ -22,7 +23,7 @@ struct Settings {
 
   std::vector<std::filesystem::path> structure_files;
   std::vector<structure::Replacement> replacements;
-  std::vector<std::filesystem::path> source_directories;
+  SourceSearch source_search;
   std::filesystem::path structure_cache;  // empty for none
   bool foreign = false;                   // open no file outside the measurements
   bool ignore_structs = false;

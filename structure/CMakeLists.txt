@@ -2,14 +2,22 @@ pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(COMPRESSION REQUIRED IMPORTED_TARGET zlib libzstd liblzma)
 find_path(ZYDIS_INCLUDE_DIR Zydis/Zydis.h REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 sonde_library(sonde_structure
   SOURCES
-    cache.cpp code_map.cpp debug_files.cpp debug_info.cpp dies.cpp eh_frame.cpp elf_file.cpp flow_graph.cpp
-    function_reader.cpp hpcstruct_reader.cpp hpcstruct_writer.cpp line_table.cpp loop_lines.cpp loop_places.cpp
-    loops.cpp names.cpp nesting.cpp perf_map.cpp recover.cpp replacement.cpp source_loops.cpp structure.cpp symbols.cpp
-    unit_outline.cpp unit_reader.cpp x86_64.cpp
-  USES sonde_common PkgConfig::ELFUTILS PkgConfig::COMPRESSION pugixml::pugixml ${ZYDIS_LIBRARY} ${CMAKE_DL_LIBS})
-target_include_directories(sonde_structure SYSTEM PRIVATE ${ZYDIS_INCLUDE_DIR})
+    elf/debug_files.cpp elf/debuginfod.cpp elf/eh_frame.cpp elf/elf_file.cpp elf/symbols.cpp
+    arch/x86_64.cpp arch/x86_64_semantics.cpp
+    flow/code_map.cpp flow/copied_tests.cpp flow/flow_graph.cpp flow/loop_lines.cpp flow/loop_places.cpp
+    flow/loops.cpp flow/nesting.cpp flow/source_loops.cpp flow/team_calls.cpp
+    code/build_flags.cpp code/data_flow.cpp code/hot_code.cpp
+    dwarf/debug_info.cpp dwarf/dies.cpp dwarf/function_reader.cpp dwarf/line_table.cpp dwarf/split_unit.cpp
+    dwarf/unit_outline.cpp dwarf/unit_reader.cpp
+    hpcstruct/reader.cpp hpcstruct/writer.cpp
+    cache.cpp names.cpp perf_map.cpp recover.cpp replacement.cpp structure.cpp
+  USES sonde_common PkgConfig::ELFUTILS PkgConfig::COMPRESSION pugixml::pugixml ${ZYDIS_LIBRARY}
+    ${IBERTY_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(sonde_structure SYSTEM PRIVATE ${ZYDIS_INCLUDE_DIR} ${IBERTY_INCLUDE_DIR})
 
 sonde_tool(sonde-struct SOURCES main.cpp options.cpp USES sonde_structure)

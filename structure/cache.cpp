@@ -10,17 +10,19 @@
 #include <chrono>
 #include <unordered_set>
 
+#include "common/cache.hpp"
+#include "common/cursor.hpp"
 #include "common/id.hpp"
-#include "structure/cursor.hpp"
+#include "common/output_file.hpp"
 
 namespace sonde::structure {
 namespace {
 
 namespace fs = std::filesystem;
 
+constexpr CacheBound bound{.age = std::chrono::days(30), .bytes = std::uintmax_t{1} << 30};
 // Raise the number whenever the format, or what recovery finds, changes.
-constexpr std::string_view extension = ".functions-4";
-constexpr auto kept_for = std::chrono::days(30);
+constexpr std::string_view extension = ".functions-8";
 
 std::uint32_t checksum_of(std::string_view bytes) {
   return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
@@ -37,7 +39,7 @@ class Encoder {
     put(function.scopes.size());
     for (const Scope& scope : function.scopes)
       put(index_of(scope.kind), index_of(scope.parent), scope.name, scope.linker_name, scope.source,
-          scope.call_site, scope.address);
+          scope.call_site, scope.address, scope.producer);
     put(function.statements.size());
     std::uint64_t address = 0;
     for (const Statement& statement : function.statements) {
@@ -97,7 +99,8 @@ FunctionStructure decode(Cursor cursor) {
                               std::string(cursor.string()),
                               read_source(),
                               read_source(),
-                              cursor.unsigned_leb()};
+                              cursor.unsigned_leb(),
+                              std::string(cursor.string())};
     const Scope& scope = function.scopes[index];
     if ((scope.kind == ScopeKind::function) != (index == 0) ||
         (scope.parent == ScopeId::none) != (index == 0))
@@ -122,17 +125,8 @@ void append_record(std::string& file, std::uint32_t checksum, std::string_view b
   file += body;
 }
 
-// Every rebuild of a program leaves a file behind.
-void remove_old_files(const fs::path& directory) {
-  std::error_code error;
-  const auto oldest = fs::file_time_type::clock::now() - kept_for;
-  for (fs::directory_iterator file(directory, error); !error && file != fs::directory_iterator();
-       file.increment(error)) {
-    std::error_code ignored;
-    const std::string name = file->path().filename();
-    const bool is_ours = name.starts_with("sonde-") && name.find(".functions-") != std::string::npos;
-    if (is_ours && file->last_write_time(ignored) < oldest) fs::remove(file->path(), ignored);
-  }
+bool is_entry(std::string_view name) {
+  return name.starts_with("sonde-") && name.find(".functions-") != std::string_view::npos;
 }
 
 }  // namespace
@@ -195,8 +189,11 @@ void Cache::add(std::span<const FunctionStructure> functions) {
   try {
     std::error_code ignored;
     fs::create_directories(path_.parent_path(), ignored);
-    if (records_.empty()) remove_old_files(path_.parent_path());
-    write_file(path_, contents);
+    // Every rebuild of a program leaves a file behind.
+    if (records_.empty()) trim_cache(list_cache(path_.parent_path(), is_entry), bound);
+    OutputFile file(path_, OutputFile::Readers::user_only);
+    file.write(contents);
+    file.finish();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a full or read-only disk only costs time later
   }
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "common/mapped_file.hpp"
-#include "structure/nesting.hpp"
+#include "structure/flow/nesting.hpp"
 
 namespace sonde::structure {
 

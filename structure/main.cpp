@@ -1,17 +1,16 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 
+#include "common/cache.hpp"
 #include "common/error.hpp"
-#include "common/files.hpp"
 #include "common/installation.hpp"
 #include "common/mapped_file.hpp"
+#include "common/output_file.hpp"
 #include "common/parallel.hpp"
 #include "common/process.hpp"
-#include "structure/hpcstruct.hpp"
+#include "structure/elf/debuginfod.hpp"
+#include "structure/hpcstruct/hpcstruct.hpp"
 #include "structure/options.hpp"
 #include "structure/recover.hpp"
 
@@ -36,34 +35,15 @@ namespace fs = std::filesystem;
   exec_command(command);
 }
 
-bool is_stream(const fs::path& output) {
-  std::error_code ignored;
-  return output == "-" || output == "/dev/stdout" || fs::is_character_file(output, ignored) ||
-         fs::is_fifo(output, ignored);
-}
-
-// Before the work, which can be long.
 void check_output(const fs::path& output) {
-  if (is_stream(output)) return;
   std::error_code ignored;
   if (fs::is_directory(output, ignored))
     throw Error(output.string() + " is a directory; -o needs the name of a file");
-  if (access(fs::absolute(output).parent_path().c_str(), W_OK | X_OK) != 0)
-    throw system_error("cannot write " + output.string(), errno);
-  if (!fs::exists(output, ignored)) return;
+  if (!replaces_a_file(output)) return;
   const MappedFile old(output);
   if (!old.bytes().empty() && !is_own_hpcstruct(as_text(old.bytes())))
     throw Error(output.string() +
                 " exists and Sonde did not write it; remove it, or name another file with -o");
-}
-
-void write_output(const fs::path& output, const std::string& text) {
-  if (!is_stream(output)) return write_file(output, text);
-  const bool is_standard = output == "-" || output == "/dev/stdout";
-  std::FILE* stream = is_standard ? stdout : std::fopen(output.c_str(), "w");
-  if (stream == nullptr || std::fwrite(text.data(), 1, text.size(), stream) != text.size() ||
-      (!is_standard && std::fclose(stream) != 0))
-    throw system_error("cannot write " + output.string(), errno);
 }
 
 void describe(const ModuleStructure& structure, const fs::path& output) {
@@ -81,6 +61,9 @@ int run(const Options& options) {
   if (error) throw system_error("cannot read " + options.input.string(), error.value());
   const fs::path output = options.output.empty() ? options.input.filename() += ".hpcstruct" : options.output;
   check_output(output);
+  shorten_debuginfod_waits();
+  clean_up_on_signals();
+  OutputFile result(output);  // before the work, which can be long
 
   const auto locate = [&](const std::string& file) {
     const std::vector<fs::path> places = replaced_paths(options.replacements, file);
@@ -90,13 +73,15 @@ int run(const Options& options) {
                                   {.threads = options.jobs != 0 ? options.jobs : allowed_cores(),
                                    .cache = options.cache ? *options.cache : cache_directory("structure"),
                                    .show_progress = true,
-                                   .locate_source = locate});
+                                   .locate_source = locate,
+                                   .replacements = options.replacements});
   if (recovery.structure.scopes.empty())
     throw Error(recovery.warning.empty() ? binary.string() + " holds no functions" : recovery.warning);
   if (!recovery.warning.empty()) warn(recovery.warning);
 
   for (std::string& file : recovery.structure.files) file = locate(file);
-  write_output(output, to_hpcstruct(recovery.structure));
+  result.write(to_hpcstruct(recovery.structure));
+  result.finish();
   if (options.verbose) describe(recovery.structure, output);
   return 0;
 }

@@ -1,6 +1,9 @@
 #include "structure/names.hpp"
 
 #include <cxxabi.h>
+// Otherwise libiberty declares its own, which conflicts with the C library's.
+#define HAVE_DECL_BASENAME 1
+#include <demangle.h>
 
 #include <algorithm>
 #include <array>
@@ -14,9 +17,10 @@ namespace {
 constexpr auto npos = std::string_view::npos;
 constexpr std::string_view digits = "0123456789";
 
-std::string demangle_cpp(const std::string& symbol) {
-  const std::unique_ptr<char, void (*)(void*)> plain(
-      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
+// Rust's older symbols are valid C++ ones too, so it is asked first.
+std::string demangle_rust_or_cpp(const std::string& symbol) {
+  std::unique_ptr<char, void (*)(void*)> plain(rust_demangle(symbol.c_str(), 0), std::free);
+  if (!plain) plain.reset(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr));
   return plain ? plain.get() : symbol;
 }
 
@@ -36,7 +40,7 @@ std::string demangle_flang(const std::string& symbol) {
 }
 
 std::string demangle(const std::string& symbol) {
-  if (is_mangled(symbol)) return demangle_cpp(symbol);
+  if (is_mangled(symbol)) return demangle_rust_or_cpp(symbol);
   if (symbol.starts_with("_Q") && symbol.find('P') != npos) return demangle_flang(symbol);
   if (const auto mark = symbol.find("_MOD_", 2); mark != npos && symbol.starts_with("__"))  // gfortran
     return symbol.substr(2, mark - 2) + "::" + symbol.substr(mark + 5);
@@ -135,8 +139,9 @@ bool is_known_never_to_return(std::string_view symbol) {
       "_gfortran_abort"};
   constexpr std::array prefixes{"_gfortran_stop_", "_gfortran_error_stop_", "_gfortran_runtime_error",
                                 "_gfortran_os_error", "_gfortran_exit_"};
+  constexpr std::size_t longest_start = 20;  // holds `_ZNSt3__120__throw_`, but no parameter
   const bool throws_for_library = (symbol.starts_with("_ZSt") || symbol.starts_with("_ZNSt")) &&
-                                  symbol.substr(0, 20).find("__throw_") != npos;
+                                  symbol.substr(0, longest_start).find("__throw_") != npos;
   return throws_for_library || names.contains(symbol) ||
          std::ranges::any_of(prefixes, [&](const char* prefix) { return symbol.starts_with(prefix); });
 }

@@ -13,10 +13,10 @@ struct FunctionName {
   std::string shown() const;
 };
 
-// Demangles C++ and Fortran. A name that cannot be demangled stays as it is.
+// Demangles C++, Rust and Fortran. A name that cannot be demangled stays as it is.
 FunctionName parse_symbol(std::string_view symbol);
 
-inline bool is_mangled(std::string_view name) { return name.starts_with("_Z"); }
+inline bool is_mangled(std::string_view name) { return name.starts_with("_Z") || name.starts_with("_R"); }
 
 // For functions of the C, C++ and Fortran run-time libraries.
 bool is_known_never_to_return(std::string_view symbol);

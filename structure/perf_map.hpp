@@ -7,8 +7,8 @@
 
 namespace sonde::structure {
 
-// The addresses are those of the running process. Code is freed and its place used again, so a later line
-// wins over an earlier one. Lines of another form cost one warning. Throws Error if the file cannot be read.
+// The addresses are those of the running process. Lines of another form cost one warning. Throws Error if the
+// file cannot be read.
 ModuleStructure read_perf_map(const std::filesystem::path& file);
 
 }  // namespace sonde::structure

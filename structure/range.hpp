@@ -49,23 +49,23 @@ void make_disjoint(std::vector<Element>& ranges) {
 }
 
 // A number for every address, where a later range covers an earlier one.
-class Painting {
+class IntervalMap {
  public:
-  explicit Painting(std::uint32_t background) : from_{{0, background}} {}
+  explicit IntervalMap(std::uint32_t initial) : from_{{0, initial}} {}
 
-  void paint(Range range, std::uint32_t value) {
+  void assign(Range range, std::uint32_t value) {
     if (range.begin >= range.end) return;
     const auto last = from_.insert_or_assign(range.end, at(range.end).value).first;
     from_.erase(from_.lower_bound(range.begin), last);
     from_.emplace_hint(last, range.begin, value);
   }
 
-  struct Stretch {
+  struct Interval {
     std::uint32_t value;
     std::uint64_t end;
   };
 
-  Stretch at(std::uint64_t address) const {
+  Interval at(std::uint64_t address) const {
     const auto next = from_.upper_bound(address);
     return {std::prev(next)->second, next == from_.end() ? UINT64_MAX : next->first};
   }

@@ -11,9 +11,10 @@
 #include "common/parallel.hpp"
 #include "common/progress.hpp"
 #include "structure/cache.hpp"
+#include "structure/code/hot_code.hpp"
+#include "structure/dwarf/function_reader.hpp"
 #include "structure/file_names.hpp"
-#include "structure/function_reader.hpp"
-#include "structure/loop_lines.hpp"
+#include "structure/flow/loop_lines.hpp"
 
 namespace sonde::structure {
 namespace {
@@ -23,6 +24,13 @@ namespace fs = std::filesystem;
 bool is_same_build(const Binary& binary, const ElfFile& file) {
   if (!binary.build_id.empty()) return file.build_id() == binary.build_id;
   if (binary.file_size == 0 && binary.modified_ns == 0) return true;
+  // Copying the measurements changes the time of their copy. A hard link to the original changes with it.
+  const auto is_this = [&](const fs::path& path) {
+    std::error_code ignored;
+    return fs::equivalent(path, file.path(), ignored);
+  };
+  if (std::ranges::any_of(binary.copies, is_this) && !is_this(binary.path))
+    return file.is_excerpt() || file.bytes().size() == binary.file_size;
   // Copying and archiving often keep only the seconds.
   constexpr std::uint64_t second = 1'000'000'000;
   return file.bytes().size() == binary.file_size &&
@@ -30,9 +38,14 @@ bool is_same_build(const Binary& binary, const ElfFile& file) {
           file.modified_ns() == binary.modified_ns / second * second);
 }
 
-// The first candidate that is the measured build, and whole if any is. Throws Error.
+// The first candidate that is the measured build: whole if any is, and not stripped if any is not. Throws
+// Error.
 ElfFile open_binary(const Binary& binary) {
-  std::optional<ElfFile> damaged;
+  std::optional<ElfFile> best;
+  const auto merit = [](const ElfFile& file) {
+    return std::tuple(file.damage().empty(), file.has_debug_information(),
+                      !file.section_bytes(".symtab").empty(), !file.is_excerpt());
+  };
   std::string problem;
   for (const fs::path& candidate : binary.candidates) {
     std::error_code error;
@@ -40,20 +53,21 @@ ElfFile open_binary(const Binary& binary) {
     try {
       ElfFile file(candidate);
       if (!is_same_build(binary, file)) throw Error(binary.path + " has changed since it was measured");
-      if (file.damage().empty()) return file;
-      if (!damaged) damaged = std::move(file);
+      if (file.damage().empty() && file.has_debug_information() && !file.is_excerpt()) return file;
+      if (!best || merit(file) > merit(*best)) best = std::move(file);
     } catch (const Error& failure) {
       problem = failure.what();
     }
   }
-  if (damaged) return std::move(*damaged);
+  if (best) return std::move(*best);
   throw Error(problem.empty() ? binary.path + " is missing" : problem);
 }
 
 // Stripping keeps the build id, and debug files may be installed later.
 std::string cache_key(const ElfFile& binary, const DebugFiles& files) {
   if (binary.build_id().empty()) return {};
-  return fmt::format("{}-{:x}-{:x}", binary.build_id().substr(0, 128), binary.bytes().size(),
+  constexpr std::size_t longest_id = 128;  // The key is a file's name.
+  return fmt::format("{}-{:x}-{:x}", binary.build_id().substr(0, longest_id), binary.bytes().size(),
                      files.separate ? files.separate->bytes().size() : 0);
 }
 
@@ -121,14 +135,17 @@ class ModuleRecovery {
         options_(options),
         threads_(std::max(1U, options.threads)),
         file_(open_binary(binary)),
-        debug_files_(find_debug_files(file_, homes_of(binary))),
+        debug_files_(find_debug_files(file_, homes_of(binary), options.replacements)),
         cache_(options.cache, cache_key(file_, debug_files_)) {
     if (file_.code().empty() && file_.damage().empty())
       throw Error(binary.path + " holds no code that can run: it is not a program or a shared library");
     note(file_.damage());
     note(debug_files_.problem);
-    if (decoder_for(file_) == nullptr && !file_.is_cubin())
+    if (file_.is_excerpt() && !file_.holds_instructions()) {
+      note("it is gone or has changed, and was too large for its loops to be kept with the measurements");
+    } else if (decoder_for(file_) == nullptr && !file_.is_cubin()) {
       note("its loops are unknown, since it is not for x86-64");
+    }
   }
 
   Recovery recover(std::span<const std::uint64_t> addresses) {
@@ -136,15 +153,12 @@ class ModuleRecovery {
     for (const std::uint64_t address : addresses)
       if (find_range(file_.code(), address) != nullptr && !take_from_cache(address))
         missing.push_back(address);
-    if (!missing.empty()) {
-      const CodeMap code(file_, debug_files_.separate.get());
-      analyse(code, code.functions_at(missing));
-    }
+    if (!missing.empty()) analyse(code_map(), code_map().functions_at(missing));
     return finish();
   }
 
   Recovery recover_all() {
-    const CodeMap code(file_, debug_files_.separate.get());
+    const CodeMap& code = code_map();
     std::vector<Function> missing = code.all_functions();
     std::erase_if(missing, [&](const Function& function) { return take_from_cache(function.entry); });
     analyse(code, missing);
@@ -156,11 +170,17 @@ class ModuleRecovery {
     if (problem_.empty()) problem_ = problem;
   }
 
+  // Made late, since what is cached may be enough.
+  const CodeMap& code_map() {
+    if (!code_) code_.emplace(file_, debug_files_.separate.get());
+    return *code_;
+  }
+
   bool take_from_cache(std::uint64_t address) {
     if (taken_.at(address).value != 0) return true;
     auto function = problem_.empty() ? cache_.find(address) : std::nullopt;
     if (!function) return false;
-    for (const Range& part : parts_of(*function)) taken_.paint(part, 1);
+    for (const Range& part : parts_of(*function)) taken_.assign(part, 1);
     functions_.push_back(std::move(*function));
     return true;
   }
@@ -196,13 +216,16 @@ class ModuleRecovery {
     parallel_for(batches.size(), threads_, [&](std::size_t batch, unsigned worker) {
       if (!readers[worker]) readers[worker].emplace(debug);
       for (const std::size_t index : batches[batch]) {
-        FunctionSource source = read_function(functions[index], *readers[worker], problems[batch]);
+        FunctionSource source = read_function(code, functions[index], *readers[worker], problems[batch]);
         const FlowGraph graph = build_flow_graph(code, functions[index], source.dead_ends);
         functions_[first + index] = nest(functions[index], graph, std::move(source));
+        functions_[first + index].scopes.front().producer = readers[worker]->producer();
       }
       progress.advance(batches[batch].size());
     });
     for (const std::string& problem : problems) note(problem);
+    for (const auto& reader : readers)
+      if (reader) sought_.insert(sought_.end(), reader->sought().begin(), reader->sought().end());
     // What a problem has spoilt must not outlive its repair.
     if (problem_.empty()) cache_.add(std::span(functions_).subspan(first));
   }
@@ -210,14 +233,20 @@ class ModuleRecovery {
   Recovery finish() {
     ModuleStructure module = assemble(binary_.path, file_.is_library(), std::move(functions_));
     module.build_id = file_.build_id();
+    module.built_ns = file_.modified_ns();
     correct_loop_lines(module, [&](const std::string& file) {
       const std::string place = options_.locate_source ? options_.locate_source(file) : file;
       // A relative path in the debug information may name any file.
       return place == file && !file.starts_with('/') ? std::vector<SourceLoop>()
                                                      : loops_in_source(place, file_);
     });
-    return {std::move(module),
-            problem_.empty() ? "" : binary_.path + " is shown in less detail: " + problem_};
+    const HotFunctions hot = find_hot_functions(module, options_.shares);
+    if (!hot.empty() && decoder_for(file_) != nullptr) module.hot_code = disassemble(code_map(), module, hot);
+    sought_.insert(sought_.end(), debug_files_.sought.begin(), debug_files_.sought.end());
+    if (!problem_.empty() || !file_.has_debug_information() || file_.is_excerpt())
+      sought_.insert(sought_.end(), binary_.candidates.begin(), binary_.candidates.end());
+    return {std::move(module), problem_.empty() ? "" : binary_.path + " is shown in less detail: " + problem_,
+            std::move(sought_)};
   }
 
   const Binary& binary_;
@@ -226,9 +255,11 @@ class ModuleRecovery {
   ElfFile file_;
   DebugFiles debug_files_;
   Cache cache_;
-  Painting taken_{0};  // 1 for the code of functions that came from the cache
+  std::optional<CodeMap> code_;
+  IntervalMap taken_{0};  // 1 for the code of functions that came from the cache
   std::vector<FunctionStructure> functions_;
   std::string problem_;
+  std::vector<fs::path> sought_;
 };
 
 }  // namespace
@@ -241,7 +272,8 @@ Recovery recover(const Binary& binary, std::span<const std::uint64_t> addresses,
     return {{binary.path},
             error.what() +
                 std::string(", so its samples are shown as offsets; if the measured build is elsewhere, "
-                            "name the place with -R OLD=NEW")};
+                            "name the place with -R OLD=NEW"),
+            binary.candidates};
   }
 }
 

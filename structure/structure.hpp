@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "structure/machine_code.hpp"
+
 namespace sonde::structure {
 
 enum class FileId : std::uint32_t {};
@@ -28,6 +30,7 @@ struct Scope {
   SourceLine source;               // where the function, the inlined function or the loop begins
   SourceLine call_site;            // of an inlined call
   std::uint64_t address = 0;       // a function's entry, a loop's header; 0 for an inlined call
+  std::string producer;            // of a function: its compiler, with the flags that it recorded
 };
 
 // Code in [begin, end), in link-time addresses.
@@ -40,10 +43,12 @@ struct Statement {
 
 struct ModuleStructure {
   std::string path;
-  std::vector<std::string> files;     // "[module's base name]" stands for an unknown file
-  std::vector<Scope> scopes;          // a parent precedes its children
-  std::vector<Statement> statements;  // sorted and disjoint
-  std::string build_id;               // hexadecimal; empty if the binary has none, or a file did not say
+  std::vector<std::string> files;         // "[module's base name]" stands for an unknown file
+  std::vector<Scope> scopes;              // a parent precedes its children
+  std::vector<Statement> statements;      // sorted and disjoint
+  std::string build_id;                   // hexadecimal; empty if the binary has none, or a file did not say
+  std::uint64_t built_ns = 0;             // the binary's time of change, since 1970; 0 if unknown
+  std::vector<MachineFunction> hot_code;  // if it was asked for
 
   // Null for an address in no statement.
   const Statement* find(std::uint64_t address) const;

@@ -1,8 +1,19 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+set(SONDE_FAST_BUILD OFF) # The tests have other flags than the precompiled headers.
 
 sonde_library(sonde_test_support SOURCES support/paths.cpp USES sonde_base)
 target_compile_definitions(sonde_test_support PRIVATE SONDE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+sonde_library(sonde_test_main SOURCES support/main.cpp USES sonde_test_support GTest::gmock)
+add_executable(skips support/skips.cpp)
+target_link_libraries(skips PRIVATE sonde_test_main)
+foreach(name sonde_test_main skips)
+  target_compile_options(${name} PRIVATE -O0 -g0)
+endforeach()
+
+add_test(NAME smoke COMMAND ${PROJECT_SOURCE_DIR}/scripts/profile-example $<TARGET_FILE:sonde> smoke)
+set_tests_properties(smoke PROPERTIES PASS_REGULAR_EXPRESSION "Hot loop in [a-z_]+ \\(flame.c:" TIMEOUT 120)
 
 add_subdirectory(workloads)
 add_subdirectory(common)

@@ -19,10 +19,11 @@ std::vector<char> compile() {
   CHECK(cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0));
   const std::string architecture = "-arch=sm_" + std::to_string(10 * major + minor);
   const char* options[] = {architecture.c_str(), "-lineinfo", "--no-cache"};
+  const int option_count = CUDA_VERSION >= 13000 ? 3 : 2;  // older ones may lack the last
   nvrtcProgram program = nullptr;
   std::size_t size = 0;
   CHECK(nvrtcCreateProgram(&program, source, "generated.cu", 0, nullptr, nullptr));
-  CHECK(nvrtcCompileProgram(program, 3, options));
+  CHECK(nvrtcCompileProgram(program, option_count, options));
   CHECK(nvrtcGetCUBINSize(program, &size));
   std::vector<char> cubin(size);
   CHECK(nvrtcGetCUBIN(program, cubin.data()));

@@ -1,4 +1,4 @@
-sonde_library(sonde_events SOURCES listing.cpp perf_events.cpp resolve.cpp USES sonde_launcher)
+sonde_library(sonde_events SOURCES listing.cpp perf_events.cpp resolve.cpp sampling.cpp USES sonde_launcher)
 if(TARGET sonde_papi)
   target_sources(sonde_events PRIVATE papi_events.cpp)
   target_link_libraries(sonde_events PRIVATE sonde_papi)
@@ -6,6 +6,12 @@ else()
   target_sources(sonde_events PRIVATE papi_absent.cpp)
 endif()
 
+# PAPI links its own libpfm4, and the one that is loaded first serves both, so the one beside PAPI comes first.
+if(TARGET sonde_papi)
+  cmake_path(GET SONDE_PAPI_LIBRARY PARENT_PATH papi_directory)
+  find_library(SONDE_LIBPFM_LIBRARY pfm PATHS ${papi_directory} NO_DEFAULT_PATH)
+  find_path(SONDE_LIBPFM_INCLUDE_DIR perfmon/pfmlib.h PATHS ${SONDE_PAPI_INCLUDE_DIR} NO_DEFAULT_PATH)
+endif()
 find_path(SONDE_LIBPFM_INCLUDE_DIR perfmon/pfmlib.h)
 find_library(SONDE_LIBPFM_LIBRARY pfm)
 if(SONDE_LIBPFM_INCLUDE_DIR AND SONDE_LIBPFM_LIBRARY)
@@ -16,3 +22,4 @@ endif()
 sonde_feature(libpfm4 SONDE_LIBPFM_INCLUDE_DIR AND SONDE_LIBPFM_LIBRARY)
 
 sonde_tool(sonde-events SOURCES main.cpp USES sonde_events)
+set_target_properties(sonde-events PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

@@ -22,11 +22,14 @@ class Listing {
   void add(const std::string& name, const std::string& summary, const std::string& obstacle) {
     constexpr std::size_t summary_column = 28;
     if (!obstacle.empty()) return missing_[obstacle].push_back(name);
+    if (!name.ends_with("NAME")) names_ += printable(name) + "\n";
     if (!title_.empty()) text_ += std::exchange(title_, "") + "\n";
     std::string line = "  " + name;
     line.resize(std::max(line.size() + 2, summary_column), ' ');
     text_ += printable(line + summary) + "\n";
   }
+
+  const std::string& names() const { return names_; }
 
   std::string finish() {
     if (!missing_.empty()) text_ += "\nNot available here\n";
@@ -47,18 +50,22 @@ class Listing {
   bool whole_;
   std::string title_;
   std::string text_;
+  std::string names_;
   std::map<std::string, std::vector<std::string>> missing_;
 };
 
 // The library lists some events that cannot be named without a unit mask.
 std::string listed_obstacle(const std::string& name) {
   const auto event = encode_perf_event(name);
+  if (is_uncore(name))
+    return "uncore events need a unit mask and :cpu=N, and PAPI reads them for the whole node";
   return event ? perf_obstacle(*event) : perf_obstacle(*encode_perf_event("cycles"));
 }
 
 }  // namespace
 
-std::string list_events(bool with_native) {
+std::string list_events(Detail detail) {
+  const bool with_native = detail == Detail::with_native;
   Listing listing(with_native);
   listing.begin_section("Sonde's own");
   for (const launcher::NamedSource& source : launcher::named_sources()) {
@@ -67,7 +74,7 @@ std::string list_events(bool with_native) {
   listing.begin_section("\nLinux perf, 300 times a second unless a rate is given");
   for (const UsualEvent& event : usual_events())
     listing.add(event.name, event.summary, counter_obstacle(event.name));
-  listing.begin_section("\nPAPI, every 2000000 events unless a rate is given");
+  listing.begin_section("\nPAPI, 300 times a second unless a rate is given");
   if (!papi_obstacle().empty()) listing.add("PAPI's presets", "", papi_obstacle());
   listing.add("papi::NAME", "any native event, such as papi::perf::TASK-CLOCK",
               counter_obstacle("task-clock"));
@@ -75,8 +82,11 @@ std::string list_events(bool with_native) {
     const bool is_preset = event.name.starts_with("PAPI_");
     if (!is_preset && !with_native) continue;
     listing.add(event.name, event.summary + (event.counter.empty() ? "; read at each sample" : ""),
-                is_preset ? counter_obstacle(event.name) : papi_reading_obstacle(event.name));
+                is_preset                 ? counter_obstacle(event.name)
+                : !event.obstacle.empty() ? event.obstacle
+                                          : papi_reading_obstacle(event.name));
   }
+  if (detail == Detail::names) return listing.names();
   if (!with_native) return listing.finish() + "\n`sonde events --all` adds the native events.\n";
   listing.begin_section("\nNative events, by libpfm4's names");
   for (const NativeEvent& event : native_events())

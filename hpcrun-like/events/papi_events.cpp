@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "hpcrun-like/events/papi_components.hpp"
 #include "hpcrun-like/plugins/papi_library.hpp"
 
 namespace sonde::events {
@@ -36,6 +37,15 @@ PapiEvent describe(int code) {
     event.counter = information.name[0];
   } else if (!is_preset && PAPI(get_event_component)(code) == cpu_component) {
     event.counter = event.name;
+  } else if (const auto* component =
+                 is_preset ? nullptr : PAPI(get_component_info)(PAPI(get_event_component)(code))) {
+    event.counts_for_node = counts_for_node(component->name);
+    const bool is_integer =
+        information.data_type == PAPI_DATATYPE_INT64 || information.data_type == PAPI_DATATYPE_UINT64;
+    if (!is_integer || information.value_type != PAPI_VALUETYPE_RUNNING_SUM ||
+        is_gauge(component->name, event.name))
+      event.obstacle =
+          "it is a level or a constant, and only counts that add up can be charged to call paths";
   }
   return event;
 }

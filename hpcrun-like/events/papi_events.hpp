@@ -14,6 +14,7 @@ struct PapiEvent {
   // belongs to another component: such an event cannot overflow.
   std::string counter;
   std::string obstacle;  // the cause and the remedy if it cannot be counted here
+  bool counts_for_node = false;
 };
 
 // The cause and the remedy if PAPI cannot be used at all, or empty.

@@ -138,6 +138,21 @@ std::vector<NativeEvent> native_events() {
   return events;
 }
 
+bool is_uncore([[maybe_unused]] const std::string& name) {
+#ifdef SONDE_WITH_LIBPFM
+  pfm_event_info_t event{.size = sizeof event};
+  pfm_pmu_info_t pmu{.size = sizeof pmu};
+  // What follows the event's own name, such as PAPI's `:cpu=0`, does not matter.
+  const std::size_t own_name = name.find("::") != std::string::npos ? name.find("::") + 2 : 0;
+  const std::string bare = name.substr(0, name.find(':', own_name));
+  return pfm_initialize() == PFM_SUCCESS &&
+         pfm_get_event_info(pfm_find_event(bare.c_str()), PFM_OS_NONE, &event) == PFM_SUCCESS &&
+         pfm_get_pmu_info(event.pmu, &pmu) == PFM_SUCCESS && pmu.type == PFM_PMU_TYPE_UNCORE;
+#else
+  return false;
+#endif
+}
+
 std::optional<perf_event_attr> encode_perf_event(const std::string& name) {
   constexpr unsigned highest_precision = 3;
   const std::size_t colon = name.rfind(':');
@@ -145,11 +160,13 @@ std::optional<perf_event_attr> encode_perf_event(const std::string& name) {
   const bool has_precision = last == "p" || last == "pp" || last == "ppp" || last == "P";
   const std::string plain = has_precision ? name.substr(0, colon) : name;
   std::optional<perf_event_attr> event = encode_usual(plain);
-  if (!event) event = encode_native(plain);
+  if (!event && !is_uncore(plain)) event = encode_native(plain);
   if (!event || !has_precision) return event;
   event->precise_ip = last == "P" ? highest_precision : last.size();
-  event->sample_period = 1 << 30;  // only a sampling event can be precise
-  while (last == "P" && event->precise_ip > 0 && !open_as_runtime_would(*event)) --event->precise_ip;
+  perf_event_attr trial = *event;
+  if (trial.sample_period == 0) trial.sample_period = 1 << 30;  // only a sampling event can be precise
+  while (last == "P" && trial.precise_ip > 0 && !open_as_runtime_would(trial)) --trial.precise_ip;
+  event->precise_ip = trial.precise_ip;
   return event;
 }
 
@@ -158,7 +175,10 @@ bool happens_in_kernel(const perf_event_attr& event) {
          (event.config == PERF_COUNT_SW_CONTEXT_SWITCHES || event.config == PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
+int perf_error(const perf_event_attr& event) { return open_as_runtime_would(event) ? 0 : errno; }
+
 std::string perf_obstacle(perf_event_attr event) {
+  event.sample_period = event.freq = event.precise_ip = 0;
   if (open_as_runtime_would(event)) return "";
   return launcher::explain_perf_error(errno, happens_in_kernel(event));
 }

@@ -29,13 +29,20 @@ struct NativeEvent {
 // libpfm4's events for the PMUs that are present. Empty in a build without it.
 std::vector<NativeEvent> native_events();
 
-// What to count, with no rate yet; none if the name is unknown.
+// It belongs to no thread, but to a memory controller, say, or a whole package. Only PAPI can read it.
+bool is_uncore(const std::string& name);
+
+// What to count, with a rate only if the name gives one, as libpfm4's `:period=` does. None if the name is
+// unknown or uncore.
 std::optional<perf_event_attr> encode_perf_event(const std::string& name);
 
 // Such an event happens inside the kernel, where an overflow would interrupt the program's calls.
 bool happens_in_kernel(const perf_event_attr& event);
 
-// The cause and the remedy if the event cannot be opened here, or empty.
+// 0 if the event can be opened as the runtime would open it, or the error number.
+int perf_error(const perf_event_attr& event);
+
+// The cause and the remedy if the event cannot even be counted here, or empty.
 std::string perf_obstacle(perf_event_attr event);
 
 // How often the event happens in a second of plain computing.

@@ -1,18 +1,20 @@
-// The measurement file, format 1. docs/measurement-format.md describes it in prose.
+// The measurement file, format 2. docs/measurement-format.md describes it in prose.
 //
 // A file is a run of page-aligned blocks, each owned by one profile, so that no two threads write the same
 // bytes. A block holds items of one stream. An item is written first and counted in `used` afterwards, and
-// counters only grow, so the file is a true profile at every instant. The runtime includes this header:
-// it holds plain data only.
+// amounts change in place, so the file is a true profile at every instant. The runtime includes this header:
+// it holds plain data only. Format 1 has the same layout, with zeros in what it did not know.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include "common/schema/metrics.hpp"
+#include "common/schema/placeholders.hpp"
 
 namespace sonde::measurement {
 
 inline constexpr char file_magic[8] = {'S', 'O', 'N', 'D', 'E', 'M', 'S', 'R'};
-inline constexpr std::uint32_t format_version = 1;
+inline constexpr std::uint32_t format_version = 2;
 inline constexpr char file_suffix[] = ".sonde";
 inline constexpr std::size_t page_size = 4096;
 inline constexpr std::size_t max_metrics = 1024;
@@ -31,10 +33,21 @@ struct ProcessStatus {
   std::uint64_t peak_memory_bytes = 0;
   Ending ending = Ending::none;
   std::int32_t exit_status = 0;
-  std::uint64_t paused_cpu_ns = 0;  // CPU time that passed while sampling was switched off
+  std::uint64_t paused_cpu_ns = 0;       // CPU time that passed while sampling was switched off
+  std::uint64_t final_size = 0;          // the file was this long when the process ended; 0 until then
+  std::uint64_t helper_cpu_ns = 0;       // the part of the user and system time that Sonde's own thread took
+  std::uint64_t children_cpu_ns = 0;     // of the descendants that have been waited for, measured or not
+  std::uint64_t update_interval_ns = 0;  // the next update was due this long after `updated_ns`
 };
 
-enum ProcessFlag : std::uint32_t { has_rank = 1, is_child = 2, traced = 4, skipped = 8 };
+enum ProcessFlag : std::uint32_t {
+  has_rank = 1,
+  is_child = 2,
+  traced = 4,
+  skipped = 8,
+  exits_unseen =
+      16,  // it ends by a bare system call, as Go's programs do, so Ending::none is no sign of a kill
+};
 
 // At offset 0. A block of records follows it directly, and fills the header's pages.
 struct FileHeader {
@@ -47,12 +60,18 @@ struct FileHeader {
   std::uint32_t image;
   std::uint64_t start_ns;
   ProcessStatus status;
-  std::uint64_t final_size;  // the file was at least this long when the process ended; 0 until then
-  std::uint64_t reserved[4];
+  std::uint32_t launch_pid;  // of the process that `sonde run` became: this one or an ancestor
+  std::uint32_t reserved;
 };
 static_assert(sizeof(FileHeader) == 128);
 
-enum class Stream : std::uint32_t { records, tree, trace };
+enum class Stream : std::uint32_t {
+  records,
+  tree,
+  trace,
+  timeline,  // one block: see timeline_layout.hpp
+  readings,  // one block of the process's: a MemoryLimit and Readings, of common/schema/timeline.hpp
+};
 
 inline constexpr std::uint64_t block_magic = 0x4b434f4c42444e53;  // "SNDBLOCK"
 
@@ -81,17 +100,8 @@ enum class NodeKind : std::uint8_t {
 
 enum class Entry : std::uint32_t { unknown, main_thread, application_thread };
 
-// Eight letters, first in the highest byte. Codes that hpcrun has too mean the same here.
-constexpr std::uint64_t placeholder_code(const char (&letters)[9]) {
-  std::uint64_t code = 0;
-  for (int i = 0; i < 8; ++i) code = code << 8 | static_cast<unsigned char>(letters[i]);
-  return code;
-}
-
-enum class Placeholder : std::uint64_t {
-  deep_stack = placeholder_code("DeepStck"),  // "<outer frames omitted>"
-  unsampled = placeholder_code("Unsample"),   // "<not sampled>": what accrued after a thread's last sample
-};
+using schema::Placeholder;
+using schema::placeholder_code;
 
 // Items are numbered from 1 in the order of the stream; 0 is the root.
 struct TreeItem {
@@ -131,6 +141,8 @@ enum class RecordTag : std::uint32_t {
   sample_count,     // SampleCountRecord
   table,            // TableRecord; name, columns
   row,              // RowRecord, then a 64-bit number for each column that is no text; the texts
+  mpi_windows,      // these two are in mpi_layout.hpp
+  mpi_chunk,
 };
 
 struct RecordHeader {
@@ -150,12 +162,19 @@ struct NameRecord {
   std::uint32_t line;
 };
 
-enum MetricFlag : std::uint32_t { sampled = 1, on_function = 2, multiplexed = 4 };
+enum MetricFlag : std::uint32_t {
+  sampled = 1,
+  on_function = 2,
+  multiplexed = 4,
+  time_part = 8,  // one of common/schema/time.hpp
+};
 
 // A later record with the same id adds its flags to the first one's.
 struct MetricRecord {
   std::uint32_t id;
-  std::uint32_t flags;
+  std::uint16_t flags;
+  schema::Role role;
+  schema::Unit unit;       // if the role is stated
   std::uint64_t per_unit;  // stored numbers in one unit of the metric: 1e9 for nanoseconds shown as seconds
 };
 

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "common/schema/timeline.hpp"
 #include "hpcrun-like/format/layout.hpp"
+#include "hpcrun-like/format/mpi_record.hpp"
 
 namespace sonde::measurement {
 
@@ -14,7 +17,7 @@ struct Module {
   std::string build_id;         // hexadecimal; empty if the binary has none
   std::uint64_t file_size = 0;  // with `modified_ns`, identifies a binary that has no build id; 0 if unknown
   std::uint64_t modified_ns = 0;  // since 1970
-  std::string kept_path;          // a hard link in the measurement directory, relative to it; may not exist
+  std::string kept_path;          // a copy in the measurement directory, relative to it; may not exist
   bool is_program = false;
 };
 
@@ -25,6 +28,9 @@ struct Name {
   std::uint32_t line = 0;
 };
 
+// See common/schema/time.hpp. A sum is the reader's work, and in no file.
+enum class TimeRole : std::uint8_t { none, part, sum };
+
 struct Metric {
   std::string name;          // "CPUTIME (sec)"
   std::string event;         // "CPUTIME@5000"
@@ -32,6 +38,9 @@ struct Metric {
   bool sampled = true;       // an estimate from samples, not an exact count
   bool on_function = false;  // charged to the function as a whole, not to a line of it
   bool multiplexed = false;  // scaled up from the share of the time that a counter was running
+  TimeRole time_role = TimeRole::none;
+  schema::Role role = schema::Role::unstated;
+  schema::Unit unit = schema::Unit::count;  // if the role is stated
 };
 
 // `reference` and `address` by kind:
@@ -57,6 +66,12 @@ struct Value {
 struct TracePoint {
   std::uint64_t time_ns = 0;  // since 1970
   std::uint32_t node = 0;
+};
+
+// Where a thread was at one instant of each cell of time, from the process's start on. The paths are nodes.
+struct Timeline {
+  std::uint64_t cell_ns = 0;  // a power of two
+  std::vector<schema::timeline::Point> points;
 };
 
 enum class ColumnType : std::uint8_t { number, text, context };
@@ -89,17 +104,24 @@ struct Profile {
   std::vector<Value> values;
   std::vector<TracePoint> trace;  // in order of time
   std::vector<Row> rows;
+  Timeline timeline;
 };
 
 // One program image: after an exec, the same pid goes on as another Process with the next `image`.
 struct Process {
   std::string run;  // processes with the same text belong to one run
-  std::uint32_t rank = 0;
+  // The launches between `sonde run` and this process, outermost first, with spaces between them. Each is a
+  // kind, the rank that began it, a hash of its name and the pid of its rank, with commas. The kind is
+  // `started`, `spawned`, or `assumed` from variables that programs also set for themselves.
+  std::string launches;
+  std::uint32_t rank = 0;        // in the last of those
   std::uint32_t rank_count = 0;  // as the launcher said; 0 if unknown
   bool has_rank = false;         // false for a serial program, which counts as rank 0
   bool is_child = false;         // started by a rank's own process, not by the launcher
   bool traced = false;
-  bool skipped = false;  // a rank that was left out on purpose: it has no profiles, and is not missing
+  bool skipped = false;       // a rank that was left out on purpose: it has no profiles, and is not missing
+  bool exits_unseen = false;  // see ProcessFlag
+  std::uint32_t launch_pid = 0;  // see FileHeader
   std::uint32_t pid = 0;
   std::uint32_t image = 0;
   std::string host;
@@ -115,7 +137,10 @@ struct Process {
   std::vector<Metric> metrics;
   std::vector<Table> tables;
   std::vector<Profile> profiles;  // in order of identity
-  std::string damage;             // empty, or what was wrong with the file; the rest is its valid part
+  std::optional<MpiRecord> mpi;   // if its MPI calls were measured, and it was read with Detail::traces
+  schema::timeline::MemoryLimit memory_limit;
+  std::vector<schema::timeline::Reading> readings;  // in order of time; these two need Detail::traces
+  std::string damage;  // empty, or what was wrong with the file; the rest is its valid part
 };
 
 }  // namespace sonde::measurement

@@ -5,12 +5,19 @@
 #include "hpcrun-like/format/reader.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstdint>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <tuple>
 
 #include "common/error.hpp"
+#include "common/input_limits.hpp"
+#include "hpcrun-like/format/mpi_reader.hpp"
 #include "hpcrun-like/format/stored.hpp"
+#include "hpcrun-like/format/time_sums.hpp"
+#include "hpcrun-like/format/timeline_reader.hpp"
 
 namespace sonde::measurement {
 namespace {
@@ -18,6 +25,11 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uint32_t dropped = ~0U;
+
+ProfileIdentity known_identity(ProfileIdentity identity) {
+  if (identity.kind > ProfileKind::gpu_stream) identity.kind = ProfileKind::thread;
+  return identity;
+}
 
 class ProcessBuilder {
  public:
@@ -27,13 +39,18 @@ class ProcessBuilder {
     if (detail >= Detail::trees) {
       for (auto& [id, stored] : file_.profiles) items_[id] = join<TreeItem>(stored.tree_pieces);
     }
-    for (auto& [id, stored] : file_.profiles) {
-      if (stored.record) file_.process.profiles.push_back(build_profile(stored, items_[id], detail));
+    std::vector<std::pair<ProfileIdentity, std::uint32_t>> order;
+    for (const auto& [id, stored] : file_.profiles) {
+      if (stored.record) order.emplace_back(known_identity(stored.record->identity), id);
     }
-    std::ranges::stable_sort(file_.process.profiles, {}, [](const Profile& profile) {
-      const ProfileIdentity& identity = profile.identity;
+    std::ranges::stable_sort(order, {}, [](const auto& profile) {
+      const ProfileIdentity& identity = profile.first;
       return std::tuple(identity.kind, identity.device, identity.context, identity.number);
     });
+    for (const auto& [identity, id] : order) file_.process.profiles.push_back(build_profile(id, detail));
+    if (detail == Detail::traces) file_.process.mpi = read_mpi_record(file_, placed_);
+    if (detail == Detail::traces) read_readings(file_.readings, file_.process);
+    add_time_sums(file_.process);
     return std::move(file_.process);
   }
 
@@ -138,6 +155,16 @@ class ProcessBuilder {
     if (node != dropped && node != 0 && amount != 0) profile.values.push_back({node, metric->second, amount});
   }
 
+  schema::TimePart part_measured_by(std::uint32_t stored_metric) const {
+    const auto metric = file_.metrics.find(stored_metric);
+    for (std::size_t number = 0; metric != file_.metrics.end() && number < schema::time_part_count;
+         ++number) {
+      const auto part = static_cast<schema::TimePart>(number);
+      if (file_.process.metrics[metric->second].name == metric_name(part)) return part;
+    }
+    return schema::TimePart::other;
+  }
+
   // Returns the node of each item.
   std::vector<std::uint32_t> build_tree(Profile& profile, const std::vector<TreeItem>& items) {
     std::vector<std::uint32_t> node_of{0};
@@ -161,9 +188,10 @@ class ProcessBuilder {
     return node_of;
   }
 
-  Profile build_profile(StoredProfile& stored, const std::vector<TreeItem>& items, Detail detail) {
-    Profile profile{.identity = stored.record->identity, .counters = stored.record->counters};
-    if (profile.identity.kind > ProfileKind::gpu_stream) profile.identity.kind = ProfileKind::thread;
+  Profile build_profile(std::uint32_t id, Detail detail) {
+    StoredProfile& stored = file_.profiles[id];
+    const ProfileRecord record = stored.record.value_or(ProfileRecord{});
+    Profile profile{.identity = known_identity(record.identity), .counters = record.counters};
     profile.samples_by_metric.resize(file_.process.metrics.size());
     for (const SampleCountRecord& count : stored.sample_counts) {
       const auto metric = file_.metrics.find(count.metric);
@@ -171,15 +199,24 @@ class ProcessBuilder {
     }
     if (detail == Detail::records) return profile;
 
-    const std::vector<std::uint32_t> node_of = build_tree(profile, items);
+    const std::vector<std::uint32_t> node_of = build_tree(profile, items_[id]);
     const auto node_at = [&](std::uint32_t item) { return item < node_of.size() ? node_of[item] : dropped; };
-    const OpenWait& wait = stored.record->wait;
+    const OpenWait& wait = record.wait;
     const std::uint64_t last_ns = file_.process.status.updated_ns;
     const bool is_waiting = wait.since_ns != 0 && wait.since_ns < last_ns && node_at(wait.item) != dropped;
     if (is_waiting) add_value(profile, node_at(wait.item), wait.metric, last_ns - wait.since_ns);
     for (const RecordBody& row : stored.rows) add_row(profile, row, node_of);
     if (detail == Detail::trees) return profile;
 
+    if (file_.mpi_windows) {
+      placed_[id] = {static_cast<std::uint32_t>(file_.process.profiles.size()), node_of};
+      std::ranges::replace(placed_[id].node_of, dropped, 0);
+    }
+    profile.timeline = read_timeline(stored.timeline, node_of, file_);
+    if (const std::uint64_t start_ns = file_.process.start_ns; is_waiting && start_ns <= wait.since_ns) {
+      add_open_wait(profile.timeline, {node_at(wait.item), part_measured_by(wait.metric)},
+                    wait.since_ns - start_ns, last_ns - start_ns);
+    }
     for (const TraceItem& item : join<TraceItem>(stored.trace_pieces)) {
       if (node_at(item.item) != dropped) profile.trace.push_back({item.time_ns, node_at(item.item)});
     }
@@ -196,13 +233,23 @@ class ProcessBuilder {
   StoredProcess file_;
   std::size_t link_budget_;
   std::map<std::uint32_t, std::vector<TreeItem>> items_;  // of each profile; item n is at n - 1
+  std::map<std::uint32_t, PlacedProfile> placed_;
 };
+
+// Opening a named pipe would wait for a writer.
+fs::path regular(const fs::path& file) {
+  std::error_code error;
+  if (fs::is_regular_file(file, error)) return file;
+  if (error) throw system_error("cannot read " + file.string(), error.value());
+  throw Error("cannot read " + file.string() + ": it is not a regular file");
+}
 
 void add_process_files(const fs::path& directory, bool descend, std::vector<fs::path>& files) {
   std::error_code error;
   for (fs::directory_iterator entry(directory, error), end; !error && entry != end; entry.increment(error)) {
     const std::string name = entry->path().filename().string();
     std::error_code ignored;
+    if (name.starts_with("._")) continue;  // where macOS keeps another file's attributes
     if (name.ends_with(file_suffix)) {
       files.push_back(entry->path());
     } else if (descend && name.starts_with("rank-") && entry->is_directory(ignored)) {
@@ -217,13 +264,22 @@ void add_process_files(const fs::path& directory, bool descend, std::vector<fs::
 
 Process parse_process(Bytes bytes, Detail detail) { return ProcessBuilder(bytes).build(detail); }
 
+// The file is read and not mapped: touching a hole in a mapping on a full file system ends in SIGBUS, and so
+// does a file that shrinks or goes stale.
 Process read_process(const fs::path& file, Detail detail) {
-  const MappedFile mapped(file);
+  constexpr std::uint64_t most_mebibytes = 16 << 10;
+  const std::string bytes = read_file_within(regular(file), most_mebibytes);
   try {
-    return parse_process(mapped.bytes(), detail);
+    return parse_process(std::as_bytes(std::span(bytes)), detail);
   } catch (const Error& error) {
     throw Error("cannot use " + file.string() + ": " + error.what());
   }
+}
+
+std::uint64_t last_update_ns(const fs::path& file) {
+  std::array<char, sizeof(FileHeader)> header{};
+  std::ifstream(regular(file), std::ios::binary).read(header.data(), header.size());
+  return load<FileHeader>(std::as_bytes(std::span(header))).status.updated_ns;
 }
 
 std::vector<fs::path> find_process_files(const fs::path& directory) {

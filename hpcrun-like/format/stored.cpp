@@ -11,7 +11,7 @@ void read_header(Bytes file, StoredProcess& stored) {
   if (file.empty()) throw Error("it is empty");
   if (std::memcmp(header.magic, file_magic, sizeof file_magic) != 0) throw Error("it is not a measurement");
   if (file.size() < sizeof header) throw Error("it is cut short in its header");
-  if (header.version != format_version) {
+  if (header.version == 0 || header.version > format_version) {
     throw Error("it has measurement format " + std::to_string(header.version) +
                 ", and this Sonde reads up to " + std::to_string(format_version) + "; use a newer Sonde");
   }
@@ -22,6 +22,8 @@ void read_header(Bytes file, StoredProcess& stored) {
   process.is_child = (header.flags & is_child) != 0;
   process.traced = (header.flags & traced) != 0;
   process.skipped = (header.flags & skipped) != 0;
+  process.exits_unseen = (header.flags & exits_unseen) != 0;
+  process.launch_pid = header.launch_pid;
   process.pid = header.pid;
   process.image = header.image;
   process.start_ns = header.start_ns;
@@ -30,7 +32,12 @@ void read_header(Bytes file, StoredProcess& stored) {
     process.status.ending = Ending::none;
     stored.damaged("its header is damaged");
   }
-  if (file.size() < header.final_size) stored.damaged("it is cut short");
+  constexpr std::uint32_t most_ranks = 1 << 22;
+  if (header.rank_count > most_ranks) {
+    process.rank_count = 0;
+    stored.damaged("it claims more than 4,194,304 ranks");
+  }
+  if (file.size() < header.status.final_size) stored.damaged("it is cut short");
 }
 
 void read_module(RecordBody body, StoredProcess& stored) {
@@ -55,11 +62,20 @@ void read_metric(RecordBody body, StoredProcess& stored) {
   if (record.id >= max_metrics || record.per_unit == 0) return stored.damaged("a metric is damaged");
   const auto [place, is_new] = stored.metrics.emplace(record.id, stored.process.metrics.size());
   if (is_new) {
-    stored.process.metrics.push_back({.name = body.text(),
-                                      .event = body.text(),
-                                      .scale = 1.0 / static_cast<double>(record.per_unit),
-                                      .sampled = (record.flags & sampled) != 0,
-                                      .on_function = (record.flags & on_function) != 0});
+    stored.process.metrics.push_back(
+        {.name = body.text(),
+         .event = body.text(),
+         .scale = 1.0 / static_cast<double>(record.per_unit),
+         .sampled = (record.flags & sampled) != 0,
+         .on_function = (record.flags & on_function) != 0,
+         .time_role = (record.flags & time_part) != 0 ? TimeRole::part : TimeRole::none});
+    // A later release may know more of them.
+    if (record.role != schema::Role::unstated &&
+        static_cast<std::size_t>(record.role) < schema::role_names.size() &&
+        static_cast<std::size_t>(record.unit) < schema::unit_names.size()) {
+      stored.process.metrics.back().role = record.role;
+      stored.process.metrics.back().unit = record.unit;
+    }
   }
   stored.process.metrics[place->second].multiplexed |= (record.flags & multiplexed) != 0;
 }
@@ -82,8 +98,8 @@ void read_record(RecordTag tag, RecordBody body, StoredProfile& owner, StoredPro
   Process& process = stored.process;
   switch (tag) {
     case RecordTag::description:
-      for (std::string* field :
-           {&process.run, &process.host, &process.program, &process.binding, &process.unwinder}) {
+      for (std::string* field : {&process.run, &process.host, &process.program, &process.binding,
+                                 &process.unwinder, &process.launches}) {
         *field = body.text();
       }
       break;
@@ -96,6 +112,8 @@ void read_record(RecordTag tag, RecordBody body, StoredProfile& owner, StoredPro
     case RecordTag::sample_count: owner.sample_counts.push_back(body.fixed<SampleCountRecord>()); break;
     case RecordTag::table: read_table(body, stored); break;
     case RecordTag::row: owner.rows.push_back(body); break;
+    case RecordTag::mpi_windows: stored.mpi_windows = body; break;
+    case RecordTag::mpi_chunk: stored.mpi_chunks.push_back(body); break;
   }
 }
 
@@ -126,6 +144,8 @@ void read_blocks(Bytes file, StoredProcess& stored) {
     if (block.stream == Stream::records) read_records(piece.items, stored.profiles[block.profile], stored);
     if (block.stream == Stream::tree) stored.profiles[block.profile].tree_pieces.push_back(piece);
     if (block.stream == Stream::trace) stored.profiles[block.profile].trace_pieces.push_back(piece);
+    if (block.stream == Stream::timeline) stored.profiles[block.profile].timeline = piece.items;
+    if (block.stream == Stream::readings) stored.readings = piece.items;
     at += block.size;
   }
 }

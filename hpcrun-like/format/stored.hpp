@@ -62,6 +62,7 @@ struct StoredProfile {
   std::vector<RecordBody> rows;
   std::vector<Piece> tree_pieces;
   std::vector<Piece> trace_pieces;
+  Bytes timeline;
 };
 
 // The file's sparse ids, to positions in the Process's arrays.
@@ -75,6 +76,9 @@ struct StoredProcess {
   IdMap names;
   IdMap metrics;
   IdMap tables;
+  std::optional<RecordBody> mpi_windows;
+  std::vector<RecordBody> mpi_chunks;
+  Bytes readings;
 
   void damaged(const char* what) {
     if (process.damage.empty()) process.damage = what;

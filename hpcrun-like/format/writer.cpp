@@ -5,6 +5,8 @@
 #include <initializer_list>
 #include <string_view>
 
+#include "hpcrun-like/format/timeline_reader.hpp"
+
 namespace sonde::measurement {
 namespace {
 
@@ -45,9 +47,9 @@ std::string columns_text(const Table& table) {
 }
 
 std::string process_records(const Process& process) {
-  std::string records =
-      record(RecordTag::description, "",
-             {process.run, process.host, process.program, process.binding, process.unwinder});
+  std::string records = record(
+      RecordTag::description, "",
+      {process.run, process.host, process.program, process.binding, process.unwinder, process.launches});
   for (const std::string& word : process.command) records += record(RecordTag::argument, "", {word});
   for (const std::string& note : process.notes) records += record(RecordTag::note, "", {note});
   for (std::uint32_t id = 0; const Module& module : process.modules) {
@@ -58,9 +60,12 @@ std::string process_records(const Process& process) {
     records += record(RecordTag::name, bytes_of(NameRecord{id++, name.line}), {name.text, name.file});
   }
   for (std::uint32_t id = 0; const Metric& metric : process.metrics) {
+    if (metric.time_role == TimeRole::sum) break;
     const std::uint32_t flags = (metric.sampled ? sampled : 0U) | (metric.on_function ? on_function : 0U) |
-                                (metric.multiplexed ? multiplexed : 0U);
-    const MetricRecord fixed{id++, flags, static_cast<std::uint64_t>(std::llround(1 / metric.scale))};
+                                (metric.multiplexed ? multiplexed : 0U) |
+                                (metric.time_role == TimeRole::part ? time_part : 0U);
+    const MetricRecord fixed{id++, static_cast<std::uint16_t>(flags), metric.role, metric.unit,
+                             static_cast<std::uint64_t>(std::llround(1 / metric.scale))};
     records += record(RecordTag::metric, bytes_of(fixed), {metric.name, metric.event});
   }
   for (std::uint32_t id = 0; const Table& table : process.tables) {
@@ -76,10 +81,11 @@ std::string row_record(const Row& row) {
   return record(RecordTag::row, body);
 }
 
-void append_profile(std::string& file, std::uint32_t id, const Profile& profile) {
+void append_profile(std::string& file, std::uint32_t id, const Profile& profile, std::size_t stored_metrics) {
   std::string records =
       record(RecordTag::profile, bytes_of(ProfileRecord{profile.identity, profile.counters, {}}));
   for (std::uint64_t metric = 0; const std::uint64_t samples : profile.samples_by_metric) {
+    if (metric == stored_metrics) break;
     records += record(RecordTag::sample_count, bytes_of(SampleCountRecord{metric++, samples}));
   }
   for (const Row& row : profile.rows) records += row_record(row);
@@ -91,6 +97,7 @@ void append_profile(std::string& file, std::uint32_t id, const Profile& profile)
     tree += bytes_of(TreeItem{node.parent, make_tag(node.kind, node.reference), node.address});
   }
   for (const Value& value : profile.values) {
+    if (value.metric >= stored_metrics) continue;
     tree += bytes_of(TreeItem{value.node, make_tag(NodeKind::value, value.metric), value.amount});
   }
   append_block(file, Stream::tree, id, tree);
@@ -98,6 +105,7 @@ void append_profile(std::string& file, std::uint32_t id, const Profile& profile)
   std::string trace;
   for (const TracePoint& point : profile.trace) trace += bytes_of(TraceItem{point.time_ns, point.node});
   append_block(file, Stream::trace, id, trace);
+  append_block(file, Stream::timeline, id, serialise(profile.timeline));
 }
 
 }  // namespace
@@ -105,18 +113,25 @@ void append_profile(std::string& file, std::uint32_t id, const Profile& profile)
 std::string serialise(const Process& process) {
   std::string file(sizeof(FileHeader), '\0');
   append_block(file, Stream::records, 0, process_records(process));
-  for (std::uint32_t id = 1; const Profile& profile : process.profiles) append_profile(file, id++, profile);
+  append_block(file, Stream::readings, 0, serialise_readings(process));
+  // The reader has put its sums last, and will add them again.
+  const std::size_t stored_metrics =
+      std::ranges::find(process.metrics, TimeRole::sum, &Metric::time_role) - process.metrics.begin();
+  for (std::uint32_t id = 1; const Profile& profile : process.profiles)
+    append_profile(file, id++, profile, stored_metrics);
 
   FileHeader header{.version = format_version,
                     .flags = (process.has_rank ? has_rank : 0U) | (process.is_child ? is_child : 0U) |
-                             (process.traced ? traced : 0U) | (process.skipped ? skipped : 0U),
+                             (process.traced ? traced : 0U) | (process.skipped ? skipped : 0U) |
+                             (process.exits_unseen ? exits_unseen : 0U),
                     .rank = process.rank,
                     .rank_count = process.rank_count,
                     .pid = process.pid,
                     .image = process.image,
                     .start_ns = process.start_ns,
                     .status = process.status,
-                    .final_size = file.size()};
+                    .launch_pid = process.launch_pid};
+  header.status.final_size = file.size();
   std::ranges::copy(file_magic, header.magic);
   return file.replace(0, sizeof header, bytes_of(header));
 }

@@ -1,37 +1,94 @@
 #include "hpcrun-like/handler/dispatch.hpp"
 
-#include "hpcrun-like/handler/process.hpp"
+#include "hpcrun-like/arch/context.hpp"
+#include "hpcrun-like/arch/threads.hpp"
+#include "hpcrun-like/handler/clock.hpp"
 #include "hpcrun-like/handler/sample.hpp"
-#include "hpcrun-like/sources/clock.hpp"
+#include "hpcrun-like/handler/signal_mask.hpp"
+#include "hpcrun-like/store/process.hpp"
 
 namespace sonde::runtime {
 namespace {
 
+SignalMask& mask_in(ucontext_t& context) { return context.uc_sigmask.__val[0]; }
+
+// The handler's own mask tells of one that sigsuspend or ppoll has set, which the context lacks. If the
+// context has the signal truly blocked, such a call must have let it through.
+bool has_program_blocked_it(ucontext_t& context) {
+  if (this_thread == nullptr || (mask_in(context) & own_mask) != 0) return false;
+  const SignalMask mask = change_signal_mask(SIG_BLOCK, 0) & stand_in_mask;
+  return (reveal(mask, this_thread->signals.disguised) & own_mask) != 0;
+}
+
+// Blocks the signal in earnest and sends it again. The kernel then keeps it for whatever takes it.
+void leave_pending(siginfo_t& information, ucontext_t& context) {
+  mask_in(context) |= own_mask;
+  const long pid = system_call(SYS_getpid);
+  if (information.si_code == SI_TKILL) {
+    system_call(SYS_rt_tgsigqueueinfo, pid, own_thread_id(), sampling_signal, &information);
+  } else if (system_call(SYS_rt_sigqueueinfo, pid, sampling_signal, &information) != 0) {
+    system_call(SYS_kill, pid, sampling_signal);
+  }
+}
+
 // Does for the program's handler what the kernel would have done.
 void deliver_to_program(siginfo_t& information, ucontext_t& context) {
-  if (this_thread != nullptr && this_thread->signals.blocked) {
-    this_thread->signals.pending = true;
-    return;
-  }
   const struct sigaction action = program_action;
   if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) return;
   if ((action.sa_flags & SA_RESETHAND) != 0) program_action.sa_handler = SIG_DFL;
-  const SignalMask itself = (action.sa_flags & SA_NODEFER) != 0 ? 0 : mask_of(sampling_signal);
-  change_signal_mask(SIG_SETMASK, context.uc_sigmask.__val[0] | action.sa_mask.__val[0] | itself);
+  const SignalMask itself = (action.sa_flags & SA_NODEFER) != 0 ? 0 : own_mask;
+  change_signal_mask(SIG_SETMASK, mask_in(context) | action.sa_mask.__val[0] | itself);
   action.sa_sigaction(sampling_signal, &information, &context);
+}
+
+// A tick that found a call running is delivered when the call ends. If a signal of the program's has ended
+// it, the kernel goes by the SA_RESTART of Sonde's, which comes first. The other's must decide.
+void let_next_signal_decide(ucontext_t& context) {
+  if (!arch::is_restarting_call(context)) return;
+  SignalMask pending = 0;
+  system_call(SYS_rt_sigpending, &pending, sizeof pending);
+  for (pending &= ~mask_in(context) & ~own_mask; pending != 0; pending &= pending - 1) {
+    struct {
+      sighandler_t handler;
+      unsigned long flags;
+      std::uint64_t rest[2];
+    } action{};
+    system_call(SYS_rt_sigaction, __builtin_ctzll(pending) + 1, nullptr, &action, sizeof pending);
+    if (action.handler == SIG_DFL || action.handler == SIG_IGN) continue;
+    if ((action.flags & SA_RESTART) == 0) arch::interrupt_call(context);
+    return;
+  }
+}
+
+// A thread that the helper has found learns of its state from its first tick.
+void adopt(Thread& thread, ucontext_t& context) {
+  if (!thread.is_foreign || thread.id != own_thread_id()) return;
+  this_thread = &thread;
+  thread.thread_pointer = arch::thread_pointer();
+  thread.signals = {0, context.uc_stack};
+  if ((context.uc_stack.ss_flags & SS_DISABLE) != 0) context.uc_stack = thread.signal_stack;
 }
 
 }  // namespace
 
 void dispatch_signal(int /*signal*/, siginfo_t* information, void* context) {
   auto& interrupted = *static_cast<ucontext_t*>(context);
-  if (information->si_code == SI_TIMER && is_clock_signal(*information)) {
-    handle_interruption(interrupted, Trigger::Cause::timer);
+  Thread* owner = information->si_code == SI_TIMER ? owner_of_timer(*information) : nullptr;
+  if (owner != nullptr) {
+    if (this_thread == nullptr) adopt(*owner, interrupted);
+    handle_interruption(interrupted, Trigger::Cause::tick);
   } else if (information->si_code >= POLL_IN && information->si_code <= POLL_HUP) {
-    handle_interruption(interrupted, Trigger::Cause::counter);
+    const bool is_clock = information->si_fd == task_clock_descriptor;
+    handle_interruption(interrupted, is_clock ? Trigger::Cause::task_clock : Trigger::Cause::counter);
+  } else if (has_program_blocked_it(interrupted)) {
+    return leave_pending(*information, interrupted);
   } else {
-    deliver_to_program(*information, interrupted);
+    return deliver_to_program(*information, interrupted);
   }
+  let_next_signal_decide(interrupted);
+  // The kernel drops a signal that is sent while one of Sonde's is pending. Go would then wait for ever to
+  // preempt the thread, and it does not mind signals that it has not asked for.
+  if (configuration.is_go && this_thread != nullptr) deliver_to_program(*information, interrupted);
 }
 
 }  // namespace sonde::runtime

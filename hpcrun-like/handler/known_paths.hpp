@@ -3,7 +3,8 @@
 #pragma once
 
 #include "hpcrun-like/handler/path_end.hpp"
-#include "hpcrun-like/handler/profile.hpp"
+#include "hpcrun-like/python/layout.hpp"
+#include "hpcrun-like/store/profile.hpp"
 #include "hpcrun-like/unwind/witness.hpp"
 
 namespace sonde::runtime {
@@ -29,12 +30,19 @@ struct KnownPaths {
   // For a new profile, or a new stack.
   void forget() { ++generation; }
 
+  // The interpreter that a walk has met. It holds while no more libraries have been unloaded.
+  struct Python {
+    const python::Layout* layout;
+    unwind::Address (*thread_state)();
+    std::uint64_t unloads;
+  };
+
+  Python python;
   std::uint64_t generation;
-  Set sets[1 << set_bits];
+  Set* sets;  // made at the first call
 };
 
-// The node for the caller's call path, as unwind_here and place_path would find it. It need not set
-// `thread.path`.
+// The node for the caller's call path, as a Walk would find it.
 Item place_caller(Thread& thread, const PathEnd& end);
 
 }  // namespace sonde::runtime

@@ -1,19 +1,18 @@
 #include "hpcrun-like/handler/modules.hpp"
 
+#include <fcntl.h>
 #include <link.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 
 #include <span>
 #include <utility>
 
-#include "hpcrun-like/handler/definitions.hpp"
-#include "hpcrun-like/handler/kept_files.hpp"
-#include "hpcrun-like/handler/perf_map.hpp"
-#include "hpcrun-like/handler/private_task.hpp"
-#include "hpcrun-like/handler/process.hpp"
-#include "hpcrun-like/runtime/contract.hpp"
+#include "hpcrun-like/arch/abi.hpp"
+#include "hpcrun-like/base/contract.hpp"
+#include "hpcrun-like/store/definitions.hpp"
+#include "hpcrun-like/store/process.hpp"
 #include "hpcrun-like/unwind/cursor.hpp"
+#include "hpcrun-like/unwind/go.hpp"
 
 namespace sonde::runtime {
 namespace {
@@ -32,12 +31,11 @@ struct FoundObject {
 };
 
 int (*find_object)(Address, FoundObject*) = nullptr;
-Address vdso = 0;
-bool program_is_known = false;
+LoaderFacts loader{};
 
 std::atomic<std::uint64_t> finished_unloads = 0;
 std::atomic<int> unloading = 0;
-std::atomic<int> guessing = 0;
+std::atomic<int> holders = 0;
 
 const Elf64_Ehdr& header_at(Address address) { return *reinterpret_cast<const Elf64_Ehdr*>(address); }
 
@@ -47,13 +45,17 @@ std::span<const Elf64_Phdr> segments_of(Address header) {
 
 // `address` starts a readable mapping.
 bool has_elf_header(Address address) {
-  if (address == 0 || address % measurement::page_size != 0) return false;
+  if (address == 0 || address % alignof(Elf64_Ehdr) != 0) return false;
   const Elf64_Ehdr& header = header_at(address);
   return std::string_view(reinterpret_cast<const char*>(header.e_ident), SELFMAG) == ELFMAG &&
          header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr) <= measurement::page_size;
 }
 
-std::size_t vdso_size() { return header_at(vdso).e_shoff + header_at(vdso).e_shnum * sizeof(Elf64_Shdr); }
+Address bias_of(Address header) {
+  const auto segments = segments_of(header);
+  const auto first = std::ranges::find(segments, PT_LOAD, &Elf64_Phdr::p_type);
+  return first != segments.end() ? header + first->p_offset - first->p_vaddr : 0;
+}
 
 // The loaded segment that holds `address` and has all of `flags`.
 Range segment_around(Address header, Address bias, Address address, std::uint32_t flags) {
@@ -81,12 +83,12 @@ void read_build_id(Range notes, std::size_t alignment, BuildId& build_id) {
 // Fills in all but the id.
 bool read_headers(Address header, Address pc, unwind::Module& module, BuildId& build_id) {
   const auto segments = segments_of(header);
-  const auto first = std::ranges::find(segments, PT_LOAD, &Elf64_Phdr::p_type);
-  if (first == segments.end()) return false;
-  module.bias = header + first->p_offset - first->p_vaddr;
+  module.bias = bias_of(header);
   module.code = segment_around(header, module.bias, pc, PF_X);
+  module.go_table = unwind::find_go_table(segments, module.bias);
   for (const Elf64_Phdr& segment : segments) {
     const Address start = module.bias + segment.p_vaddr;
+    if (segment.p_type == PT_LOAD) module.image = {header, start + segment.p_filesz};
     if (segment.p_type == PT_GNU_EH_FRAME) {
       module.frame_index = start;
       module.frame_data = segment_around(header, module.bias, start, PF_R);
@@ -107,23 +109,22 @@ bool read_headers(Address header, Address pc, unwind::Module& module, BuildId& b
   return module.code.holds(pc);
 }
 
-// Packages' files stay where they are. The user's own get rebuilt.
-bool is_system_file(std::string_view path) {
-  return path.starts_with("/usr/lib") || path.starts_with("/usr/bin/") || path.starts_with("/lib") ||
-         path.starts_with("/bin/");
-}
-
 }  // namespace
 
-void prepare_module_lookup(void* loader_function, std::uintptr_t vdso_header, bool loader_was_run_directly) {
-  find_object = reinterpret_cast<decltype(find_object)>(loader_function);
-  vdso = vdso_header;
-  program_is_known = !loader_was_run_directly;
+void prepare_module_lookup(const LoaderFacts& facts) {
+  loader = facts;
+  find_object = reinterpret_cast<decltype(find_object)>(facts.find_object);
+}
+
+std::string_view vdso_image() {
+  if (loader.vdso == 0) return {};
+  const Elf64_Ehdr& header = header_at(loader.vdso);
+  return {reinterpret_cast<const char*>(&header), header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr)};
 }
 
 void begin_unloading() {
   ++unloading;
-  while (guessing != 0) system_call(SYS_sched_yield);
+  while (holders != 0) sleep_a_moment();
 }
 
 void end_unloading() {
@@ -132,7 +133,7 @@ void end_unloading() {
 }
 
 void forget_other_threads_lookups() {
-  unloading = guessing = 0;
+  unloading = holders = 0;
   ++finished_unloads;
 }
 
@@ -144,104 +145,110 @@ bool ModuleFinder::libraries_changed() {
   return std::exchange(seen_unloads_, finished) != finished || in_progress;
 }
 
-bool ModuleFinder::begin_guess() {
-  ++guessing;
+bool hold_libraries() {
+  ++holders;
   if (unloading == 0) return true;
-  --guessing;
+  --holders;
   return false;
 }
 
-void ModuleFinder::end_guess() { --guessing; }
+void release_libraries() { --holders; }
 
 bool ModuleFinder::copy(Address from, void* to, std::size_t size) {
-  const iovec local{to, size};
-  const iovec remote{reinterpret_cast<void*>(from), size};
-  return system_call(SYS_process_vm_readv, thread_id_, &local, 1, &remote, 1, 0) == static_cast<long>(size);
+  return copy_memory(thread_id_, from, to, size);
 }
 
-// Both searches return the module's ELF header or 0, and leave its absolute path in `path_`.
+// Both searches return the module's ELF header or 0, and leave the name by which it was loaded in `path_`.
 Address ModuleFinder::ask_loader(Address pc) {
   FoundObject found{};
   if (find_object(pc, &found) != 0) return 0;
-  const std::string_view name = found.object->l_name;
-  const bool has_path = name.starts_with('/') || (name.empty() && program_is_known);
-  if (!has_path || !has_elf_header(found.map_start)) return search_maps(pc);
-  path_.assign(name.empty() ? configuration.program : name);
-  return found.map_start;
+  path_.assign(found.object->l_name);
+  // For a program with gaps between its segments, some versions give only the segment.
+  return path_.view().empty() ? loader.program_header : has_elf_header(found.map_start) ? found.map_start : 0;
 }
 
-Address ModuleFinder::search_maps(Address pc) {
-  Address result = 0;
-  privately([&] {
-    Address header = 0;
-    std::uint64_t header_inode = 0;
-    bool follows_header = false;
-    for_each_line("/proc/thread-self/maps", lines_, [&](std::string_view line) {
-      const Range range{to_number(take_field(line, '-'), 16), to_number(take_field(line, ' '), 16)};
-      const std::string_view access = take_field(line, ' ');
-      const bool is_first_page = to_number(take_field(line, ' '), 16) == 0;
-      take_field(line, ' ');  // the device
-      const std::uint64_t inode = to_number(take_field(line, ' '));
-      // A small file's first page is mapped once for each segment in it.
-      if (is_first_page && inode != 0 && access.starts_with('r') &&
-          !(follows_header && inode == header_inode)) {
-        header = range.begin;
-        header_inode = inode;
-      }
-      follows_header = is_first_page && inode == header_inode;
-      if (pc >= range.end) return true;
-      if (range.holds(pc) && inode != 0 && inode == header_inode &&
-          access.find('x') != std::string_view::npos) {
-        constexpr std::string_view deleted = " (deleted)";
-        if (line.ends_with(deleted)) line.remove_suffix(deleted.size());
-        line.remove_prefix(std::min(line.find('/'), line.size()));
-        path_.assign(line);
-        result = header;
-      }
-      return false;
-    });
-  });
-  return has_elf_header(result) ? result : 0;
+// Another thread may be changing the list, so all of it is copied and nothing is trusted.
+Address ModuleFinder::search_links(Address pc) {
+  constexpr unsigned most_libraries = 1 << 14;
+  Address nearest = 0;
+  Address name = 0;
+  link_map link{.l_next = reinterpret_cast<link_map*>(loader.first_link)};
+  for (unsigned count = 0; count < most_libraries && link.l_next != nullptr; ++count) {
+    if (!copy(reinterpret_cast<Address>(link.l_next), &link, sizeof link)) break;
+    const Address header = count == 0 ? loader.program_header : link.l_addr;
+    if (header > pc || header <= nearest) continue;
+    nearest = header;
+    name = reinterpret_cast<Address>(link.l_name);
+  }
+  if (!holds_code(nearest, pc)) return 0;
+  copy_path(name);
+  return nearest;
 }
 
-// Also keeps the binary with the measurement, where that is free or the binary is no file.
+bool ModuleFinder::holds_code(Address header, Address pc) {
+  const auto copied = reinterpret_cast<Address>(buffer_);
+  if (header == 0 || !copy(header, buffer_, sizeof buffer_) || !has_elf_header(copied)) return false;
+  return segment_around(copied, bias_of(copied) - copied + header, pc, PF_X).holds(pc);
+}
+
+void ModuleFinder::copy_path(Address name) {
+  const std::size_t in_page = sizeof buffer_ - name % sizeof buffer_;
+  if (!copy(name, buffer_, in_page)) buffer_[0] = 0;
+  if (!copy(name + in_page, buffer_ + in_page, sizeof buffer_ - in_page))
+    buffer_[in_page % sizeof buffer_] = 0;
+  path_.assign(std::string_view(buffer_, std::ranges::find(buffer_, '\0')));
+}
+
+// The program may have changed its directory since it loaded a library by a relative name.
+void ModuleFinder::complete_path(Range code) {
+  using arch::page_size;
+  if (path_.view().starts_with('/')) return;
+  if (path_.view().empty() && !loader.was_run_directly) return void(path_.assign(configuration.program));
+  kept_path_.assign("/proc/self/map_files/", Hex{code.begin / page_size * page_size}, "-",
+                    Hex{round_up(code.end, page_size)});
+  if (const long size = system_call(SYS_readlinkat, AT_FDCWD, kept_path_.c_str(), buffer_, sizeof buffer_);
+      size > 0) {
+    constexpr std::string_view deleted = " (deleted)";
+    std::string_view path(buffer_, size);
+    if (path.ends_with(deleted)) path.remove_suffix(deleted.size());
+    path_.assign(path);
+  } else if (system_call(SYS_getcwd, buffer_, sizeof buffer_) > 0) {
+    path_.assign(kept_path_.assign(buffer_, "/", path_.view()).view());
+  }
+}
+
+// The helper keeps the binary with the measurement later.
 std::uint32_t ModuleFinder::identify(Address header, std::string_view build_id) {
   std::uint64_t key = hash_text(path_.view(), hash_text(build_id));
   if (const std::uint32_t id = build_id.empty() ? no_id : find_module_id(key); id != no_id) return id;
 
   struct stat status{};
-  if (header != vdso) system_call(SYS_stat, path_.c_str(), &status);
+  if (header != loader.vdso) system_call(SYS_newfstatat, AT_FDCWD, path_.c_str(), &status, 0);
   const measurement::ModuleRecord record{0, path_.view() == configuration.program,
                                          static_cast<std::uint64_t>(status.st_size), as_ns(status.st_mtim)};
   if (build_id.empty()) key = hash_text("", key + record.modified_ns + record.file_size);
   if (const std::uint32_t id = find_module_id(key); id != no_id) return id;
 
   kept_path_.assign();
-  if (header == vdso) {
-    make_directories(path_.view(), other_path_);
-    save_once(other_path_, {reinterpret_cast<const char*>(vdso), vdso_size()}, kept_path_);
-    kept_path_.assign();
-  } else if (!is_system_file(path_.view())) {
-    make_directories(kept_path_.assign("binaries/", Hex{key, 16}, "-", base_name(path_.view())).view(),
-                     other_path_);
-    system_call(SYS_linkat, AT_FDCWD, path_.c_str(), AT_FDCWD, other_path_.c_str(), AT_SYMLINK_FOLLOW);
-  }
-  return define_module(key,
-                       {measurement::RecordTag::module, record, {path_.view(), build_id, kept_path_.view()}});
+  if (header != loader.vdso) kept_path_.assign("binaries/", Hex{key, 16}, "-", base_name(path_.view()));
+  return define_module(
+      key, {measurement::RecordTag::module, record, {path_.view(), build_id, kept_path_.view()}},
+      {header, hash_text({reinterpret_cast<const char*>(header), LoadedImage::hashed_bytes})});
 }
 
 bool ModuleFinder::find_module(Address pc, unwind::Module& module) {
-  const bool in_vdso = vdso != 0 && pc - vdso < vdso_size();
-  const Address header = in_vdso ? vdso : find_object != nullptr ? ask_loader(pc) : search_maps(pc);
+  const bool in_vdso = pc - loader.vdso < vdso_image().size();
+  const Address header = in_vdso ? loader.vdso : find_object != nullptr ? ask_loader(pc) : search_links(pc);
   BuildId build_id;
   if (header == 0 || !read_headers(header, pc, module, build_id)) {
-    note_generated_code();
+    process.has_generated_code.store(true, std::memory_order_relaxed);
     return false;
   }
   if (in_vdso) {
-    const std::string_view image(reinterpret_cast<const char*>(vdso), vdso_size());
-    const std::uint64_t key = hash_text(build_id.view().empty() ? image : build_id.view());
+    const std::uint64_t key = hash_text(build_id.view().empty() ? vdso_image() : build_id.view());
     path_.assign("vdso/", Hex{key, 16}, "/linux-vdso.so.1");
+  } else {
+    complete_path(module.code);
   }
   module.hidden = is_sondes_library(base_name(path_.view()));
   module.id = module.hidden ? 0 : identify(header, build_id.view());

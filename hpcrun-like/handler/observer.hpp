@@ -3,17 +3,14 @@
 
 #include <cstdint>
 
+#include "hpcrun-like/store/item.hpp"
+
 namespace sonde::runtime {
 
-enum class Item : std::uint32_t;
-
-// The first two are called on the thread in question, perhaps in the signal handler. Times are monotonic.
 struct Observer {
-  // A sample that stands for `weight_ns` of the thread's time.
+  // A sample that stands for `weight_ns` of a thread's time, on a CPU or blocked. The thread is held, and the
+  // caller has its thread-local storage: it is the signal handler, or the helper. Times are monotonic.
   void (*sampled)(Item item, std::uint64_t now_ns, std::uint64_t weight_ns);
-
-  // A wait that the wall clock times has begun at `item`, or has ended if that is Item::lost.
-  void (*waiting)(Item item, std::uint64_t now_ns);
 
   void (*paused)(bool is_paused, std::uint64_t now_ns);
 };

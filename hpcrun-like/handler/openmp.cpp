@@ -1,6 +1,7 @@
 #include "hpcrun-like/handler/openmp.hpp"
 
-#include "hpcrun-like/handler/definitions.hpp"
+#include "common/schema/openmp.hpp"
+#include "hpcrun-like/store/definitions.hpp"
 
 namespace sonde::runtime {
 namespace {
@@ -52,7 +53,8 @@ OpenMpState wait_in(const OpenMpThread& thread, std::span<const Frame> runtime_f
 
 // LLVM's runtime leaves a worker in the barrier until the next region. libgomp's go on to wait elsewhere.
 bool is_in_team(const OpenMpThread& thread, OpenMpState wait) {
-  if (thread.team != nullptr) return thread.team->closings.load(std::memory_order_relaxed) == thread.closings;
+  if (const Team* team = thread.team)
+    return team->closings.load(std::memory_order_relaxed) == thread.closings;
   return thread.parent.profile != 0 && (thread.is_in_body || wait != OpenMpState::working);
 }
 
@@ -63,36 +65,40 @@ void add_openmp_module(std::uint32_t module) {
   uses_openmp = true;
 }
 
+bool is_openmp_module(std::uint32_t module) { return runtimes.has(module); }
+
 void add_c_library_module(std::uint32_t module) { c_libraries.add(module); }
 
 void add_waiting_function(std::uint32_t function, OpenMpState state) {
   waiting_functions.add(function, state);
 }
 
-void leave_out_openmp(OpenMpThread& thread, bool may_be_worker, unwind::Path& path) {
+OpenMpState leave_out_openmp(const OpenMpThread& thread, bool may_be_worker, unwind::Path& path) {
   const auto is_runtime = [](const Frame& frame) { return runtimes.has(frame.module); };
   Frame* const begin = path.frames;
   Frame* const end = begin + path.size;
   Frame* const innermost = std::find_if(begin, end, is_runtime);
-  thread.found = OpenMpState::working;
-  if (innermost == end) return;
+  OpenMpState found = OpenMpState::working;
+  if (innermost == end) return found;
 
   // The runtime runs the program's code, as in a task at a barrier, and also calls the C library for itself.
   Frame* const caller = std::find_if_not(innermost, end, is_runtime);
   if (innermost == begin || c_libraries.has(innermost[-1].module)) {
-    thread.found = wait_in(thread, {innermost, caller});
-    if (may_be_worker && caller == end && !is_in_team(thread, thread.found)) thread.found = OpenMpState::idle;
-    if (thread.found == OpenMpState::working && innermost == begin) thread.found = OpenMpState::overhead;
+    found = wait_in(thread, {innermost, caller});
+    if (may_be_worker && caller == end && !is_in_team(thread, found)) found = OpenMpState::idle;
+    if (found == OpenMpState::working && innermost == begin) found = OpenMpState::overhead;
   }
-  Frame* const kept_end = thread.found == OpenMpState::working ? innermost : begin;
+  Frame* const kept_end = found == OpenMpState::working ? innermost : begin;
   path.size = std::remove_copy_if(caller, end, kept_end, is_runtime) - begin;
+  return found;
 }
 
-Item place_openmp_state(const OpenMpThread& thread, Profile& profile, Item item) {
+Item place_openmp_state(OpenMpState found, Profile& profile, Item item) {
+  using namespace schema::openmp;
   constexpr std::string_view names[] = {
-      "", "<omp overhead>", "<omp idle>", "<omp barrier>", "<omp task wait>", "<omp lock wait>"};
+      "", overhead_frame, idle_frame, barrier_frame, task_wait_frame, lock_wait_frame};
   return profile.child(item, measurement::NodeKind::named,
-                       define_name(names[static_cast<std::size_t>(thread.found)], "", 0));
+                       define_name(names[static_cast<std::size_t>(found)], "", 0));
 }
 
 }  // namespace sonde::runtime

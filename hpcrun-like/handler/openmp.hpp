@@ -8,7 +8,8 @@
 
 #include <atomic>
 
-#include "hpcrun-like/handler/profile.hpp"
+#include "hpcrun-like/handler/recent_samples.hpp"
+#include "hpcrun-like/store/profile.hpp"
 
 namespace sonde::runtime {
 
@@ -22,11 +23,20 @@ struct Opening {
   bool operator==(const Opening&) const = default;
 };
 
+// A thread's way through the barriers of its innermost team: see runtime/barriers.hpp.
+struct Teamwork {
+  std::uint64_t next_barrier;  // a name that all members find alike
+  std::uint32_t team_size;
+  bool is_working;  // between two barriers, in a team of several
+};
+
 // A parallel region of a runtime with OMPT. It lies in the state of the thread that opened it.
 struct Team {
   Opening opening;
   std::uint64_t* largest_size;
   std::atomic<std::uint32_t> closings;
+  std::uint64_t name;
+  Teamwork outer_work;  // the opener's
 };
 
 // All-zero memory is valid.
@@ -43,12 +53,22 @@ struct OpenMpThread {
   std::uint32_t open_teams;
   Team teams[max_nesting];
 
-  OpenMpState found;  // in the last path
+  Teamwork work;
+  std::uint64_t teams_named;
+  std::atomic<std::uint64_t> arrived_at, arrived_ns;  // its last barrier
+  RecentSamples samples;                              // of its work since then
+
+  // It changes when a worker's team ends, which the worker may sleep through.
+  std::uint32_t team_epoch() const {
+    const Team* current = team;
+    return current != nullptr ? current->closings.load(std::memory_order_relaxed) : 0;
+  }
 
   // For the next thread that gets this state.
   void forget_teams() {
     parent = {};
     team = nullptr;
+    work = {};
     waits = open_teams = 0;
     is_in_body = awaits_lock = false;
   }
@@ -56,15 +76,16 @@ struct OpenMpThread {
 
 // The runtimes that the process has been seen to use. They may be added from any thread.
 void add_openmp_module(std::uint32_t module);
+bool is_openmp_module(std::uint32_t module);
 void add_c_library_module(std::uint32_t module);
 void add_waiting_function(std::uint32_t function, OpenMpState state);
 
 inline constinit std::atomic<bool> uses_openmp = false;
 
-// Takes the runtime's frames out of a path, and sets `thread.found`.
-void leave_out_openmp(OpenMpThread& thread, bool may_be_worker, unwind::Path& path);
+// Takes the runtime's frames out of a path, and returns what the thread does.
+OpenMpState leave_out_openmp(const OpenMpThread& thread, bool may_be_worker, unwind::Path& path);
 
 // The node under `item` for what was found.
-Item place_openmp_state(const OpenMpThread& thread, Profile& profile, Item item);
+Item place_openmp_state(OpenMpState found, Profile& profile, Item item);
 
 }  // namespace sonde::runtime

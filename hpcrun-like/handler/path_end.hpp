@@ -12,6 +12,8 @@ struct PathEnd {
   // Frames are left out while they lie in these modules, but for the outermost with `keeps_entry`.
   std::span<const std::uint32_t> hidden_modules;
   bool keeps_entry = false;
+  // The interpreter itself never calls the callee, as it does malloc, so its frames are whole.
+  bool is_foreign_to_python = false;
 };
 
 }  // namespace sonde::runtime

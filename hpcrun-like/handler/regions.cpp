@@ -1,6 +1,6 @@
 #include "hpcrun-like/handler/regions.hpp"
 
-#include "hpcrun-like/handler/definitions.hpp"
+#include "hpcrun-like/store/definitions.hpp"
 
 namespace sonde::runtime {
 
@@ -8,7 +8,9 @@ void Regions::push(std::uint32_t name, Frames opened_at) {
   const std::uint32_t first =
       depth_ > 0 ? regions_[depth_ - 1].first_frame + regions_[depth_ - 1].frame_count : 0;
   const auto count = static_cast<std::uint32_t>(opened_at.size());
-  if (too_deep_ > 0 || name == no_id || depth_ == max_depth || first + count > max_frames) {
+  if (frames_ == nullptr) frames_ = static_cast<unwind::Frame*>(map_memory(max_frames * sizeof *frames_));
+  if (frames_ == nullptr || too_deep_ > 0 || name == no_id || depth_ == max_depth ||
+      first + count > max_frames) {
     ++too_deep_;
     return;
   }
@@ -19,9 +21,15 @@ void Regions::push(std::uint32_t name, Frames opened_at) {
 void Regions::pop() {
   if (too_deep_ > 0) {
     --too_deep_;
-  } else if (depth_ > 0) {
+  } else if (depth_ > lasting_) {
     placed_ = std::min(placed_, --depth_);
   }
+}
+
+void Regions::start_within(std::uint32_t name, Frames opened_at) {
+  clear();
+  push(name, opened_at);
+  lasting_ = depth_;
 }
 
 // Places `frames` inside the outermost `depth` regions.

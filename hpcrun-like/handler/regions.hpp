@@ -4,7 +4,7 @@
 // the frames of a sample from the point where its path parts from that call's.
 #pragma once
 
-#include "hpcrun-like/handler/profile.hpp"
+#include "hpcrun-like/store/profile.hpp"
 
 namespace sonde::runtime {
 
@@ -15,8 +15,10 @@ class Regions {
 
   void push(std::uint32_t name, Frames opened_at);
   void pop();
+  // In place of all that are open, one that stays open.
+  void start_within(std::uint32_t name, Frames opened_at);
   bool empty() const { return depth_ == 0; }
-  void clear() { depth_ = too_deep_ = placed_ = 0; }
+  void clear() { depth_ = lasting_ = too_deep_ = placed_ = 0; }
 
   // The profile has been reset.
   void forget_items() { placed_ = 0; }
@@ -45,10 +47,11 @@ class Regions {
   Item place_under(Profile& profile, Item entry, std::uint32_t depth, Frames frames);
 
   std::uint32_t depth_;
+  std::uint32_t lasting_;   // regions that cannot be closed
   std::uint32_t too_deep_;  // regions that are open and were not kept
   std::uint32_t placed_;    // regions that have their node; the first sample inside one makes it
   Region regions_[max_depth];
-  unwind::Frame frames_[max_frames];
+  unwind::Frame* frames_;  // made when the first is opened
 };
 
 }  // namespace sonde::runtime

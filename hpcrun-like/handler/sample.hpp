@@ -1,4 +1,4 @@
-// Taking a sample: ask the sources what has accrued, unwind, and charge it to the call path.
+// Taking a sample: ask the clock and the sources what has accrued, unwind, and charge it to the call path.
 #pragma once
 
 #include "hpcrun-like/handler/thread.hpp"
@@ -9,9 +9,6 @@ namespace sonde::runtime {
 void add_source(Source& source);
 std::span<Source* const> sources();
 
-// Set with --unwinder libunwind or verify. Appends to `path`, and returns false if it could not run.
-inline bool (*reference_unwinder)(Thread& thread, unwind::Path& path) = nullptr;
-
 // What the signal handler does for one of Sonde's own signals.
 void handle_interruption(const ucontext_t& context, Trigger::Cause cause);
 
@@ -20,25 +17,14 @@ void handle_interruption(const ucontext_t& context, Trigger::Cause cause);
 Thread* enter_runtime();
 void leave_runtime(Thread& thread);
 
-// Unwinds from the caller into `thread.path`. `callee`, unless 0, is the function that is about to be called.
-void unwind_here(Thread& thread, unwind::Address callee = 0);
+// The caller has just been without a core for this long, in a call of `callee`.
+void charge_yield(unwind::Address callee, std::uint64_t duration_ns);
 
-// The node for `thread.path`.
-Item place_path(Thread& thread);
+// For a plug-in that wants them. The thread is held, and the time is monotonic.
+void add_recent_sample(Thread& thread, RecentSamples::Sample sample);
 
-Item entry_item(Thread& thread);
-
-// What the thread's paths start from: its entry, or for an OpenMP worker the call that opened its team.
-Item origin_item(Thread& thread);
-
-// Counts `thread.path` as a sample, and adds `thread.charges` to `item`.
-void record_sample(Thread& thread, Item item);
-
-// Adds to the trace, if there is one, that the thread was at `item` from `from_ns` until at least `to_ns`.
-void trace_activity(Thread& thread, Item item, std::uint64_t from_ns, std::uint64_t to_ns);
-void trace_idleness(Thread& thread, std::uint64_t from_ns);
-
-// Creates the file if there is none. Not for the handler: it waits if another thread is creating it.
-void await_file();
+// Adds to the trace, if there is one, that the thread is at `item`.
+void trace_activity(Thread& thread, Item item, std::uint64_t now);
+void trace_idleness(Thread& thread, std::uint64_t now);
 
 }  // namespace sonde::runtime

@@ -14,6 +14,3 @@ sonde_library(sonde_launcher
     program.cpp
     sources.cpp
   USES sonde_base sonde_measurement)
-
-sonde_tool(sonde-run SOURCES main.cpp USES sonde_launcher)
-sonde_link_for_fast_start(sonde-run)

@@ -12,6 +12,7 @@
 
 #include "common/error.hpp"
 #include "common/files.hpp"
+#include "common/text.hpp"
 #include "hpcrun-like/format/writer.hpp"
 
 namespace sonde::launcher {
@@ -50,11 +51,14 @@ std::string claim_run(const fs::path& rank_directory, const Job& job) {
   }
 }
 
-// On those that copy on write, reserving blocks does not rule out SIGBUS when the disk fills.
 bool is_local(const fs::path& directory) {
-  constexpr long safe[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC};
+  constexpr unsigned long zfs_magic = 0x2fc12fc1;
+  constexpr unsigned long local[] = {EXT4_SUPER_MAGIC,     XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                                     F2FS_SUPER_MAGIC,     zfs_magic,       TMPFS_MAGIC,
+                                     OVERLAYFS_SUPER_MAGIC};
   struct statfs status{};
-  return statfs(directory.c_str(), &status) == 0 && std::ranges::count(safe, status.f_type) > 0;
+  return statfs(directory.c_str(), &status) == 0 &&
+         std::ranges::count(local, static_cast<unsigned long>(status.f_type)) > 0;
 }
 
 }  // namespace
@@ -63,6 +67,9 @@ Destination claim_destination(const Options& options, const Job& job) {
   const fs::path given = options.output.empty() ? default_name(options, job) : options.output;
   std::error_code error;
   const fs::path directory = fs::absolute(given, error);
+  // A folder with a meta.db is read as a database, so the new run would never be seen.
+  if (access((directory / "meta.db").c_str(), F_OK) == 0)
+    throw Error(given.string() + " holds a database; choose another directory for measurements with -o");
   const fs::path rank_directory = directory / rank_name(job.rank.value_or(0));
   if (!error) fs::create_directories(rank_directory, error);
   if (error) throw unwritable(given, error.value());
@@ -74,13 +81,14 @@ void record_skipped_rank(const Destination& destination, const Options& options,
   uname(&names);
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   measurement::Process process{.run = destination.run,
+                               .launches = job.launches,
                                .rank = job.rank.value_or(0),
                                .rank_count = job.rank_count,
                                .has_rank = job.rank.has_value(),
                                .skipped = true,
                                .pid = static_cast<std::uint32_t>(getpid()),
                                .host = names.nodename,
-                               .command = options.command};
+                               .command = without_secrets(options.command)};
   process.start_ns = process.status.updated_ns = std::chrono::nanoseconds(now).count();
   const std::string name = "skipped-" + std::to_string(process.start_ns) + measurement::file_suffix;
   write_file(fs::path(destination.rank_directory) / name, measurement::serialise(process));

@@ -12,7 +12,7 @@ struct Destination {
   std::string directory;  // absolute, since the program may change its own
   std::string rank_directory;
   std::string run;
-  bool is_local = false;  // shared writable mappings are safe on its file system
+  bool is_local = false;  // so that frequent writes burden no server
 };
 
 // Makes the directories, and takes the next run of this rank in them.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <fstream>
 
 #include "common/environment.hpp"
 #include "common/error.hpp"
@@ -33,13 +34,15 @@ std::string unbuilt_obstacle(const std::string& plugin, const std::string& needs
              : "this Sonde was built without " + needs + "; install that and rebuild it";
 }
 
-std::string cuda_unbuilt() { return unbuilt_obstacle("cuda", "the CUDA toolkit and its CUPTI"); }
+std::string cuda_unbuilt() {
+  return unbuilt_obstacle("cuda", "the headers of CUDA 12.6 or later and its CUPTI");
+}
 
 // False if the run goes on without the GPU.
 bool choose_gpu(const Event& event, const std::string& obstacle, Plan& plan) {
-  if (plan.has("gpu"))
+  if (plan.has(Setting::gpu))
     throw Error("'" + event.text + "' is a second GPU event; give one, with its options after commas");
-  plan.set("gpu", event.text);
+  plan.set(Setting::gpu, event.text);
   if (!obstacle.empty()) plan.warn("only the CPU is measured: " + obstacle);
   return obstacle.empty();
 }
@@ -50,6 +53,21 @@ bool offer_plugin(const char* name, const std::string& plugin, Plan& plan) {
   if (!before.empty() && !before.ends_with("/libsonde-" + plugin + ".so")) return false;
   plan.set_variable(name, plugin_path(plugin));
   return true;
+}
+
+// NCCL also finds one under its usual name, and reads its variables from files.
+bool has_own_nccl_profiler() {
+  for (const std::string& folder : split(variable("LD_LIBRARY_PATH"), ':')) {
+    if (!folder.empty() && exists(folder + "/libnccl-profiler.so")) return true;
+  }
+  for (const std::string& path :
+       {variable("NCCL_CONF_FILE"), variable("HOME") + "/.nccl.conf", std::string("/etc/nccl.conf")}) {
+    std::ifstream file(path);
+    for (std::string line; std::getline(file, line);) {
+      if (line.starts_with("NCCL_PROFILER_PLUGIN=")) return true;
+    }
+  }
+  return false;
 }
 
 std::string counter_name(const std::string& word, const Event& event) {
@@ -87,33 +105,45 @@ void refuse_period(const Event& event) {
 
 void add_cuda(const Event& event, const Options& /*options*/, Plan& plan) {
   constexpr std::string_view metrics_option = "metrics=";
-  bool samples_instructions = false;
+  bool samples_instructions = false, is_continuous = false;
   const std::vector<std::string> words = split(event.name, ',');
   for (const std::string& word : std::span(words).subspan(1)) {
-    if (lower_case(word) == "pc") {
+    if (lower_case(word) == "pc" || lower_case(word) == "pc=continuous") {
       samples_instructions = true;
+      is_continuous = lower_case(word) != "pc";
     } else if (lower_case(word) == "metrics") {
-      for (const CounterAlias& counter : counter_aliases) plan.set("gpu_counter", counter.name);
+      for (const CounterAlias& counter : counter_aliases) plan.set(Setting::gpu_counter, counter.name);
     } else if (lower_case(word).starts_with(metrics_option) && word.size() > metrics_option.size()) {
       for (const std::string& name : split(word.substr(metrics_option.size()), '+'))
-        plan.set("gpu_counter", counter_name(name, event));
+        plan.set(Setting::gpu_counter, counter_name(name, event));
     } else {
       throw Error("unknown option '" + word + "' in '" + event.text +
-                  "': there are pc, metrics and metrics=NAME+NAME");
+                  "': there are pc, pc=continuous, metrics and metrics=NAME+NAME");
     }
   }
-  if (samples_instructions && plan.has("gpu_counter"))
+  if (samples_instructions && plan.has(Setting::gpu_counter))
     throw Error("'" + event.text +
                 "' asks for pc and metrics, which need the same hardware; use one run for each");
   if (samples_instructions) {
-    plan.set("gpu_pc", std::to_string(period_of(event, 12, 5, 31, "N for a sample every 2^N cycles")));
-  } else if (plan.has("gpu_counter")) {
-    plan.set("gpu_counter_period", std::to_string(1000 * period_of(event, 200, 10, 100'000, "microseconds")));
+    plan.set(Setting::gpu_pc, std::to_string(period_of(event, 12, 5, 31, "N for a sample every 2^N cycles")));
+    if (is_continuous) plan.set(Setting::gpu_pc, "continuous");
+  } else if (plan.has(Setting::gpu_counter)) {
+    plan.set(Setting::gpu_counter_period,
+             std::to_string(1000 * period_of(event, 200, 10, 100'000, "microseconds")));
   } else {
     refuse_period(event);
   }
   if (!choose_gpu(event, cuda_unbuilt(), plan)) return;
+  if (!offer_plugin("CUDA_INJECTION64_PATH", "cuda", plan))
+    return plan.warn("only the CPU is measured: CUDA_INJECTION64_PATH names another tool; unset it");
+  // The program may start others on machines that have one, and a CUPTI that is named may bring its own.
+  if (const std::string obstacle = cuda_obstacle();
+      !obstacle.empty() && variable("SONDE_CUPTI_LIBRARY").empty())
+    plan.warn("only the CPU is measured: " + obstacle);
   plan.load("cuda");
+  if (has_own_nccl_profiler() || !offer_plugin("NCCL_PROFILER_PLUGIN", "cuda", plan))
+    plan.set(Setting::note,
+             "NCCL has another profiler plug-in, so its kernels are timed without their bytes and waits.");
   if (exists(plugin_path("nvtx")) && !offer_plugin("NVTX_INJECTION64_PATH", "nvtx", plan))
     plan.warn("NVTX ranges go to the tool that NVTX_INJECTION64_PATH names, and not into the call paths");
 }

@@ -1,4 +1,4 @@
-// gpu=cuda[,pc][,metrics=NAME+NAME][@N] and gpu=opencl.
+// gpu=cuda[,pc[=continuous]][,metrics=NAME+NAME][@N] and gpu=opencl.
 #pragma once
 
 #include "hpcrun-like/launcher/sources.hpp"

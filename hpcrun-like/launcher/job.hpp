@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "hpcrun-like/launcher/plan.hpp"
+
 namespace sonde::launcher {
 
 struct Job {
@@ -12,9 +14,15 @@ struct Job {
   std::optional<std::uint32_t> local_rank;
   std::uint32_t rank_count = 0;  // 0 if the launcher does not say
   std::string name;              // the same for all ranks of one launch; may be empty
-  std::string batch_id;          // of the allocation; may be empty
+  std::uint64_t name_hash = 0;
+  bool may_spawn = false;  // the launcher serves MPI_Comm_spawn
+  std::string launches;    // see measurement::Process
+  std::string batch_id;    // of the allocation; may be empty
 };
 
 Job find_job();
+
+// Tells the runtime this place, and which launchers' variables were set already: see runtime/rank.hpp.
+void plan_job(const Job& job, Plan& plan);
 
 }  // namespace sonde::launcher

@@ -3,23 +3,22 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
+#include <set>
 
+#include "common/environment.hpp"
 #include "common/error.hpp"
 #include "common/installation.hpp"
+#include "common/launchers.hpp"
+#include "hpcrun-like/base/exec_stamp.hpp"
 #include "hpcrun-like/launcher/directory.hpp"
-#include "hpcrun-like/launcher/program.hpp"
+#include "hpcrun-like/launcher/intercepted.hpp"
 #include "hpcrun-like/launcher/sources.hpp"
 
 namespace sonde::launcher {
 namespace {
-
-int print(const std::string& text) {
-  std::fputs(text.c_str(), stdout);
-  return 0;
-}
 
 void set_users_variables(const Options& options) {
   for (const std::string& assignment : options.environment) {
@@ -28,48 +27,65 @@ void set_users_variables(const Options& options) {
   }
 }
 
-// Rank 0 always is, and the others follow at even distances.
-bool is_measured(const Options& options, const Job& job) {
-  constexpr double rounding = 1e-9;
-  const auto measured_below = [&](double rank) {
-    return std::ceil(rank * options.process_fraction - rounding);
-  };
-  const std::uint32_t rank = job.rank.value_or(0);
-  return (rank == 0 || measured_below(rank + 1) > measured_below(rank)) &&
-         (!options.local_ranks ||
-          std::ranges::count(*options.local_ranks, job.local_rank.value_or(rank)) > 0);
+std::uint64_t measured_fraction(const Options& options) {
+  return static_cast<std::uint64_t>(options.process_fraction * whole_fraction);
 }
 
-void adapt_to_program(const Program& program, Plan& plan) {
+bool is_measured(const Options& options, const Job& job) {
+  const std::uint32_t rank = job.rank.value_or(0);
+  // A process that is no rank may be about to start some.
+  return !job.rank || (is_in_fraction(rank, measured_fraction(options)) &&
+                       (!options.local_ranks ||
+                        std::ranges::count(*options.local_ranks, job.local_rank.value_or(rank)) > 0));
+}
+
+// Open MPI's launcher reaches other nodes through ssh, where there is no Slurm, and keeps its environment to
+// itself.
+bool starts_ranks_through_ssh(const Program& program, const Command& command) {
+  std::error_code error;
+  const std::string name = std::filesystem::canonical(program.path, error).filename();
+  constexpr std::string_view names_hosts[] = {"-H",         "-host",        "--host",       "-hostfile",
+                                              "--hostfile", "-machinefile", "--machinefile"};
+  return (name == "orterun" || name == "prte" || name == "prterun") && variable("SLURM_JOB_ID").empty() &&
+         (!variable("PBS_NODEFILE").empty() ||
+          std::ranges::find_first_of(command, names_hosts) != command.end());
+}
+
+void adapt_to_program(const Program& program, const Command& command, Plan& plan) {
   const std::string name = std::filesystem::path(program.path).filename();
-  constexpr std::string_view launchers[] = {"mpirun", "mpiexec", "srun", "jsrun", "orterun", "prterun"};
-  if (std::ranges::count(launchers, name.substr(0, name.find('.'))) > 0) {
+  if (starts_ranks_through_ssh(program, command))
+    plan.warn("ranks on other nodes will not be measured; write `" + name +
+              " ... sonde run PROGRAM` instead");
+  // The first passes on no environment, and the second gives no count of ranks.
+  if (name == "mpirun_rsh" || name == "aprun") {
     plan.warn("this measures the launcher itself as rank 0; write `" + name +
               " ... sonde run PROGRAM` instead");
-  }
-  // AddressSanitizer refuses to start unless it is the first library.
-  if (std::ranges::any_of(program.libraries,
-                          [](const std::string& library) { return library.starts_with("libasan."); })) {
-    append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
   }
 }
 
 void plan_process(const Options& options, const Job& job, const Destination& destination, Plan& plan) {
-  plan.set("directory", destination.directory);
-  plan.set("rank_directory", destination.rank_directory);
-  plan.set("run", destination.run);
-  plan.set("pid", std::to_string(getpid()));
-  if (job.rank) plan.set("rank", std::to_string(*job.rank));
-  if (job.rank) plan.set("rank_count", std::to_string(job.rank_count));
-  if (options.python) plan.set("python", library_path("python").string());
-  if (options.unwinder != "fast") plan.set("unwinder", options.unwinder);
-  const std::pair<const char*, bool> switches[] = {
-      {"trace", options.trace},
-      {"delay", options.delay},
-      {"keep_recursion", options.keep_recursion},
-      {"separate_threads", options.separate_threads},
-      {"no_children", !options.children},
-      {"buffered", options.writer == "auto" ? !destination.is_local : options.writer == "thread"}};
+  plan.set(Setting::directory, destination.directory);
+  plan.set(Setting::rank_directory, destination.rank_directory);
+  plan.set(Setting::run, destination.run);
+  plan.set(Setting::pid, std::to_string(getpid()));
+  plan_job(job, plan);
+  if (options.process_fraction < 1) plan.set(Setting::fraction, std::to_string(measured_fraction(options)));
+  // The lowest comes first, and reads the events that count for the whole node.
+  if (options.local_ranks) {
+    for (const auto local_rank : std::set(options.local_ranks->begin(), options.local_ranks->end()))
+      plan.set(Setting::only_local_rank, std::to_string(local_rank));
+  }
+  plan.set(Setting::launch_pid, std::to_string(getpid()));  // "pid" changes in the ranks that a script starts
+  plan.set(Setting::launcher_cpu, std::to_string(std::clock() * (1'000'000'000 / CLOCKS_PER_SEC)));
+  if (options.python) plan.set(Setting::python, library_path("python").string());
+  if (options.unwinder != "fast") plan.set(Setting::unwinder, options.unwinder);
+  const std::pair<Setting, bool> switches[] = {
+      {Setting::trace, options.trace},
+      {Setting::delay, options.delay},
+      {Setting::keep_recursion, options.keep_recursion},
+      {Setting::separate_threads, options.separate_threads},
+      {Setting::no_children, !options.children},
+      {Setting::local, options.writer == "auto" ? destination.is_local : options.writer == "mapped"}};
   for (const auto& [key, is_on] : switches) {
     if (is_on) plan.set(key, "1");
   }
@@ -83,8 +99,10 @@ int measure(const Options& options) {
   set_users_variables(options);
   Plan plan;
   plan_events(options, plan);
-  adapt_to_program(examine_program(options.command.front()), plan);
-  if (options.request == Request::check) return 0;
+  const Program program = examine_program(options.command.front());
+  add_mpi_if_used(options, program, job.rank.has_value(), plan);
+  adapt_to_program(program, options.command, plan);
+  if (options.only_checks) return 0;
 
   // One rank speaks for the job.
   if (job.rank.value_or(0) == 0) {
@@ -97,6 +115,7 @@ int measure(const Options& options) {
   if (is_measured(options, job)) {
     plan_process(options, job, destination, plan);
     plan.apply(command);
+    setenv(runtime::exec_stamp_variable, runtime::ExecStamp::of_this_thread().text().c_str(), 1);
   } else {
     record_skipped_rank(destination, options, job);
   }
@@ -106,14 +125,8 @@ int measure(const Options& options) {
 }  // namespace
 
 int launch(const Options& options) {
-  switch (options.request) {
-    case Request::help: return print(usage());
-    case Request::version: return print("sonde " + std::string(version()) + "\n");
-    case Request::list_options_with_values: return print(options_with_values());
-    case Request::list_events: exec_command({tool_path("sonde-events")});
-    case Request::check:
-    case Request::run: break;
-  }
+  if (options.answer) return std::fputs(options.answer->c_str(), stdout) < 0 ? 1 : 0;
+  if (options.lists_events) exec_command({tool_path("sonde-events")});
   try {
     return measure(options);
   } catch (const AlreadyReported&) {

@@ -4,28 +4,16 @@
 #include <cstdlib>
 
 #include "common/error.hpp"
+#include "common/installation.hpp"
 #include "common/text.hpp"
 #include "hpcrun-like/launcher/hpcrun.hpp"
+#include "hpcrun-like/launcher/intercepted.hpp"
+#include "hpcrun-like/launcher/sources.hpp"
 
 namespace sonde::launcher {
 namespace {
 
-using Value = const std::string&;
-
-// Boost's parser would double the start-up time on every rank, and has no `-ds`.
-struct Option {
-  const char* names;                             // separated by spaces
-  const char* value;                             // its name in the help; null for a switch
-  const char* help;                              // null if it is not listed
-  void (*apply)(Options& options, Value value);  // null if it has no meaning here
-};
-
-std::string one_of(const std::string& choices, Value value, const std::string& option) {
-  const std::vector<std::string> all = split(choices, '|');
-  if (std::ranges::count(all, value) == 0)
-    throw Error(option + " takes " + choices + ", not '" + value + "'");
-  return value;
-}
+using Value = Option::Value;
 
 double parse_share(Value value, const std::string& option) {
   char* end = nullptr;
@@ -36,178 +24,127 @@ double parse_share(Value value, const std::string& option) {
   return share;
 }
 
-void set_fraction(Options& options, Value value) {
-  options.process_fraction = parse_share(value, "--process-fraction");
-}
-
-void set_memleak_probability(Options& options, Value value) {
-  options.every_allocation = parse_share(value, "--memleak-prob") == 1;
-  if (!options.every_allocation) {
-    options.notes.push_back("allocations are sampled by their bytes, not with the chance " + value +
-                            ", and totals are scaled up; -e MEMORY@BYTES sets the rate");
-  }
-}
-
-void set_local_ranks(Options& options, Value value) {
-  options.local_ranks.emplace();
+std::vector<std::uint64_t> parse_local_ranks(Value value) {
+  std::vector<std::uint64_t> ranks;
   for (const std::string& word : split(value, ',')) {
     const auto rank = parse_unsigned(word);
     if (!rank) throw Error("--only-local-ranks takes numbers such as 0,4, not '" + value + "'");
-    options.local_ranks->push_back(*rank);
+    ranks.push_back(*rank);
   }
+  return ranks;
 }
 
-void add_variable(Options& options, Value value) {
-  if (value.find('=') == std::string::npos || value.starts_with('=')) {
+std::string checked_variable(Value value) {
+  if (value.find('=') == std::string::npos || value.starts_with('='))
     throw Error("--env takes NAME=VALUE, not '" + value + "'");
-  }
-  options.environment.push_back(value);
+  return value;
 }
 
-void set_output(Options& options, Value value) {
-  if (value.empty()) throw Error("--output needs a directory, and got an empty name");
-  options.output = value;
+std::string why_no_counter_rate(const Options& options, Value rate) {
+  parse_rate(rate, "-c " + rate);
+  for (const std::string& text : options.events) {
+    const Event event = parse_event(text);
+    if (find_source(event) == nullptr && event.rate.kind == Rate::Kind::unstated) return "";
+  }
+  return "no -e names a counter that lacks a rate, and a clock takes its rate as in CPUTIME@1000";
 }
 
-void ignore(Options& options, const std::string& option) {
-  options.notes.push_back("hpcrun's option " + option + " has no meaning here, and is ignored");
+std::string why_no_memleak_probability(const Options& options) {
+  if (!options.every_allocation) return "allocations are sampled by their bytes, as in -e MEMORY@BYTES";
+  for (const std::string& text : options.events) {
+    const Event event = parse_event(text);
+    const NamedSource* source = find_source(event);
+    if (source == nullptr || source->add != add_memory) continue;
+    return event.rate.value > 1 ? text + " has a rate of its own" : "";
+  }
+  return "it needs -e MEMORY";
 }
 
-void set_attribution(Options& options, Value value) {
-  if (value == "python") {
-    options.python = true;
-  } else {
-    ignore(options, "-a " + value);
-  }
-}
-
-constexpr Option all_options[] = {
-    {"-e --event", "EVENT[@RATE]", "what to measure, repeatable (CPUTIME@5000); RATE is a period, or fHZ",
-     [](Options& options, Value value) { options.events.push_back(value); }},
-    {"-c --count", "RATE", "the rate of counters that are given none (f300)",
-     [](Options& options, Value value) { options.counter_rate = value; }},
-    {"-o --output", "DIRECTORY", "where measurements go (sonde-PROGRAM-measurements)", set_output},
-    {"-t --trace", nullptr, "also record the time of each sample, for the timeline",
-     [](Options& options, Value) { options.trace = true; }},
-    {"-tt --ttrace", nullptr, nullptr, [](Options& options, Value) { options.trace = true; }},
-    {"-ds --delay-sampling", nullptr, "measure nothing until the program calls sonde_start()",
-     [](Options& options, Value) { options.delay = true; }},
-    {"-f -fp --process-fraction", "SHARE", "measure only this share of the ranks, evenly spread",
-     set_fraction},
-    {"-olr --only-local-ranks", "LIST", "measure only these ranks of each node", set_local_ranks},
-    {"-r --retain-recursion", nullptr, "keep every level of a direct recursion",
-     [](Options& options, Value) { options.keep_recursion = true; }},
-    {"-m --merge-threads", "0|1", "let a thread go on in the profile of a finished one (1)",
-     [](Options& options, Value value) {
-       options.separate_threads = one_of("0|1", value, "--merge-threads") == "0";
-     }},
-    {"--no-children", nullptr, "do not measure the processes that the program starts",
-     [](Options& options, Value) { options.children = false; }},
-    {"--no-python", nullptr, "show the interpreter's own frames in place of Python's",
-     [](Options& options, Value) { options.python = false; }},
-    {"-a --attribution", "NAME", nullptr, set_attribution},
-    {"--env", "NAME=VALUE", "set a variable for the program, repeatable", add_variable},
-    {"--unwinder", "NAME", "fast, libunwind, or verify to compare the two (fast)",
-     [](Options& options, Value value) {
-       options.unwinder = one_of("fast|libunwind|verify", value, "--unwinder");
-     }},
-    {"--writer", "NAME", "mapped, thread, or auto to choose by the file system (auto)",
-     [](Options& options, Value value) { options.writer = one_of("auto|mapped|thread", value, "--writer"); }},
-    {"--check", nullptr, "check the options and the program, and run nothing",
-     [](Options& options, Value) { options.request = Request::check; }},
-    {"-L -l --list-events", nullptr, "list what can be measured here",
-     [](Options& options, Value) { options.request = Request::list_events; }},
-    {"-h --help", nullptr, "print this", [](Options& options, Value) { options.request = Request::help; }},
-    {"-V --version", nullptr, nullptr, [](Options& options, Value) { options.request = Request::version; }},
-    {"--options-with-values", nullptr, nullptr,
-     [](Options& options, Value) { options.request = Request::list_options_with_values; }},
-    {"-mp --memleak-prob", "SHARE", nullptr, set_memleak_probability},
-    {"--as-hpcrun", nullptr, nullptr, [](Options& options, Value) { options.as_hpcrun = true; }},
-    // hpcrun's other options, with a value and without.
-    {"-ms --memsize -lm --low-memsize -ck --control-knob -dd --dynamic-debug --rocprofiler-path -js", "VALUE",
-     nullptr, nullptr},
-    {"-nu --no-unwind --omp-serial-only --disable-auditor --enable-auditor --disable-auditor-got-rewriting "
-     "-d --debug -md --monitor-debug -ad --audit-debug --namespace-single --namespace-multiple "
-     "--disable-gprof",
-     nullptr, nullptr, nullptr},
-};
-
-const Option& find_option(const std::string& name) {
-  for (const Option& option : all_options) {
-    if (std::ranges::count(split(option.names, ' '), name) > 0) return option;
-  }
-  std::vector<std::string> listed;
-  for (const Option& option : all_options) {
-    if (option.help != nullptr) listed.push_back(split(option.names, ' ').back());
-  }
-  const auto guess = nearest(name, listed);
-  throw Error("unknown option '" + name + "'; " +
-              (guess ? "did you mean '" + *guess + "'?" : "`sonde run --help` lists the options"));
-}
-
-// Returns the number of words that it took.
-std::size_t take_option(Options& options, std::span<const std::string> words) {
-  const std::size_t equals = words[0].starts_with("--") ? words[0].find('=') : std::string::npos;
-  const std::string name = words[0].substr(0, equals);
-  const Option& option = find_option(name);
-  const bool is_joined = equals != std::string::npos;
-  const bool takes_next = option.value != nullptr && !is_joined;
-  if (is_joined && option.value == nullptr) throw Error(name + " takes no value");
-  if (takes_next && words.size() < 2) throw Error(name + " needs a value: " + option.value);
-  if (option.apply != nullptr) {
-    option.apply(options, takes_next ? words[1] : is_joined ? words[0].substr(equals + 1) : "");
-  } else {
-    ignore(options, name);
-  }
-  return takes_next ? 2 : 1;
+Syntax run_syntax(Options& options) {
+  Syntax syntax{
+      .usage = "sonde run [OPTIONS] [--] PROGRAM [ARGUMENTS]",
+      .purpose = "Runs a program and samples it. Under a launcher, each rank gets a directory of its own.",
+      .examples = "mpirun -n 4 sonde run -e REALTIME@f500 -t -o m ./app input",
+      .options = measuring_options(options),
+      .ends_at_operand = true};
+  const auto set_output = [&](Value value) {
+    if (value.empty()) throw Error("--output needs a directory, and got an empty name");
+    options.output = value;
+  };
+  syntax.options.insert(
+      syntax.options.end(),
+      {{"-o --output", "DIRECTORY", "where measurements go (sonde-PROGRAM-measurements)", set_output},
+       {"--check", "", "check the options and the program, and run nothing", set_to(options.only_checks)},
+       {"-L -l --list-events", "", "list what can be measured here", set_to(options.lists_events)},
+       {"--as-hpcrun", "", "", set_to(options.as_hpcrun)}});
+  return syntax;
 }
 
 }  // namespace
 
+std::vector<Option> measuring_options(Options& options) {
+  constexpr const char* only_hpcruns = "it is hpcrun's, and has no meaning here";
+  return {
+      {"-e --event", "EVENT[@RATE]", "what to measure, repeatable (CPUTIME@5000); RATE is a period, or fHZ",
+       add_to(options.events), nullptr,
+       [] { return split(capture_command({tool_path("sonde-events"), "--names"}).text, '\n'); }},
+      {"-c --count", "RATE", "the rate of counters that are given none (f300)",
+       store_in(options.counter_rate), [&](Value rate) { return why_no_counter_rate(options, rate); }},
+      {"-t -tt --ttrace --trace", "", "also record the time of each sample, for the timeline",
+       set_to(options.trace)},
+      {"-ds --delay-sampling", "", "measure nothing until the program calls sonde_start()",
+       set_to(options.delay)},
+      {"-f -fp --process-fraction", "SHARE", "measure only this share of the ranks, evenly spread",
+       [&](Value value) { options.process_fraction = parse_share(value, "--process-fraction"); }},
+      {"-olr --only-local-ranks", "LIST", "measure only these ranks of each node",
+       [&](Value value) { options.local_ranks = parse_local_ranks(value); }},
+      {"-r --retain-recursion", "", "keep every level of a direct recursion", set_to(options.keep_recursion)},
+      {"-m --merge-threads", "0|1", "let a thread go on in the profile of a finished one (1)",
+       [&](Value value) { options.separate_threads = value == "0"; }},
+      {"--no-children", "", "do not measure the processes that the program starts",
+       set_to(options.children, false)},
+      {"--no-mpi", "", "do not measure MPI calls; samples still fall in them", set_to(options.mpi, false)},
+      {"--no-io", "", "do not count reads, writes and opens by file", set_to(options.io, false)},
+      {"--no-python", "", "show the interpreter's own frames in place of Python's",
+       set_to(options.python, false)},
+      {"--env", "NAME=VALUE", "set a variable for the program, repeatable",
+       [&](Value value) { options.environment.push_back(checked_variable(value)); }},
+      {"--unwinder", "fast|libunwind|verify", "how stacks are walked; verify compares the two (fast)",
+       store_in(options.unwinder)},
+      {"--writer", "auto|mapped|thread",
+       "write at the pace for a local disk (mapped) or for a file server (thread) (auto)",
+       store_in(options.writer)},
+      // hpcrun's other options.
+      {"-a --attribution", "NAME", "", [&](Value value) { options.python |= value == "python"; },
+       [](Value value) { return value == "python" ? "" : "only Python's frames are known"; }},
+      {"-mp --memleak-prob", "SHARE", "",
+       [&](Value value) { options.every_allocation = parse_share(value, "--memleak-prob") == 1; },
+       [&](Value) { return why_no_memleak_probability(options); }},
+      idle_option(
+          "-ms --memsize -lm --low-memsize -ck --control-knob -dd --dynamic-debug --rocprofiler-path -js",
+          "VALUE", only_hpcruns),
+      idle_option("-nu --no-unwind --omp-serial-only --disable-auditor --enable-auditor "
+                  "--disable-auditor-got-rewriting -d --debug -md --monitor-debug -ad --audit-debug "
+                  "--namespace-single --namespace-multiple --disable-gprof",
+                  "", only_hpcruns),
+  };
+}
+
 Options parse_options(std::span<const std::string> words) {
   Options options;
-  while (!words.empty()) {
-    if (words[0] == "--") {
-      options.command.assign(words.begin() + 1, words.end());
-      break;
-    }
-    if (words[0].starts_with('-')) {
-      words = words.subspan(take_option(options, words));
-    } else if (options.as_hpcrun && is_bare_event(words)) {
-      options.events.push_back(words[0]);
-      words = words.subspan(1);
-    } else {
-      options.command.assign(words.begin(), words.end());
-      break;
-    }
+  const Syntax syntax = run_syntax(options);
+  CommandLine line = read_command_line(syntax, words);
+  while (options.as_hpcrun && is_bare_event(line.operands)) {
+    line.operands.insert(line.operands.begin(), "-e");
+    CommandLine rest = read_command_line(syntax, line.operands);
+    rest.options.insert(rest.options.begin(), line.options.begin(), line.options.end());
+    line = std::move(rest);
   }
+  if (line.is_question) return {.answer = line.answer};
+  options.command = line.operands;
   if (options.as_hpcrun) follow_hpcrun(options);
+  options.notes = check_effects(line, options.as_hpcrun);
   return options;
-}
-
-std::string usage() {
-  constexpr std::size_t help_column = 36;
-  std::string text =
-      "Usage: sonde run [OPTIONS] [--] PROGRAM [ARGUMENTS]\n\n"
-      "Runs a program and samples it. Under a launcher, each rank gets a directory of its own.\n\n";
-  for (const Option& option : all_options) {
-    if (option.help == nullptr) continue;
-    const std::vector<std::string> names = split(option.names, ' ');
-    std::string line = "  " + (names.size() > 1 ? names.front() + ", " : "") + names.back();
-    if (option.value != nullptr) line.append(" ").append(option.value);
-    line.resize(std::max(line.size() + 2, help_column), ' ');
-    text += line + option.help + "\n";
-  }
-  return text + "\nExample: mpirun -n 4 sonde run -e REALTIME@f500 -t -o m ./app input\n";
-}
-
-std::string options_with_values() {
-  std::string text;
-  for (const Option& option : all_options) {
-    if (option.value != nullptr) text.append(option.names).append(" ");
-  }
-  std::ranges::replace(text, ' ', '\n');
-  return text;
 }
 
 }  // namespace sonde::launcher

@@ -7,14 +7,15 @@
 #include <string>
 #include <vector>
 
+#include "common/options.hpp"
 #include "common/process.hpp"
 
 namespace sonde::launcher {
 
-enum class Request { run, check, help, version, list_events, list_options_with_values };
-
 struct Options {
-  Request request = Request::run;
+  std::optional<std::string> answer;  // to --help, or the like
+  bool only_checks = false;
+  bool lists_events = false;
   bool as_hpcrun = false;
   std::vector<std::string> events;
   std::string counter_rate;  // for counters that give none of their own
@@ -24,8 +25,10 @@ struct Options {
   bool keep_recursion = false;
   bool separate_threads = false;
   bool children = true;
+  bool io = true;
   bool every_allocation = false;
   bool python = true;
+  bool mpi = true;
   double process_fraction = 1;
   std::optional<std::vector<std::uint64_t>> local_ranks;
   std::string unwinder = "fast";
@@ -38,9 +41,7 @@ struct Options {
 // Options end at the first word that is none: the rest is the program's.
 Options parse_options(std::span<const std::string> words);
 
-std::string usage();
-
-// One a line, for a program that has to find the end of the options.
-std::string options_with_values();
+// Those that `sonde profile` has too. They refer to `options`.
+std::vector<Option> measuring_options(Options& options);
 
 }  // namespace sonde::launcher

@@ -9,7 +9,7 @@
 #include "common/error.hpp"
 #include "common/installation.hpp"
 #include "common/text.hpp"
-#include "hpcrun-like/runtime/contract.hpp"
+#include "hpcrun-like/base/contract.hpp"
 
 namespace sonde::launcher {
 namespace {
@@ -39,16 +39,16 @@ void remove_preloads_of_sonde() {
 
 }  // namespace
 
-void Plan::set(std::string_view key, std::string_view value) {
-  std::pair<std::string, std::string> setting(key, value);
+void Plan::set(Setting key, std::string_view value) {
+  std::pair<std::string, std::string> setting(name_of(key), value);
   if (std::ranges::count(settings_, setting) == 0) settings_.push_back(std::move(setting));
 }
 
-bool Plan::has(std::string_view key) const {
-  return std::ranges::any_of(settings_, [&](const auto& setting) { return setting.first == key; });
+bool Plan::has(Setting key) const {
+  return std::ranges::any_of(settings_, [&](const auto& setting) { return setting.first == name_of(key); });
 }
 
-void Plan::load(std::string_view plugin) { set("plugin", installed(plugin_path(plugin))); }
+void Plan::load(std::string_view plugin) { set(Setting::plugin, installed(plugin_path(plugin))); }
 
 void Plan::preload(std::string_view plugin) {
   const std::string path = installed(plugin_path(plugin));
@@ -62,9 +62,11 @@ void Plan::preload_first(std::string_view plugin) {
   goes_first_ = true;
 }
 
+void Plan::preload_in_launchers(std::string_view plugin) { for_launchers_ = plugin_path(plugin); }
+
 void Plan::warn(const std::string& message) {
   warnings_.push_back(message);
-  set("note", message);
+  set(Setting::note, message);
 }
 
 void Plan::apply(std::vector<std::string>& command) {
@@ -86,19 +88,23 @@ void Plan::preload_libraries() {
   }
   // LD_PRELOAD splits at spaces and the search path does not.
   const bool by_name = directory.find(' ') != std::string::npos;
+  const auto entry_for = [&](const std::string& path) {
+    return path.substr(by_name ? directory.size() + 1 : 0);
+  };
   std::string preload;
-  for (const std::string& path : preloaded_) {
-    preload += (preload.empty() ? "" : ":") + path.substr(by_name ? directory.size() + 1 : 0);
-  }
+  for (const std::string& path : preloaded_) preload += (preload.empty() ? "" : ":") + entry_for(path);
+  if (!for_launchers_.empty()) set(Setting::launchers_plugin, entry_for(for_launchers_));
   remove_preloads_of_sonde();
   const std::string users = goes_first_ ? variable("LD_PRELOAD") : "";
   if (goes_first_) unsetenv("LD_PRELOAD");
   append_to_variable("LD_PRELOAD", preload);
   if (!users.empty()) append_to_variable("LD_PRELOAD", users);
-  set("preload", preload);
+  set(Setting::preload, preload);
+  if (variable("ASAN_OPTIONS").find(runtime::asan_option) == std::string::npos)
+    append_to_variable("ASAN_OPTIONS", runtime::asan_option);
   if (by_name) {
     append_to_variable("LD_LIBRARY_PATH", directory);
-    set("library_path", directory);
+    set(Setting::library_path, directory);
   }
 }
 

@@ -4,20 +4,25 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include "common/schema/settings.hpp"
 
 namespace sonde::launcher {
+
+using schema::Setting;
 
 // What the runtime is to do, and the environment that tells it.
 class Plan {
  public:
-  void set(std::string_view key, std::string_view value);
-  bool has(std::string_view key) const;
+  void set(Setting key, std::string_view value);
+  bool has(Setting key) const;
 
   // The runtime loads and starts libsonde-NAME.so. One that intercepts calls must be preloaded as well.
   void load(std::string_view plugin);
   void preload(std::string_view plugin);
   // Ahead of the others, and of what the user has preloaded, which might not pass its calls on.
   void preload_first(std::string_view plugin);
+  // Only into an MPI launcher that the program starts, and so into its ranks.
+  void preload_in_launchers(std::string_view plugin);
 
   // For the program, if this process is measured.
   void set_variable(const std::string& name, const std::string& value) {
@@ -42,6 +47,7 @@ class Plan {
   Pairs arguments_;
   bool goes_first_ = false;
   std::vector<std::string> preloaded_;
+  std::string for_launchers_;
   std::vector<std::string> warnings_;
 };
 

@@ -14,6 +14,7 @@
 #include "common/error.hpp"
 #include "common/mapped_file.hpp"
 #include "common/text.hpp"
+#include "hpcrun-like/arch/abi.hpp"
 
 namespace sonde::launcher {
 namespace {
@@ -91,8 +92,10 @@ void refuse_privileged(const std::string& path) {
 
 std::vector<std::string> examine_elf(const std::string& path, std::string_view file) {
   const auto header = array_at<Elf64_Ehdr>(file, 0, 1);
-  if (header.empty() || header[0].e_ident[EI_CLASS] != ELFCLASS64 || header[0].e_machine != EM_X86_64) {
-    throw Error(path + " is not an x86-64 program, so Sonde cannot be preloaded into it");
+  if (header.empty() || header[0].e_ident[EI_CLASS] != ELFCLASS64 ||
+      header[0].e_machine != arch::elf_machine) {
+    throw Error(path + " is not an " + arch::processor_name +
+                " program, so Sonde cannot be preloaded into it");
   }
   const auto segments = array_at<Elf64_Phdr>(file, header[0].e_phoff, header[0].e_phnum);
   // The loader itself has no interpreter either, but it has a name.

@@ -12,13 +12,14 @@ namespace sonde::launcher {
 namespace {
 
 constexpr NamedSource all_sources[] = {
-    {"CPUTIME", "CPU time of each thread, every 5000 microseconds; the default", add_cpu_clock},
-    {"REALTIME", "wall time of each thread, waits included, every 5000 microseconds", add_wall_clock},
-    {"MPI", "calls, time and bytes of MPI, and who sends to whom", add_mpi},
+    {"CPUTIME", "each thread's time on a CPU, ready and blocked, every 5000 microseconds; the default",
+     add_cpu_clock},
+    {"REALTIME", "the same, with wall time first in reports and traces", add_wall_clock},
+    {"MPI", "calls, time and bytes of MPI, and who waits for whom; on by default for ranks", add_mpi},
     {"KOKKOS", "Kokkos's regions and kernels as frames; its allocations and deep copies", add_kokkos},
     {"MEMORY", "bytes allocated, freed, leaked and live at the peak; sampled, or MEMORY,exact", add_memory},
     {"MEMLEAK", "hpcrun's name for MEMORY", add_memory},
-    {"IO", "bytes and time of reads and writes, POSIX and stdio", add_io},
+    {"IO", "bytes and time of each read and write, POSIX and stdio, as metrics", add_io},
     {"gpu=cuda", "CUDA kernels, copies and idleness; add ,pc for stalls or ,metrics for counters", add_cuda,
      cuda_obstacle},
     {"gpu=nvidia", "the same as gpu=cuda", add_cuda, cuda_obstacle},
@@ -27,7 +28,7 @@ constexpr NamedSource all_sources[] = {
 
 // Counters' names take libpfm4 and PAPI, which a run that does not use them should not have to load.
 void add_counters(const std::vector<std::string>& events, const Options& options, Plan& plan) {
-  Command command{tool_path("sonde-events"), "--resolve", options.counter_rate};
+  Command command{tool_path("sonde-events"), "--resolve", options.counter_rate, "--"};
   command.insert(command.end(), events.begin(), events.end());
   const CommandOutput output = capture_command(command);
   if (output.status != 0) throw AlreadyReported{};
@@ -38,8 +39,10 @@ void add_counters(const std::vector<std::string>& events, const Options& options
       plan.load(line);
     } else if (key == "preload") {
       plan.preload(line);
-    } else if (!key.empty()) {
-      plan.set(key, line);
+    } else if (key == "warn") {
+      plan.warn(line);
+    } else if (const auto setting = schema::named<Setting>(schema::setting_names, key)) {
+      plan.set(*setting, line);
     }
   }
 }
@@ -68,7 +71,9 @@ void plan_events(const Options& options, Plan& plan) {
   }
   if (!counters.empty()) add_counters(counters, options, plan);
   // Whatever takes samples gives its period. With none, the default clock is added.
-  if (!plan.has("period")) add_cpu_clock(parse_event("CPUTIME"), options, plan);
+  if (!plan.has(Setting::period)) add_cpu_clock(parse_event("CPUTIME"), options, plan);
+  if (!plan.has(Setting::clock)) add_spare_clock(plan);
+  add_default_io(options, plan);
 }
 
 }  // namespace sonde::launcher

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -12,21 +13,24 @@
 #include <string_view>
 #include <utility>
 
-#include "hpcrun-like/handler/sampling_signal.hpp"
-#include "hpcrun-like/handler/system.hpp"
-#include "hpcrun-like/handler/text.hpp"
+#include "common/schema/counters.hpp"
+#include "hpcrun-like/base/sampling_signal.hpp"
+#include "hpcrun-like/base/system.hpp"
+#include "hpcrun-like/base/text.hpp"
+#include "hpcrun-like/handler/source.hpp"
 #include "hpcrun-like/plugins/papi_library.hpp"
 #include "hpcrun-like/runtime/plugin_api.hpp"
-#include "hpcrun-like/sources/source.hpp"
 
 namespace sonde::runtime {
 namespace {
 
 constexpr int cpu_component = 0;
 constexpr std::size_t most_events = 16;
+constexpr int most_event_sets = 2048;
 
 decltype(&PAPI_read) read_counters = nullptr;
 pthread_mutex_t setup_lock = PTHREAD_MUTEX_INITIALIZER;
+int running_sets = 0;  // under the lock
 std::atomic<bool> process_is_ending = false;
 std::atomic<bool> has_warned = false;
 
@@ -53,6 +57,15 @@ void for_each_counter_descriptor(Visit visit) {
     }
   }
   closedir(directory);
+}
+
+// Each event holds descriptors on each thread, and half of all there may be are left to the program.
+bool has_descriptors_to_spare() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+  rlim_t held = 0;
+  for_each_counter_descriptor([&](int /*number*/) { ++held; });
+  return held + most_events <= limit.rlim_cur / 2;
 }
 
 struct Descriptors {
@@ -84,16 +97,30 @@ Descriptors claim_descriptors(Open open) {
   return own;
 }
 
+// The own process of the node's first rank.
+bool speaks_for_node() {
+  const auto number = [](Setting key) {
+    const char* value = sonde_runtime_setting(key, 0);
+    return value != nullptr ? to_number(value) : 0;
+  };
+  return number(Setting::local_rank) == number(Setting::only_local_rank) &&
+         number(Setting::pid) == static_cast<std::uint64_t>(getpid());
+}
+
 // The events of one component, which PAPI reads together.
 class EventSet final : public Source {
  public:
   bool is_empty() const { return count_ == 0; }
 
-  bool add(const char* name, const char* metric_name, int component) {
+  bool add(const char* name, const char* metric_name, int component, bool is_for_node) {
     if (count_ == most_events || (count_ > 0 && component != component_)) return false;
     component_ = component;
+    is_for_node_ = is_for_node;
     names_[count_] = name;
-    metrics_[count_++] = sonde_runtime_define_metric(metric_name, metric_name, 1, measurement::sampled);
+    Text<512> event;
+    event.assign(metric_name, is_for_node ? schema::whole_node_suffix : "");
+    metrics_[count_++] = sonde_runtime_define_metric({.name = metric_name, .role = schema::Role::unstated},
+                                                     event.c_str(), measurement::sampled);
     return true;
   }
 
@@ -102,10 +129,20 @@ class EventSet final : public Source {
     process_is_ending = false;
     // Other components count for the whole process or node, which each thread would repeat.
     if (state.is_running || (component_ != cpu_component && system_call(SYS_gettid) != getpid())) return;
+    if (is_for_node_ && !speaks_for_node()) return;
     const int saved_errno = errno;
     pthread_mutex_lock(&setup_lock);
-    state.descriptors =
-        claim_descriptors([&] { state.is_running = begin(state, false) || begin(state, true); });
+    if (running_sets < most_event_sets && has_descriptors_to_spare()) {
+      const bool must_share =
+          component_ == cpu_component && sonde_runtime_setting(Setting::papi_multiplexed, 0) != nullptr;
+      state.descriptors = claim_descriptors(
+          [&] { state.is_running = (!must_share && begin(state, false)) || begin(state, true); });
+      running_sets += state.is_running ? 1 : 0;
+    } else {
+      warn_once(
+          "some threads go without the events that PAPI reads, which would use up the program's descriptors; "
+          "raise `ulimit -n`");
+    }
     pthread_mutex_unlock(&setup_lock);
     std::ranges::fill(state.last, 0);
     for (std::size_t i = 0; i < count_; ++i) state.unsampled[i] += std::exchange(state.owed[i], 0);
@@ -123,6 +160,7 @@ class EventSet final : public Source {
     PAPI(stop)(state.set, nullptr);
     destroy(state);
     PAPI(unregister_thread)();
+    --running_sets;
     pthread_mutex_unlock(&setup_lock);
   }
 
@@ -187,6 +225,7 @@ class EventSet final : public Source {
   }
 
   int component_ = 0;
+  bool is_for_node_ = false;
   std::size_t count_ = 0;
   const char* names_[most_events] = {};
   std::uint32_t metrics_[most_events] = {};
@@ -194,18 +233,31 @@ class EventSet final : public Source {
 
 constinit EventSet event_sets[4];
 
+// PAPI moves its table of event sets when it grows, while other threads' handlers read it with no lock.
+bool grow_table_of_sets() {
+  int sets[most_event_sets];
+  const auto create = PAPI(create_eventset);
+  const auto destroy = PAPI(destroy_eventset);
+  std::ranges::fill(sets, PAPI_NULL);
+  const bool works = std::ranges::all_of(sets, [&](int& set) { return create(&set) == PAPI_OK; });
+  for (int& set : sets) destroy(&set);
+  return works;
+}
+
 bool load_papi() {
   papi_handle = open_papi(0);
   if (papi_handle == nullptr) return false;
   read_counters = PAPI(read);
   return PAPI(library_init)(PAPI_VER_CURRENT) == PAPI_VER_CURRENT &&
-         PAPI(thread_init)(&pthread_self) == PAPI_OK && PAPI(multiplex_init)() == PAPI_OK;
+         PAPI(thread_init)(&pthread_self) == PAPI_OK && PAPI(multiplex_init)() == PAPI_OK &&
+         grow_table_of_sets();
 }
 
 // The child's descriptors are the parent's counters. PAPI cannot even shut down there, so it is loaded
 // afresh.
 void restart_in_child() {
   setup_lock = PTHREAD_MUTEX_INITIALIZER;
+  running_sets = 0;
   for_each_counter_descriptor([](int number) {
     if (is_marked(number)) close(number);
   });
@@ -213,13 +265,13 @@ void restart_in_child() {
   load_papi();
 }
 
-void add_event(const char* metric_name) {
+void add_event(const char* metric_name, bool is_for_node) {
   constexpr std::string_view prefix = "papi::";
   const char* name = metric_name + (std::string_view(metric_name).starts_with(prefix) ? prefix.size() : 0);
   int code = 0;
   const bool is_known = PAPI(event_name_to_code)(name, &code) == PAPI_OK;
   for (EventSet& set : event_sets) {
-    if (is_known && set.add(name, metric_name, PAPI(get_event_component)(code))) return;
+    if (is_known && set.add(name, metric_name, PAPI(get_event_component)(code), is_for_node)) return;
   }
   sonde_runtime_warn(Text<300>().assign("going on without ", metric_name, ", which PAPI cannot add").c_str());
 }
@@ -236,7 +288,10 @@ void sonde_plugin_start() {
   if (!load_papi()) {
     return sonde_runtime_warn("PAPI cannot be started, so the events that it reads are left out");
   }
-  for (unsigned nth = 0; const char* name = sonde_runtime_setting("papi", nth); ++nth) add_event(name);
+  for (unsigned nth = 0; const char* name = sonde_runtime_setting(Setting::papi, nth); ++nth)
+    add_event(name, false);
+  for (unsigned nth = 0; const char* name = sonde_runtime_setting(Setting::papi_for_node, nth); ++nth)
+    add_event(name, true);
   for (EventSet& set : event_sets) {
     if (!set.is_empty()) sonde_runtime_add_source(&set);
   }

@@ -1,10 +1,11 @@
 // The calls of the C library that a signal cuts short despite SA_RESTART: they fail with EINTR, return early
-// or transfer only a part. Each runs with the sampling signal held back. Calls that the kernel restarts, such
-// as waitpid and pthread_cond_wait, need nothing, and are sampled like any other code.
+// or transfer only a part. A hardware counter's interrupt can come late, when the thread has entered the
+// kernel. So with such counters each of these runs with the sampling signal held back.
 #include <csignal>
 
-#include "hpcrun-like/handler/sampling_signal.hpp"
-#include "hpcrun-like/runtime/plugin_api.hpp"
+#include "hpcrun-like/base/sampling_signal.hpp"
+#include "hpcrun-like/base/system.hpp"
+#include "hpcrun-like/runtime/next.hpp"
 
 namespace sonde::runtime {
 namespace {
@@ -13,22 +14,24 @@ namespace {
 using Word = long;
 using Function = Word (*)(Word, Word, Word, Word, Word, Word);
 
-// What an argument that points to a signal set stands for.
-enum class SetUse : std::uint8_t { none, mask_while_waiting, signals_to_take };
+constexpr int no_set = -1;
 
-template <SymbolName Name, SetUse Use = SetUse::none, int Argument = 0>
+// A set of signals to take must not have the sampling signal, which is now blocked and so could be taken.
+template <SymbolName Name, int SetArgument = no_set>
 Word shielded(Word (&&words)[6]) {
   sigset_t set;
-  if (Use != SetUse::none && words[Argument] != 0) {
-    set = *reinterpret_cast<const sigset_t*>(words[Argument]);
-    (Use == SetUse::mask_while_waiting ? sigaddset : sigdelset)(&set, sampling_signal);
-    words[Argument] = reinterpret_cast<Word>(&set);
+  if constexpr (SetArgument != no_set) {
+    if (words[SetArgument] != 0) {
+      set = *reinterpret_cast<const sigset_t*>(words[SetArgument]);
+      sigdelset(&set, sampling_signal);
+      words[SetArgument] = reinterpret_cast<Word>(&set);
+    }
   }
-  void* next = NextSymbol<Name>::address();
-  const std::uint64_t token = sonde_runtime_begin_wait(next);
+  void* next = NextSymbol<Name>::function();
+  const SignalMask before = change_signal_mask(SIG_BLOCK, mask_of(sampling_signal));
   const Word result =
       reinterpret_cast<Function>(next)(words[0], words[1], words[2], words[3], words[4], words[5]);
-  sonde_runtime_end_wait(token);
+  if ((before & mask_of(sampling_signal)) == 0) change_signal_mask(SIG_UNBLOCK, mask_of(sampling_signal));
   return result;
 }
 
@@ -44,17 +47,9 @@ Word shielded(Word (&&words)[6]) {
 SHIELD(sleep) SHIELD(usleep) SHIELD(nanosleep) SHIELD(clock_nanosleep) SHIELD(thrd_sleep) SHIELD(pause)
 
 SHIELD(poll) SHIELD(__poll_chk) SHIELD(select) SHIELD(epoll_wait)
-SHIELD(ppoll, SetUse::mask_while_waiting, 3)
-SHIELD(__ppoll_chk, SetUse::mask_while_waiting, 3)
-SHIELD(pselect, SetUse::mask_while_waiting, 5)
-SHIELD(epoll_pwait, SetUse::mask_while_waiting, 4)
-SHIELD(epoll_pwait2, SetUse::mask_while_waiting, 4)
-SHIELD(sigsuspend, SetUse::mask_while_waiting, 0)
+SHIELD(ppoll) SHIELD(__ppoll_chk) SHIELD(pselect) SHIELD(epoll_pwait) SHIELD(epoll_pwait2)
 
-SHIELD(sigwait, SetUse::signals_to_take, 0)
-SHIELD(sigwaitinfo, SetUse::signals_to_take, 0)
-SHIELD(sigtimedwait, SetUse::signals_to_take, 0)
-SHIELD(signalfd, SetUse::signals_to_take, 1)
+SHIELD(sigwait, 0) SHIELD(sigwaitinfo, 0) SHIELD(sigtimedwait, 0) SHIELD(signalfd, 1)
 
 SHIELD(sem_wait) SHIELD(sem_timedwait) SHIELD(sem_clockwait) SHIELD(semop) SHIELD(semtimedop)
 SHIELD(msgrcv) SHIELD(msgsnd) SHIELD(aio_suspend) SHIELD(aio_suspend64) SHIELD(tcdrain)
@@ -65,6 +60,11 @@ SHIELD(sendfile) SHIELD(sendfile64) SHIELD(splice) SHIELD(copy_file_range) SHIEL
 SHIELD(accept) SHIELD(accept4) SHIELD(connect)
 SHIELD(recv) SHIELD(__recv_chk) SHIELD(recvfrom) SHIELD(__recvfrom_chk) SHIELD(recvmsg) SHIELD(recvmmsg)
 SHIELD(send) SHIELD(sendto) SHIELD(sendmsg) SHIELD(sendmmsg)
+
+SONDE_ONLY_AS(epoll_pwait2, "GLIBC_2.35")
+SONDE_ALSO_AS(sem_clockwait, "GLIBC_2.30")  SONDE_ONLY_AS(sem_clockwait, "GLIBC_2.34")
+// Before that version they are in librt, which a program may have loaded privately, out of RTLD_NEXT's sight.
+SONDE_ONLY_AS(aio_suspend, "GLIBC_2.34")    SONDE_ONLY_AS(aio_suspend64, "GLIBC_2.34")
 // clang-format on
 
 }  // namespace sonde::runtime

@@ -1,6 +1,10 @@
 #include "hpcrun-like/python/interpreter.hpp"
 
-#include "hpcrun-like/handler/process.hpp"
+#include <algorithm>
+#include <utility>
+
+#include "hpcrun-like/base/text.hpp"
+#include "hpcrun-like/store/notes.hpp"
 
 namespace sonde::python {
 namespace {
@@ -29,6 +33,15 @@ Version version_of(const Exports& exports, Address bias) {
   return version;
 }
 
+Address published_collecting_offset(const Exports& exports, Address bias, unsigned minor) {
+  const Elf64_Sym* state = minor >= 14 ? exports.find("_PyRuntime") : nullptr;
+  if (state == nullptr || state->st_size < offset_of_flag(minor) + sizeof(Address)) return 0;
+  const auto at = [&](Offset offset) {
+    return *reinterpret_cast<const Address*>(bias + state->st_value + offset);
+  };
+  return at(offset_of_collector) + at(offset_of_flag(minor));
+}
+
 void warn_of_unknown(Version version) {
   static std::atomic<bool> warned = false;
   if (warned.exchange(true)) return;
@@ -38,10 +51,10 @@ void warn_of_unknown(Version version) {
   } else {
     message.assign("this is Python ", version.major, ".", version.minor);
   }
-  runtime::warn(message
-                    .append(", so only its native frames are shown; Sonde reads CPython 3.",
-                            std::begin(layouts)->minor, " to 3.", std::rbegin(layouts)->minor)
-                    .view());
+  runtime::warn_from_helper(message
+                                .append(", so only its native frames are shown; Sonde reads CPython 3.",
+                                        std::begin(layouts)->minor, " to 3.", std::rbegin(layouts)->minor)
+                                .view());
 }
 
 // An extension that is linked in has a function PyInit_NAME, and is the program's.
@@ -78,6 +91,10 @@ std::uint32_t Interpreter::find_cold_part(const unwind::Module& module, unwind::
 void Interpreter::consider(unwind::Host& host, const unwind::Module& module,
                            std::span<const Elf64_Phdr> segments, std::string_view name) {
   has_greenlets_ |= name.starts_with("_greenlet.");
+  // Before glibc 2.34 the C library only forwards these calls.
+  if (name.starts_with("libpthread") ? threads_.module != module.id
+                                     : name.starts_with("libc.so") && threads_.exports.all().empty())
+    threads_ = {module.id, module.bias, Exports::of(host, segments, module.bias)};
   if (is_present()) return;
   const Exports exports = Exports::of(host, segments, module.bias);
   const Elf64_Sym* thread_state = exports.find("PyGILState_GetThisThreadState");
@@ -97,7 +114,22 @@ void Interpreter::consider(unwind::Host& host, const unwind::Module& module,
   // It takes no lock and only asks pthread_getspecific. Where that key is kept varies from build to build.
   find_thread_state_ = reinterpret_cast<Address (*)()>(module.bias + thread_state->st_value);
   exports_ = exports;
+  collecting_offset_ = published_collecting_offset(exports, module.bias, version.minor);
   if (!fills_module_) std::ranges::fill(verdicts_, Verdict{});
+}
+
+bool Interpreter::is_condition_wait(const unwind::Frame& frame) {
+  if (frame.module != threads_.module || frame.function == 0) return false;
+  if (!std::exchange(threads_.is_searched, true)) {
+    std::size_t count = 0;
+    for (const Elf64_Sym& symbol : threads_.exports.all()) {
+      const std::string_view name = threads_.exports.name_of(symbol);
+      if ((name == "pthread_cond_timedwait" || name == "pthread_cond_wait") &&
+          count < std::size(threads_.condition_waits))
+        threads_.condition_waits[count++] = static_cast<std::uint32_t>(threads_.bias + symbol.st_value);
+    }
+  }
+  return std::ranges::count(threads_.condition_waits, frame.function) > 0;
 }
 
 // The linker keeps an archive's code together, so the interpreter's private functions lie between its public

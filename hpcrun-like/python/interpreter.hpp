@@ -11,7 +11,7 @@
 
 namespace sonde::python {
 
-// One for each thread, so that none waits for another. All-zero memory is valid.
+// One for each Walker, so that no thread waits for another. All-zero memory is valid.
 class Interpreter {
  public:
   // `name` is that of the binary's file. The first interpreter stays.
@@ -29,6 +29,14 @@ class Interpreter {
 
   // The calling thread's PyThreadState, or 0.
   unwind::Address thread_state() const { return find_thread_state_(); }
+
+  auto thread_state_finder() const { return find_thread_state_; }
+
+  // Of the flag that it collects garbage, in an interpreter's state; 0 if this version does not publish it.
+  unwind::Address collecting_offset() const { return collecting_offset_; }
+
+  // Whether this is the C library's wait on a condition. The interpreter has no use for one but its GIL.
+  bool is_condition_wait(const unwind::Frame& frame);
 
   // Whether this is the interpreter's own code.
   bool owns(const unwind::Frame& frame) {
@@ -56,6 +64,14 @@ class Interpreter {
   std::uint32_t evaluation_;
   std::uint32_t cold_evaluation_;
   unwind::Address (*find_thread_state_)();
+  unwind::Address collecting_offset_;
+  struct {
+    std::uint32_t module;
+    unwind::Address bias;
+    Exports exports;
+    bool is_searched;
+    std::uint32_t condition_waits[4];  // with a time limit and without, each in two versions
+  } threads_;                          // the library that has pthreads
   Exports exports_;
   unwind::FrameDescription description_;
   unwind::CfiScratch scratch_;

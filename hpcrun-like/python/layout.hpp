@@ -61,6 +61,16 @@ inline constexpr std::uint8_t first_shim_owner = 3;
 inline constexpr Offset first_copy = 8;           // in a code object's `copies`
 inline constexpr Offset free_threaded_flag = 16;  // in _PyRuntime, from 3.13
 
+inline constexpr Offset interpreter_in_thread = 16;
+
+// The flag that an interpreter is collecting garbage moves from one patch release to the next. Before 3.14 it
+// follows a pointer to the first of the collector's three lists, which lie just before that pointer.
+inline constexpr Offset lists_before_pointer = 72;
+inline constexpr Offset flag_after_pointer = 104;
+// From 3.14, _PyRuntime begins with offsets for debuggers: of the collector's state, and of the flag in that.
+inline constexpr Offset offset_of_collector = 88;
+constexpr Offset offset_of_flag(unsigned minor) { return minor == 14 ? 656 : 760; }
+
 // clang-format off
 inline constexpr Layout layouts[] = {
   //                                  thread        frame                          code                                 object text
@@ -72,6 +82,8 @@ inline constexpr Layout layouts[] = {
   {13, true,  LineFormat::locations,  {72, absent}, { 8,  0,  56,     70, absent}, {144, 128, 84, 152,    216, absent}, {24}, {56, 72, 2}},
   {14, false, LineFormat::locations,  {72, absent}, { 8,  0,  56,     74, absent}, {128, 112, 68, 136,    208, absent}, { 8}, {40, 56, 2}},
   {14, true,  LineFormat::locations,  {72, absent}, { 8,  0,  56,     78,     72}, {144, 128, 84, 152,    232,    224}, {24}, {56, 72, 8}},
+  {15, false, LineFormat::locations,  {72, absent}, { 8,  0,  56,     74, absent}, {128, 112, 68, 136,    208, absent}, { 8}, {40, 56, 2}},
+  {15, true,  LineFormat::locations,  {72, absent}, { 8,  0,  56,     78,     72}, {144, 128, 84, 152,    232,    224}, {24}, {56, 72, 8}},
 };
 // clang-format on
 

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "hpcrun-like/handler/system.hpp"
+#include "hpcrun-like/arch/abi.hpp"
+#include "hpcrun-like/base/system.hpp"
 
 namespace sonde::python {
 namespace {
 
 // The kernel refuses a whole call if one piece lies outside user space.
 bool is_user_address(Address address) {
-  constexpr Address page = 4096;
-  return address >= page && address < (Address{1} << 47) - page;
+  return address >= arch::page_size && address < arch::user_addresses_end - arch::page_size;
 }
 
 }  // namespace

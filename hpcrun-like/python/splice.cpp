@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
-#include "hpcrun-like/handler/definitions.hpp"
+#include "common/schema/python.hpp"
+#include "hpcrun-like/python/tied_regions.hpp"
+#include "hpcrun-like/store/definitions.hpp"
 
 namespace sonde::python {
 namespace {
@@ -34,11 +36,15 @@ class Merger {
     }
   }
 
+  void add_label(std::string_view name, Address stack) {
+    if (const std::uint32_t id = runtime::define_name(name, "", 0); id != runtime::no_id)
+      add(unwind::named_frame(id, 0, stack));
+  }
+
   void add_stretches(std::size_t count, Address stack) {
     for (; count > 0 && !python_.empty(); python_ = python_.subspan(1)) {
       const Frame& frame = python_.front();
-      if (frame.is_shown && frame.name != runtime::no_id)
-        add(unwind::named_frame(frame.name, frame.line, stack));
+      if (frame.is_shown && frame.name != runtime::no_id) add_with_regions(frame, stack);
       if (frame.is_entry) --count;
       next_shim_ = 0;
     }
@@ -51,6 +57,17 @@ class Merger {
   void add_rest(Address stack) { add_stretches(python_.size(), stack); }
 
  private:
+  // As in handler/regions.hpp, a region hangs under the line that opened it.
+  void add_with_regions(const Frame& frame, Address stack) {
+    add(unwind::named_frame(frame.name, frame.line, stack));
+    if (frame.address == 0) return;
+    TiedRegion room[most_regions_per_frame] = {};
+    for (const TiedRegion& region : regions_tied_to(frame.address, room)) {
+      add(unwind::named_frame(region.name, 0, stack));
+      add(unwind::named_frame(frame.name, region.line, stack));
+    }
+  }
+
   Address next_shim() {
     if (next_shim_ == 0) {
       const auto entry = std::ranges::find_if(python_, &Frame::is_entry);
@@ -96,7 +113,14 @@ void Splicer::splice(Interpreter& interpreter, int thread_id, bool fold_recursio
     // `python -X perf` calls the loop through a generated stub for each function.
     const bool is_stub =
         frame.module == unwind::no_module && index > 0 && interpreter.is_evaluation(native[index - 1]);
-    if (!is_stub && !interpreter.owns(frame)) merger.add(frame);
+    if (!is_stub && !interpreter.owns(frame)) {
+      merger.add(frame);
+    } else if (index == 0 && stack_.is_collecting(thread_state, interpreter.collecting_offset())) {
+      // Only the thread that has the GIL runs the interpreter's code, so that is the one which collects.
+      merger.add_label(schema::python::garbage_collection, frame.stack);
+    } else if (index > 0 && interpreter.is_condition_wait(native[index - 1])) {
+      merger.add_label(schema::python::waiting_for_gil, frame.stack);
+    }
     if (has_shims) {
       // The frame of a function that is about to be called has no stack yet.
       if (index + 1 < native.size() && frame.stack != 0)

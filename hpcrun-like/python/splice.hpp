@@ -12,10 +12,11 @@
 
 namespace sonde::python {
 
-// One for each thread. All-zero memory is valid.
+// One for each Walker. All-zero memory is valid.
 class Splicer {
  public:
-  // A path of the calling thread. It stays as it is unless that is running Python code.
+  // A path of the thread whose thread-local storage the caller has. It stays as it is unless that is running
+  // Python code.
   void splice(Interpreter& interpreter, int thread_id, bool fold_recursion, unwind::Path& path);
 
  private:

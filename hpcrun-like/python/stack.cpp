@@ -1,9 +1,10 @@
 #include "hpcrun-like/python/stack.hpp"
 
-#include "hpcrun-like/handler/definitions.hpp"
-#include "hpcrun-like/handler/storage.hpp"
-#include "hpcrun-like/handler/utf8.hpp"
+#include "hpcrun-like/arch/abi.hpp"
+#include "hpcrun-like/base/utf8.hpp"
 #include "hpcrun-like/python/lines.hpp"
+#include "hpcrun-like/store/definitions.hpp"
+#include "hpcrun-like/store/notes.hpp"
 
 namespace sonde::python {
 namespace {
@@ -55,7 +56,6 @@ void hide_file(std::string_view file) { hidden_file_hash = hash_of(file); }
 // A chain that breaks off ends in a frame with no code.
 void Stack::follow_frames(Address address, bool fold_recursion) {
   constexpr Address reference_tags = 3;
-  constexpr Address page = 4096;
   constexpr Address lookahead = 3 * Snapshot::block_size;
   const auto& field = layout_->frame;
   for (std::uint32_t step = 0; address != 0; ++step) {
@@ -63,7 +63,7 @@ void Stack::follow_frames(Address address, bool fold_recursion) {
     if (is_too_deep_) return;
     if (!memory_.has(address)) {
       // From 3.11, callers' frames lie just below.
-      const Address below = field.entry != absent ? std::min(address % page, lookahead) : 0;
+      const Address below = field.entry != absent ? std::min(address % arch::page_size, lookahead) : 0;
       memory_.expect(address - below, below + field.position + 3 * sizeof(Address));
     }
     if (address % sizeof(Address) != 0 || memory_.bytes_at(address).empty()) {
@@ -72,7 +72,8 @@ void Stack::follow_frames(Address address, bool fold_recursion) {
     }
     const std::uint8_t entry = field.entry != absent ? memory_.read<std::uint8_t>(address + field.entry) : 1;
     if (!layout_->has_shims() || entry < first_shim_owner) {
-      const Frame frame{.code = memory_.read(address + field.code) & ~reference_tags,
+      const Frame frame{.address = address,
+                        .code = memory_.read(address + field.code) & ~reference_tags,
                         .position = memory_.read(address + field.position),
                         .copy = field.copy != absent ? memory_.read<std::uint32_t>(address + field.copy) : 0,
                         .is_entry = !layout_->has_shims() && entry != 0};
@@ -188,6 +189,24 @@ bool Stack::describe(Frame& frame) {
     frame.line = place.line;
   }
   return true;
+}
+
+Offset Stack::find_collecting_flag(Address interpreter) {
+  constexpr Offset reach = 12 << 10;
+  memory_.expect(interpreter, reach);
+  for (Offset offset = lists_before_pointer; offset < reach; offset += sizeof(Address)) {
+    if (memory_.read(interpreter + offset) == interpreter + offset - lists_before_pointer)
+      return offset + flag_after_pointer;
+  }
+  return absent;
+}
+
+bool Stack::is_collecting(Address thread_state, Address offset) {
+  const Address interpreter = memory_.read(thread_state + interpreter_in_thread);
+  if (interpreter == 0) return false;
+  if (offset == 0 && collecting_offset_ == 0) collecting_offset_ = find_collecting_flag(interpreter);
+  if (offset == 0 && collecting_offset_ == absent) return false;
+  return memory_.read<std::int32_t>(interpreter + (offset != 0 ? offset : collecting_offset_)) == 1;
 }
 
 std::span<const Frame> Stack::read(const Layout& layout, int thread_id, Address thread_state,

@@ -11,6 +11,7 @@ namespace sonde::python {
 
 // One call of the evaluation loop runs one or more frames. The outermost of them is its entry.
 struct Frame {
+  Address address;
   Address code;
   Address position;
   Address shim;  // of an entry: an address in that call's native frame, if this version has one
@@ -30,6 +31,10 @@ class Stack {
   // Innermost first. What could not be read is a frame with a name that says so.
   std::span<const Frame> read(const Layout& layout, int thread_id, Address thread_state, bool fold_recursion);
 
+  // After `read`: whether the thread's interpreter is collecting garbage. With an `offset` of 0, the flag is
+  // searched for.
+  bool is_collecting(Address thread_state, Address offset);
+
   bool is_too_deep() const { return is_too_deep_; }
 
  private:
@@ -46,6 +51,7 @@ class Stack {
   void follow_frames(Address frame, bool fold_recursion);
   void expect_descriptions(std::span<const Frame> frames);
   bool describe(Frame& frame);
+  Offset find_collecting_flag(Address interpreter);
   bool is_code(Address object);
   bool read_text(Address object, TextBuffer& buffer, std::string_view& text);
   std::int64_t offset_of(const Frame& frame);
@@ -53,7 +59,8 @@ class Stack {
 
   const Layout* layout_;
   Address code_type_;
-  Address file_object_;  // whose text is in `file_`
+  Offset collecting_offset_;  // 0 until it has been searched for
+  Address file_object_;       // whose text is in `file_`
   std::string_view file_;
   std::uint64_t file_hash_;
   std::uint32_t size_;

@@ -1,22 +1,27 @@
 // What sonde.h, the Fortran module and HPCToolkit's interface call.
-#include "hpcrun-like/handler/definitions.hpp"
-#include "hpcrun-like/handler/process.hpp"
+#include "hpcrun-like/handler/observer.hpp"
 #include "hpcrun-like/handler/sample.hpp"
+#include "hpcrun-like/handler/walk.hpp"
 #include "hpcrun-like/runtime/lifetime.hpp"
 #include "hpcrun-like/runtime/next.hpp"
+#include "hpcrun-like/store/definitions.hpp"
+#include "hpcrun-like/store/process.hpp"
 
 using namespace sonde::runtime;
 
+namespace {
+
 // The timers run on, and a sample counts whole or not at all. That is unbiased even for very short stretches.
-SONDE_EXPORT void sonde_api_start() {
+void switch_measurement(bool is_on) {
   start_runtime();
-  set_paused(false);
+  if (set_paused(!is_on) && observer != nullptr) observer->paused(!is_on, now_ns());
 }
 
-SONDE_EXPORT void sonde_api_stop() {
-  start_runtime();
-  set_paused(true);
-}
+}  // namespace
+
+SONDE_EXPORT void sonde_api_start() { switch_measurement(true); }
+
+SONDE_EXPORT void sonde_api_stop() { switch_measurement(false); }
 
 SONDE_EXPORT int sonde_api_is_active() { return is_measuring() && !paused ? 1 : 0; }
 
@@ -24,8 +29,9 @@ SONDE_EXPORT int sonde_api_is_active() { return is_measuring() && !paused ? 1 : 
 SONDE_EXPORT void sonde_api_region_begin(const char* name, std::size_t length, unsigned helper_frames) {
   Thread* thread = enter_runtime();
   if (thread == nullptr) return;
-  unwind_here(*thread);
-  const sonde::unwind::Path& path = thread->path;
+  Walk walk(*thread);
+  walk.from_here();
+  const sonde::unwind::Path& path = walk.path();
   const std::uint32_t whole = path.stop == sonde::unwind::Stop::root ? path.size : 0;
   const std::uint32_t skipped = std::min(helper_frames, whole);
   thread->regions.push(define_name({name, length}, "", 0), {path.frames + skipped, whole - skipped});

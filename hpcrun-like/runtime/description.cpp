@@ -1,10 +1,13 @@
 #include "hpcrun-like/runtime/description.hpp"
 
+#include <fcntl.h>
 #include <sys/utsname.h>
 
-#include "hpcrun-like/handler/process.hpp"
-#include "hpcrun-like/handler/storage.hpp"
+#include "common/secrets.hpp"
+#include "hpcrun-like/helper/cores.hpp"
 #include "hpcrun-like/runtime/settings.hpp"
+#include "hpcrun-like/store/notes.hpp"
+#include "hpcrun-like/store/process.hpp"
 
 namespace sonde::runtime {
 namespace {
@@ -16,22 +19,9 @@ constexpr std::size_t longest_command = 16 << 10;
 
 utsname names;
 char program[4096];
+Text<longest_command> masked_word;
 
-// As in "0-3,8".
-void describe_binding(Text<1024>& text) {
-  std::uint64_t words[128] = {};
-  const long size = system_call(SYS_sched_getaffinity, 0, sizeof words, words);
-  const auto has = [&](long cpu) { return cpu < size * 8 && (words[cpu / 64] >> cpu % 64 & 1) != 0; };
-  for (long cpu = 0; cpu < size * 8; ++cpu) {
-    if (!has(cpu)) continue;
-    text.append(text.view().empty() ? "" : ",", cpu);
-    if (!has(cpu + 1)) continue;
-    while (has(cpu + 1)) ++cpu;
-    text.append("-", cpu);
-  }
-}
-
-std::string_view setting_or(std::string_view key, const char* otherwise) {
+std::string_view setting_or(Setting key, const char* otherwise) {
   return setting(key) != nullptr ? setting(key) : otherwise;
 }
 
@@ -40,21 +30,23 @@ std::string_view setting_or(std::string_view key, const char* otherwise) {
 void describe_process(char* const* arguments) {
   system_call(SYS_uname, &names);
   std::ranges::replace(names.nodename, '/', '_');  // it becomes part of a file name
-  system_call(SYS_readlink, "/proc/self/exe", program, sizeof program - 1);
+  system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", program, sizeof program - 1);
   configuration.host = names.nodename;
   configuration.program = program;
-  Text<1024> binding;
-  describe_binding(binding);
-  add_process_record(
-      {RecordTag::description,
-       {setting_or("run", ""), names.nodename, program, binding.view(), setting_or("unwinder", "fast")}});
+  const CoreList binding = binding_of(0);
+  add_process_record({RecordTag::description,
+                      {setting_or(Setting::run, ""), names.nodename, program, binding.view(),
+                       setting_or(Setting::unwinder, "fast"), setting_or(Setting::launches, "")}});
+  SecretMasker masker;
   for (std::size_t size = 0; *arguments != nullptr; ++arguments) {
-    const std::string_view word = *arguments;
+    masked_word.assign("");
+    masker.add(*arguments, [](std::string_view piece) { masked_word.append(piece); });
+    const std::string_view word = masked_word.view();
     size += word.size() + 2 * sizeof(measurement::RecordHeader);
     add_process_record({RecordTag::argument, {size <= longest_command ? word : "..."}});
     if (size > longest_command) break;
   }
-  for (unsigned nth = 0; const char* note = setting("note", nth); ++nth) add_note(note);
+  for (unsigned nth = 0; const char* note = setting(Setting::note, nth); ++nth) add_note(note);
 }
 
 }  // namespace sonde::runtime

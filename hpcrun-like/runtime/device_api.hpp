@@ -4,6 +4,9 @@
 #include "hpcrun-like/handler/observer.hpp"
 #include "hpcrun-like/runtime/plugin_api.hpp"
 
+// Starts the runtime and its plug-ins, unless that has happened.
+SONDE_EXPORT void sonde_runtime_start();
+
 // Only from sonde_plugin_start. There is one observer.
 SONDE_EXPORT void sonde_runtime_observe(const sonde::runtime::Observer* observer);
 
@@ -13,7 +16,7 @@ SONDE_EXPORT std::uint64_t sonde_runtime_now_ns();
 // A note in the measurement, and nothing on standard error.
 SONDE_EXPORT void sonde_runtime_note(const char* message);
 
-// False in all but one process of a job, for what they would all have to say.
+// False in all but one rank of a job and its children, for what they would all have to say.
 SONDE_EXPORT bool sonde_runtime_speaks_for_job();
 
 // A profile that belongs to no thread; null if there is no memory. The plug-in sees to it that one thread
@@ -26,7 +29,7 @@ SONDE_EXPORT sonde::runtime::Item sonde_runtime_add_node(sonde::runtime::Profile
                                                          sonde::measurement::NodeKind kind,
                                                          std::uint32_t reference, std::uint64_t address);
 
-// Adds to the profile's trace, if there is one. Item::root means that nothing runs from then on.
+// Adds to the profile's timeline, and to any trace. Item::root means that nothing runs from then on.
 SONDE_EXPORT void sonde_runtime_trace(sonde::runtime::Profile* profile, std::uint64_t time_ns,
                                       sonde::runtime::Item item);
 

@@ -1,18 +1,22 @@
 // Starting another program. The file is completed first, and Sonde is put back into an environment that has
-// lost it. The caller may be the child of a vfork, so nothing here allocates.
+// lost it, with a stamp of the time. The caller may be the child of a vfork, so nothing here allocates.
 #include <alloca.h>
 #include <spawn.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdarg>
 
-#include "hpcrun-like/handler/process.hpp"
-#include "hpcrun-like/runtime/contract.hpp"
+#include "hpcrun-like/base/contract.hpp"
+#include "hpcrun-like/base/exec_stamp.hpp"
 #include "hpcrun-like/runtime/lifetime.hpp"
 #include "hpcrun-like/runtime/next.hpp"
+#include "hpcrun-like/runtime/optional_paths.hpp"
+#include "hpcrun-like/runtime/plugins.hpp"
 #include "hpcrun-like/runtime/settings.hpp"
 #include "hpcrun-like/runtime/signals.hpp"
+#include "hpcrun-like/store/process.hpp"
 
 SONDE_EXPORT int execveat(int, const char*, char* const[], char* const[], int) noexcept;
 
@@ -21,23 +25,34 @@ namespace {
 
 using Words = char* const*;
 
+constexpr std::size_t most_variables_to_stamp = 2048;
+
 // A list in the environment that must hold some of Sonde's entries.
 class ListRepair {
  public:
-  ListRepair(Words environment, std::string_view name, const char* needed) : name_(name) {
+  ListRepair(Words environment, std::string_view name, const char* needed, const char* also_needed = nullptr)
+      : name_(name) {
     if (const char* value = find_variable(environment, name)) present_ = value;
-    if (needed != nullptr && present_.find(needed) == std::string_view::npos) missing_ = needed;
+    const auto if_missing = [&](const char* entry) {
+      return entry != nullptr && present_.find(entry) == std::string_view::npos ? entry : "";
+    };
+    missing_ = {if_missing(needed), if_missing(also_needed)};
   }
 
-  bool is_needed() const { return !missing_.empty(); }
+  bool is_needed() const { return !missing_[0].empty() || !missing_[1].empty(); }
   bool replaces(const char* entry) const {
     return is_needed() && entry + name_.size() + 1 == present_.data();
   }
-  std::size_t size() const { return name_.size() + present_.size() + missing_.size() + 3; }
+  std::size_t size() const {
+    return name_.size() + present_.size() + missing_[0].size() + missing_[1].size() + 4;
+  }
 
   char* write(char* entry) const {
-    char* next = entry;
-    for (const std::string_view part : {name_, {"="}, present_, {present_.empty() ? "" : ":"}, missing_}) {
+    char* next = std::ranges::copy(name_, entry).out;
+    *next++ = '=';
+    const char* const list = next;
+    for (const std::string_view part : {present_, missing_[0], missing_[1]}) {
+      if (next != list && !part.empty()) *next++ = ':';
       next = std::ranges::copy(part, next).out;
     }
     *next = 0;
@@ -47,41 +62,52 @@ class ListRepair {
  private:
   std::string_view name_;
   std::string_view present_;
-  std::string_view missing_;
+  std::array<std::string_view, 2> missing_;
 };
 
 template <class Start>
-int with_sonde_in(Words environment, Start start) {
+int with_sonde_in(const char* program, Words environment, const ExecStamp& stamp, Start start) {
   const char* settings = find_variable(environment, settings_variable);
   // Other settings are those of a `sonde run` that this program has started.
   if (settings_entry() == nullptr ||
       (settings != nullptr && std::string_view(settings) != settings_entry() + sizeof settings_variable)) {
     return start(environment);
   }
-  const ListRepair repairs[] = {{environment, "LD_PRELOAD", setting("preload")},
-                                {environment, "LD_LIBRARY_PATH", setting("library_path")}};
-  if (settings != nullptr && std::ranges::none_of(repairs, &ListRepair::is_needed)) return start(environment);
+  const char* plugin = plugin_needed_by(program != nullptr ? program : "");
+  const ListRepair repairs[] = {{environment, "LD_PRELOAD", setting(Setting::preload), plugin},
+                                {environment, "LD_LIBRARY_PATH", setting(Setting::library_path)},
+                                {environment, "ASAN_OPTIONS", asan_option}};
+  const char* old_stamp = find_variable(environment, exec_stamp_variable);
+  Text<160> stamp_entry;
+  stamp_entry.assign(exec_stamp_variable, "=", stamp.text().view());
 
   std::size_t count = 0;
   while (environment != nullptr && environment[count] != nullptr) ++count;
-  auto** repaired = static_cast<char**>(alloca((count + std::size(repairs) + 2) * sizeof(char*)));
+  // The stamp alone is not worth the risk of copying the list to a small stack.
+  const bool may_stamp = count <= most_variables_to_stamp && sonde_runtime_has_stack_room();
+  if (!may_stamp && settings != nullptr && std::ranges::none_of(repairs, &ListRepair::is_needed))
+    return start(environment);
+  auto** repaired = static_cast<char**>(alloca((count + std::size(repairs) + 3) * sizeof(char*)));
   char** next = std::copy_if(environment, environment + count, repaired, [&](const char* entry) {
-    return !repairs[0].replaces(entry) && !repairs[1].replaces(entry);
+    return entry + sizeof exec_stamp_variable != old_stamp &&
+           std::ranges::none_of(repairs, [&](const ListRepair& repair) { return repair.replaces(entry); });
   });
   for (const ListRepair& repair : repairs) {
     if (repair.is_needed()) *next++ = repair.write(static_cast<char*>(alloca(repair.size())));
   }
   if (settings == nullptr) *next++ = settings_entry();
+  *next++ = const_cast<char*>(stamp_entry.c_str());
   *next = nullptr;
   return start(repaired);
 }
 
 template <class Exec>
-int replace_image(Words environment, Exec exec) {
+int replace_image(const char* program, Words environment, Exec exec) {
   finish_process(measurement::Ending::exec, 0);
   reveal_signal_mask();
   const bool is_followed = configuration.profile_children || is_measuring_this_process();
-  const int result = is_followed ? with_sonde_in(environment, exec) : exec(environment);
+  const int result = is_followed ? with_sonde_in(program, environment, ExecStamp::of_this_thread(), exec)
+                                 : exec(environment);
   const int error = errno;
   conceal_signal_mask();
   resume_process();
@@ -90,9 +116,11 @@ int replace_image(Words environment, Exec exec) {
 }
 
 template <class Spawn>
-int spawn_child(Words environment, Spawn spawn) {
+int spawn_child(const char* program, Words environment, Spawn spawn) {
   reveal_signal_mask();
-  const int result = configuration.profile_children ? with_sonde_in(environment, spawn) : spawn(environment);
+  const int result = configuration.profile_children
+                         ? with_sonde_in(program, environment, ExecStamp::of_new_child(), spawn)
+                         : spawn(environment);
   conceal_signal_mask();
   return result;
 }
@@ -117,22 +145,23 @@ int with_listed_words(const char* first, std::va_list& rest, Exec exec) {
 using namespace sonde::runtime;
 
 SONDE_EXPORT int execve(const char* path, Words words, Words environment) noexcept {
-  return replace_image(environment,
+  return replace_image(path, environment,
                        [&](Words repaired) { return SONDE_NEXT(execve)(path, words, repaired); });
 }
 
 SONDE_EXPORT int execvpe(const char* name, Words words, Words environment) noexcept {
-  return replace_image(environment,
+  return replace_image(name, environment,
                        [&](Words repaired) { return SONDE_NEXT(execvpe)(name, words, repaired); });
 }
 
 SONDE_EXPORT int fexecve(int file, Words words, Words environment) noexcept {
-  return replace_image(environment,
+  return replace_image("", environment,
                        [&](Words repaired) { return SONDE_NEXT(fexecve)(file, words, repaired); });
 }
 
+SONDE_ONLY_AS(execveat, "GLIBC_2.34")
 int execveat(int directory, const char* path, Words words, Words environment, int flags) noexcept {
-  return replace_image(environment, [&](Words repaired) {
+  return replace_image(path, environment, [&](Words repaired) {
     return SONDE_NEXT(execveat)(directory, path, words, repaired, flags);
   });
 }
@@ -168,14 +197,14 @@ SONDE_EXPORT int execle(const char* path, const char* first, ...) noexcept {
 
 SONDE_EXPORT int posix_spawn(pid_t* child, const char* path, const posix_spawn_file_actions_t* actions,
                              const posix_spawnattr_t* attributes, Words words, Words environment) {
-  return spawn_child(environment, [&](Words repaired) {
+  return spawn_child(path, environment, [&](Words repaired) {
     return SONDE_NEXT(posix_spawn)(child, path, actions, attributes, words, repaired);
   });
 }
 
 SONDE_EXPORT int posix_spawnp(pid_t* child, const char* name, const posix_spawn_file_actions_t* actions,
                               const posix_spawnattr_t* attributes, Words words, Words environment) {
-  return spawn_child(environment, [&](Words repaired) {
+  return spawn_child(name, environment, [&](Words repaired) {
     return SONDE_NEXT(posix_spawnp)(child, name, actions, attributes, words, repaired);
   });
 }

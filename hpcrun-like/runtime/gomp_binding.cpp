@@ -1,8 +1,10 @@
 #include "hpcrun-like/runtime/gomp_binding.hpp"
 
+#include "hpcrun-like/base/system.hpp"
 #include "hpcrun-like/handler/modules.hpp"
-#include "hpcrun-like/handler/system.hpp"
+#include "hpcrun-like/runtime/barriers.hpp"
 #include "hpcrun-like/runtime/libraries.hpp"
+#include "hpcrun-like/runtime/relocations.hpp"
 
 namespace sonde::runtime {
 namespace {
@@ -20,40 +22,17 @@ struct Binding {
 
 std::atomic<Binding*> bindings = nullptr;
 
-ElfW(Addr) dynamic_entry(const dl_phdr_info& binary, ElfW(Sxword) tag) {
-  for (const ElfW(Phdr) & segment : std::span(binary.dlpi_phdr, binary.dlpi_phnum)) {
-    if (segment.p_type != PT_DYNAMIC) continue;
-    for (auto* entry = reinterpret_cast<const ElfW(Dyn)*>(binary.dlpi_addr + segment.p_vaddr);
-         entry->d_tag != DT_NULL; ++entry) {
-      if (entry->d_tag == tag) return entry->d_un.d_val;
-    }
-  }
-  return 0;
-}
-
 // An OpenMP function that the loader has given this binary and would not give the program, or null.
 const void* find_private_binding(const dl_phdr_info& binary) {
-  // The loader relocates these entries only if it can write them.
-  const auto address = [&](ElfW(Sxword) tag) {
-    const ElfW(Addr) value = dynamic_entry(binary, tag);
-    return value < binary.dlpi_addr ? value + binary.dlpi_addr : value;
-  };
-  const auto* symbols = reinterpret_cast<const ElfW(Sym)*>(address(DT_SYMTAB));
-  const auto* names = reinterpret_cast<const char*>(address(DT_STRTAB));
-  for (const auto& [table, size] : {std::pair(DT_JMPREL, DT_PLTRELSZ), std::pair(DT_RELA, DT_RELASZ)}) {
-    for (const ElfW(Rela) & relocation : std::span(reinterpret_cast<const ElfW(Rela)*>(address(table)),
-                                                   dynamic_entry(binary, size) / sizeof(ElfW(Rela)))) {
-      const auto type = ELF64_R_TYPE(relocation.r_info);
-      if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) continue;
-      const char* symbol = names + symbols[ELF64_R_SYM(relocation.r_info)].st_name;
-      const std::string_view name = symbol;
-      if (!name.starts_with("omp_") && !name.starts_with("GOMP_")) continue;
-      const void* bound = *reinterpret_cast<void* const*>(binary.dlpi_addr + relocation.r_offset);
-      const bool is_bound = bound != nullptr && segment_at(binary, bound).empty();
-      if (is_bound && bound != find_symbol(RTLD_DEFAULT, symbol)) return bound;
-    }
-  }
-  return nullptr;
+  const dl_phdr_info sonde = library_at(&bindings);
+  const Reference found = find_reference(binary, [&](const Reference& reference) {
+    const std::string_view name = reference.name;
+    if (!name.starts_with("omp_") && !name.starts_with("GOMP_")) return false;
+    const void* bound = *reference.slot;
+    return bound != nullptr && segment_at(binary, bound).empty() && segment_at(sonde, bound).empty() &&
+           bound != find_symbol(RTLD_DEFAULT, reference.name);
+  });
+  return found.name != nullptr ? *found.slot : nullptr;
 }
 
 // In the order in which the loader would have looked.
@@ -115,7 +94,9 @@ GompLibrary* gomp_library_for(const void* body) {
         reinterpret_cast<std::uintptr_t>(body) - reinterpret_cast<std::uintptr_t>(known->code.data());
     if (offset < known->code.size() && known->unloads == unloads) return known->library;
   }
-  return bind(body);
+  GompLibrary* library = bind(body);
+  if (library != nullptr && !library->has_ompt) watch_gomp_barriers(body, library->handle);
+  return library;
 }
 
 }  // namespace sonde::runtime

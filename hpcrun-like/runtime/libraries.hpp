@@ -6,8 +6,8 @@
 
 #include <span>
 
-#include "hpcrun-like/handler/text.hpp"
-#include "hpcrun-like/runtime/contract.hpp"
+#include "hpcrun-like/base/contract.hpp"
+#include "hpcrun-like/base/text.hpp"
 #include "hpcrun-like/runtime/next.hpp"
 
 namespace sonde::runtime {
@@ -29,6 +29,11 @@ dl_phdr_info find_library(Predicate is_wanted) {
   return search.found;
 }
 
+// For a loop that calls the loader, which must not be done while its list is being walked.
+inline dl_phdr_info nth_library(std::size_t index) {
+  return find_library([index](const dl_phdr_info&) mutable { return index-- == 0; });
+}
+
 // A handle through which `symbol` is found, in the library or in those that it needs; null if it is not.
 // While the handle is open the library stays loaded.
 inline void* open_if_it_finds(const dl_phdr_info& library, const char* symbol) {
@@ -43,10 +48,8 @@ inline void* open_if_it_finds(const dl_phdr_info& library, const char* symbol) {
 }
 
 inline void* open_any_that_finds(const char* symbol) {
-  // dlopen must not be called while the list is being walked.
   for (std::size_t index = 0;; ++index) {
-    const dl_phdr_info library =
-        find_library([skipped = index](const dl_phdr_info&) mutable { return skipped-- == 0; });
+    const dl_phdr_info library = nth_library(index);
     if (library.dlpi_name == nullptr) return nullptr;
     if (void* handle = open_if_it_finds(library, symbol)) return handle;
   }

@@ -1,5 +1,6 @@
 #include "hpcrun-like/runtime/lifetime.hpp"
 
+#include <link.h>
 #include <pthread.h>
 #include <sys/auxv.h>
 #include <ucontext.h>
@@ -9,23 +10,34 @@
 #include <cstdlib>
 #include <utility>
 
-#include "hpcrun-like/handler/background.hpp"
-#include "hpcrun-like/handler/definitions.hpp"
-#include "hpcrun-like/handler/perf_map.hpp"
-#include "hpcrun-like/handler/private_task.hpp"
-#include "hpcrun-like/handler/process.hpp"
+#include "common/schema/forks.hpp"
+#include "hpcrun-like/arch/abi.hpp"
+#include "hpcrun-like/arch/context.hpp"
+#include "hpcrun-like/base/exec_stamp.hpp"
+#include "hpcrun-like/base/sampling_signal.hpp"
+#include "hpcrun-like/handler/clock.hpp"
 #include "hpcrun-like/handler/sample.hpp"
-#include "hpcrun-like/handler/storage.hpp"
-#include "hpcrun-like/python/module.hpp"
+#include "hpcrun-like/handler/walk.hpp"
+#include "hpcrun-like/helper/helper.hpp"
+#include "hpcrun-like/helper/perf_map.hpp"
+#include "hpcrun-like/helper/writer.hpp"
+#include "hpcrun-like/runtime/death.hpp"
 #include "hpcrun-like/runtime/description.hpp"
 #include "hpcrun-like/runtime/next.hpp"
 #include "hpcrun-like/runtime/plugins.hpp"
+#include "hpcrun-like/runtime/python_module.hpp"
+#include "hpcrun-like/runtime/rank.hpp"
 #include "hpcrun-like/runtime/reference.hpp"
 #include "hpcrun-like/runtime/settings.hpp"
 #include "hpcrun-like/runtime/signals.hpp"
+#include "hpcrun-like/runtime/surroundings.hpp"
 #include "hpcrun-like/runtime/threads.hpp"
-#include "hpcrun-like/sources/clock.hpp"
 #include "hpcrun-like/sources/perf.hpp"
+#include "hpcrun-like/store/blocks.hpp"
+#include "hpcrun-like/store/definitions.hpp"
+#include "hpcrun-like/store/growth.hpp"
+#include "hpcrun-like/store/notes.hpp"
+#include "hpcrun-like/store/process.hpp"
 
 using MainFunction = int (*)(int, char**, char**);
 
@@ -40,7 +52,6 @@ using measurement::Ending;
 MainFunction program_main = nullptr;
 bool* measuring = nullptr;
 int quick_exit_status = 0;
-bool file_was_removed = false;
 [[gnu::tls_model("initial-exec")]] constinit thread_local SignalMask mask_before_fork = 0;
 
 // The main thread's call paths start below this.
@@ -56,52 +67,84 @@ unwind::Address find_coroutine_exit() {
   static unwind::Address stack[32];
   context.uc_stack = {stack, 0, sizeof stack};
   makecontext(&context, [] {}, 0);
-  return *reinterpret_cast<unwind::Address*>(context.uc_mcontext.gregs[REG_RSP]);
+  return arch::return_address_at_entry(context);
 }
 
 void configure() {
-  configuration.directory = setting("directory");
-  configuration.rank_directory = setting("rank_directory");
-  configuration.has_rank = setting("rank") != nullptr;
-  configuration.rank = number_setting("rank");
-  configuration.rank_count = number_setting("rank_count");
-  configuration.traced = number_setting("trace") != 0;
-  configuration.buffered = number_setting("buffered") != 0;
-  configuration.heartbeat = number_setting("heartbeat") != 0;
-  configuration.profile_children = number_setting("no_children") == 0;
-  configuration.python = setting("python") != nullptr;
-  configuration.period_ns = number_setting("period");
+  configuration.directory = setting(Setting::directory);
+  configuration.rank_directory = setting(Setting::rank_directory);
+  configuration.has_rank = setting(Setting::rank) != nullptr;
+  configuration.rank = number_setting(Setting::rank);
+  configuration.rank_count = number_setting(Setting::rank_count);
+  configuration.traced = number_setting(Setting::trace) != 0;
+  configuration.is_file_local = number_setting(Setting::local) != 0;
+  configuration.is_go = is_go_program();
+  configuration.merges_threads = number_setting(Setting::separate_threads) == 0;
+  configuration.launch_pid = static_cast<int>(number_setting(Setting::launch_pid));
+  configuration.launcher_cpu_ns = number_setting(Setting::launcher_cpu);
+  configuration.profile_children = number_setting(Setting::no_children) == 0;
+  configuration.python = setting(Setting::python) != nullptr;
+  configuration.period_ns = number_setting(Setting::period);
   configuration.unwinding = {{{reinterpret_cast<unwind::Address>(&call_main), thread_root()},
                               find_coroutine_exit(),
                               reinterpret_cast<unwind::Address>(__libc_stack_end)},
-                             number_setting("keep_recursion") == 0};
-  paused = number_setting("delay") != 0;
+                             number_setting(Setting::keep_recursion) == 0};
+  configuration.unwinding.is_called_by_name = &is_openmp_module;
+  paused = number_setting(Setting::delay) != 0;
 }
 
 void prepare_unwinding() {
-  const std::uintptr_t vdso = getauxval(AT_SYSINFO_EHDR);
   const bool may_ask_loader = find_variable(environ, "SONDE_NO_DL_FIND_OBJECT") == nullptr;
-  prepare_module_lookup(may_ask_loader ? find_symbol(RTLD_DEFAULT, "_dl_find_object") : nullptr, vdso,
-                        getauxval(AT_BASE) == 0);
-  if (const char* choice = setting("unwinder")) load_reference_unwinder(choice);
+  prepare_module_lookup({may_ask_loader ? find_symbol(RTLD_DEFAULT, "_dl_find_object") : nullptr,
+                         reinterpret_cast<std::uintptr_t>(_r_debug.r_map), program_header(),
+                         getauxval(AT_SYSINFO_EHDR), getauxval(AT_BASE) == 0});
+  if (const char* choice = setting(Setting::unwinder)) load_reference_unwinder(choice);
 }
 
 void add_sources() {
-  if (const char* clock = setting("clock")) add_clock_source(clock);
-  for (unsigned nth = 0; const char* event = setting("perf", nth); ++nth) add_perf_source(event);
+  const auto add_clock = [](const char* clock) {
+    configure_clock(clock, may_use_task_clock(), number_setting(Setting::interrupting_ticks) != 0);
+  };
+  if (const char* clock = setting(Setting::clock)) add_clock(clock);
+  for (unsigned nth = 0; const char* event = setting(Setting::perf, nth); ++nth) add_perf_source(event);
+  if (const char* clock = setting(Setting::spare_clock); clock != nullptr && !can_perf_sample())
+    add_clock(clock);
 }
 
 // What was recorded so far is another file's.
 void start_new_file() {
-  forget_file();
+  forget_helper();
+  forget_blocks();
+  forget_notes();
+  forget_plugins_records();
+  forget_trees();
   forget_written_definitions();
-  forget_profiles();
+  forget_other_threads();
+  forget_other_threads_walks();
+  forget_other_threads_lookups();
 }
 
 // A pending signal makes the kernel begin a fork again, and a large process never gets to the end.
 void before_fork() { mask_before_fork = change_signal_mask(SIG_BLOCK, mask_of(sampling_signal)); }
 
-void after_fork_in_parent() { change_signal_mask(SIG_SETMASK, mask_before_fork); }
+void after_fork_in_parent() {
+  change_signal_mask(SIG_SETMASK, mask_before_fork);
+  python::note_fork();
+}
+
+void mark_fork() {
+  Thread* thread = enter_runtime();
+  if (thread == nullptr) return;
+  {
+    Walk walk(*thread);
+    walk.from_here();
+    const bool is_whole = walk.walker() != nullptr && walk.path().stop == unwind::Stop::root;
+    thread->regions.start_within(
+        define_name(schema::fork_frame, "", 0),
+        is_whole ? Regions::Frames(walk.path().frames, walk.path().size) : Regions::Frames());
+  }
+  leave_runtime(*thread);
+}
 
 void after_fork_in_child() {
   *measuring = false;
@@ -110,52 +153,70 @@ void after_fork_in_child() {
     const int saved_errno = errno;
     const AllSignalsBlocked blocked;
     inherit_perf_map();
+    const bool had_generated_code = process.has_generated_code;
     begin_process(true);
-    forget_background_thread();
-    forget_other_threads_lookups();
+    process.has_generated_code = had_generated_code;
+    if (!may_use_task_clock()) clock_settings.has_task_clock = false;
     start_new_file();
+    start_helper();
     notify_plugins(&SondeHooks::after_fork);
     restart_as_main_thread();
     *measuring = true;
+    mark_fork();
     errno = saved_errno;
   }
-  after_fork_in_parent();
+  change_signal_mask(SIG_SETMASK, mask_before_fork);
 }
 
 // The flag is on a page of its own, so that a child made without the C library's fork is left alone.
 bool make_measuring_flag() {
   constexpr int wipe_on_fork = 18;  // MADV_WIPEONFORK, which older headers lack
-  measuring = static_cast<bool*>(map_memory(measurement::page_size));
-  if (measuring != nullptr) system_call(SYS_madvise, measuring, measurement::page_size, wipe_on_fork);
+  measuring = static_cast<bool*>(map_memory(arch::page_size));
+  if (measuring != nullptr) system_call(SYS_madvise, measuring, arch::page_size, wipe_on_fork);
   measuring_flag = measuring;
   return measuring != nullptr;
 }
 
-bool is_single_threaded() {
-  const auto* flag = static_cast<const char*>(find_symbol(RTLD_DEFAULT, "__libc_single_threaded"));
-  return flag != nullptr && *flag != 0;
+// The file holds only the reason.
+void leave_unmeasured(std::string_view reason) {
+  warn(reason);
+  on_helper([] { finish_measurement(Ending::exec, 0); });
+}
+
+// A program that becomes another by a bare system call passes its environment on as it is.
+ExecStamp take_exec_stamp() {
+  char* value = find_variable(environ, exec_stamp_variable);
+  if (value == nullptr) return {};
+  const ExecStamp stamp = ExecStamp::from_text(value);
+  std::fill_n(value, std::string_view(value).size(), '0');
+  return stamp;
 }
 
 void start_measuring() {
-  if (!read_settings() || setting("directory") == nullptr || setting("rank_directory") == nullptr) return;
+  const ExecStamp stamp = take_exec_stamp();
+  if (!read_settings() || setting(Setting::directory) == nullptr ||
+      setting(Setting::rank_directory) == nullptr)
+    return;
+  if (!find_own_rank()) return;
   configure();
-  const bool is_child = number_setting("pid") != static_cast<std::uint64_t>(system_call(SYS_getpid));
+  const bool is_child = number_setting(Setting::pid) != static_cast<std::uint64_t>(system_call(SYS_getpid));
   if (is_child && !configuration.profile_children) return;
   use_vdso_clock(getauxval(AT_SYSINFO_EHDR));
+  if (stamp.is_for_this_process()) note_start_up_waits(stamp.waits_until_now());
   begin_process(is_child);
-  if (!make_measuring_flag() || !prepare_definitions()) return warn("there is no memory for measuring");
+  if (!make_measuring_flag()) return warn("there is no memory for measuring");
   describe_process(static_cast<char**>(__libc_stack_end) + 1);
+  if (is_under_valgrind()) return leave_unmeasured("a program under Valgrind is not measured");
   prepare_unwinding();
   add_sources();
   take_over_signal();
+  watch_fatal_signals();
   // Registered before the program's handlers and the loader's, so these run after them all.
   on_exit([](int status, void* /*unused*/) { finish_process(Ending::exit, status); }, nullptr);
   at_quick_exit([] { finish_process(Ending::exit, quick_exit_status); });
   pthread_atfork(&before_fork, &after_fork_in_parent, &after_fork_in_child);
-  starting_alone = is_single_threaded();
-  if (!is_child) open_file();  // a child's file waits for its first sample
-  starting_alone = false;
-  if (configuration.python) python::prepare_process(setting("python"));
+  start_helper();
+  python::prepare_process(setting(Setting::python));
   start_plugins();
   *measuring = true;
   begin_main_thread(reinterpret_cast<unwind::Address>(__libc_stack_end));
@@ -174,27 +235,21 @@ void start_measuring() {
 
 void finish_process(Ending ending, int exit_status) {
   if (!is_measuring_this_process()) return;
+  give_way_to_fatal_signal();
   notify_plugins(&SondeHooks::process_end);
   const AllSignalsBlocked blocked;
-  stop_for_process_end();
-  // If the exec fails the file is started again, which other threads must not see.
-  const bool is_useless =
-      process.is_child && !process.has_data && (ending == Ending::exit || is_only_thread());
-  file_was_removed = is_useless && remove_file();
-  if (is_useless) return;
-  save_perf_map();
-  finish_file(ending, exit_status & 0xff);
+  if ((exit_status & 0xff) != 0) note_death(schema::hangs::Death::exit, exit_status & 0xff);
+  stop_sampling();
+  if (deserves_file()) on_helper([&] { finish_measurement(ending, exit_status & 0xff); });
+  say_late_warnings();
+  give_way_to_fatal_signal();
 }
 
 void resume_process() {
   if (!is_measuring_this_process()) return;
   const AllSignalsBlocked blocked;
-  if (std::exchange(file_was_removed, false)) {
-    stop_background_thread();
-    start_new_file();
-  }
-  reopen_file();
-  restart_after_process_end();
+  if (deserves_file()) on_helper([] { resume_measurement(); });
+  restart_sampling();
 }
 
 }  // namespace sonde::runtime

@@ -3,9 +3,17 @@
 
 #include <dlfcn.h>
 
+#include <cerrno>
 #include <cstddef>
 
 #define SONDE_EXPORT extern "C" __attribute__((visibility("default")))
+
+// Programs look for functions that their libraries may lack, with a weak reference or with dlsym, and must
+// not find Sonde's instead. So such a function is exported under its library's version alone, and not as the
+// default. The loader gives that only to a program which was linked against the real function. With "SONDE",
+// the first version, it also gives it to references without one, but still not to dlsym.
+#define SONDE_ONLY_AS(name, version) asm(".symver " #name ", " #name "@" version ", remove");
+#define SONDE_ALSO_AS(name, version) asm(".symver " #name ", " #name "@" version);
 
 namespace sonde::runtime {
 
@@ -25,11 +33,22 @@ inline void* find_symbol(void* library, const char* name) {
   return address;
 }
 
+inline long fail_as_absent() {
+  errno = ENOSYS;
+  return -1;
+}
+
 template <SymbolName Name>
 class NextSymbol {
  public:
   // Another library's constructor may call before this one's have run.
   static void* address() { return found_at_load_ != nullptr ? found_at_load_ : find(); }
+
+  // Never null. A weak reference may name a version that the C library in use does not have.
+  static void* function() {
+    void* found = address();
+    return found != nullptr ? found : reinterpret_cast<void*>(&fail_as_absent);
+  }
 
  private:
   static void* find() { return find_symbol(RTLD_NEXT, Name.letters); }
@@ -40,4 +59,4 @@ class NextSymbol {
 
 }  // namespace sonde::runtime
 
-#define SONDE_NEXT(name) reinterpret_cast<decltype(&::name)>(::sonde::runtime::NextSymbol<#name>::address())
+#define SONDE_NEXT(name) reinterpret_cast<decltype(&::name)>(::sonde::runtime::NextSymbol<#name>::function())

@@ -8,16 +8,31 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "common/schema/metrics.hpp"
+#include "common/schema/rows.hpp"
+#include "common/schema/settings.hpp"
 #include "hpcrun-like/format/layout.hpp"
 #include "hpcrun-like/handler/path_end.hpp"
 #include "hpcrun-like/runtime/next.hpp"
 
 namespace sonde::runtime {
 
+using schema::Setting;
+
 struct Thread;
 class Profile;
+class RecentSamples;
 class Source;
 enum class Item : std::uint32_t;  // a node of one profile's tree
+
+// Both clocks are monotonic.
+struct Instant {
+  std::uint64_t real_ns = 0;    // since 1970
+  std::uint64_t active_ns = 0;  // it stands still while measurement is switched off
+
+  // Only its changes mean anything.
+  std::uint64_t paused_ns() const { return real_ns - active_ns; }
+};
 
 }  // namespace sonde::runtime
 
@@ -27,6 +42,9 @@ struct SondeHooks {
 
   // In the child, whose profiles are all empty: items and rows from before the fork are void. Ids still hold.
   void (*after_fork)();
+
+  // On the helper thread, which has no thread-local storage, calls nothing in the C library and never waits.
+  void (*before_write)();
 };
 
 // Each plug-in defines this. It runs once, on the main thread, before any sampling.
@@ -37,15 +55,15 @@ SONDE_EXPORT void sonde_runtime_add_hooks(const SondeHooks* hooks);
 SONDE_EXPORT void sonde_runtime_add_source(sonde::runtime::Source* source);
 
 // The `nth` value that the launcher gave for `key`, or null.
-SONDE_EXPORT const char* sonde_runtime_setting(const char* key, unsigned nth);
+SONDE_EXPORT const char* sonde_runtime_setting(sonde::schema::Setting key, unsigned nth);
 
 // One line on standard error, and a note in the measurement.
 SONDE_EXPORT void sonde_runtime_warn(const char* message);
 
 // Definitions are the process's. The same arguments give the same id.
-SONDE_EXPORT std::uint32_t sonde_runtime_define_metric(const char* name, const char* event,
-                                                       std::uint64_t per_unit, std::uint32_t flags);
-SONDE_EXPORT std::uint32_t sonde_runtime_define_table(const char* name, const char* columns);
+SONDE_EXPORT std::uint32_t sonde_runtime_define_metric(const sonde::schema::Metric& metric, const char* event,
+                                                       std::uint32_t flags);
+SONDE_EXPORT std::uint32_t sonde_runtime_define_table(std::string_view name, const char* columns);
 SONDE_EXPORT void sonde_runtime_mark_multiplexed(std::uint32_t metric);
 
 // A thread uses its profile only between these two, and a sample waits meanwhile. Null if the thread is not
@@ -53,6 +71,20 @@ SONDE_EXPORT void sonde_runtime_mark_multiplexed(std::uint32_t metric);
 SONDE_EXPORT sonde::runtime::Thread* sonde_runtime_enter();
 SONDE_EXPORT void sonde_runtime_leave(sonde::runtime::Thread* thread);
 SONDE_EXPORT sonde::runtime::Profile* sonde_runtime_profile_of(sonde::runtime::Thread* thread);
+// The same, but null while measurement is switched off.
+SONDE_EXPORT sonde::runtime::Profile* sonde_runtime_active_profile_of(sonde::runtime::Thread* thread);
+
+// For `before_write`: the profile of another thread, which waits meanwhile if it enters Sonde. Null if it is
+// in Sonde and stays there.
+SONDE_EXPORT sonde::runtime::Profile* sonde_runtime_hold(sonde::runtime::Thread* thread);
+SONDE_EXPORT void sonde_runtime_release(sonde::runtime::Thread* thread);
+// Also for there: the time since 1970, and whether a thread that is held has been seen blocked since such a
+// time.
+SONDE_EXPORT std::uint64_t sonde_runtime_real_ns();
+SONDE_EXPORT bool sonde_runtime_has_slept_since(sonde::runtime::Thread* thread, std::uint64_t real_ns);
+
+// The caller is about to have the job killed, so this writes the file.
+SONDE_EXPORT void sonde_runtime_note_abort(int code);
 
 // The node for the caller's call path.
 SONDE_EXPORT sonde::runtime::Item sonde_runtime_here(sonde::runtime::Thread* thread,
@@ -88,11 +120,20 @@ SONDE_EXPORT std::uint32_t sonde_runtime_profile_id(sonde::runtime::Profile* pro
 SONDE_EXPORT sonde::runtime::Item sonde_runtime_link(sonde::runtime::Profile* profile, std::uint32_t owner,
                                                      sonde::runtime::Item item);
 
+// Where the thread's samples are to be noted as well; at first nowhere. A later thread may inherit it.
+SONDE_EXPORT sonde::runtime::RecentSamples** sonde_runtime_recent_samples(sonde::runtime::Thread* thread);
+
+// The zeroed body of a new record of the process, to be changed in place, or null. One caller at a time.
+SONDE_EXPORT void* sonde_runtime_add_process_record(sonde::measurement::RecordTag tag, std::uint32_t size);
+
 // False before the start, and in a child that is not measured, where the file is still the parent's.
 SONDE_EXPORT bool sonde_runtime_is_measuring();
 
 // A monotonic clock that stands still while measurement is switched off.
 SONDE_EXPORT std::uint64_t sonde_runtime_active_ns();
+
+// Cheaper, and good to some tens of ns. Not for a signal handler.
+SONDE_EXPORT sonde::runtime::Instant sonde_runtime_now();
 
 // As for the program, in sonde.h. `helper_frames` are the innermost frames that the region is not to hang
 // under.
@@ -102,6 +143,21 @@ SONDE_EXPORT int sonde_api_is_active();
 SONDE_EXPORT void sonde_api_region_begin(const char* name, std::size_t length, unsigned helper_frames);
 SONDE_EXPORT void sonde_api_region_end();
 
-// Around a call that a signal would cut short. The first returns what the second needs.
-SONDE_EXPORT std::uint64_t sonde_runtime_begin_wait(const void* callee);
-SONDE_EXPORT void sonde_runtime_end_wait(std::uint64_t token);
+namespace sonde::runtime {
+
+// Of the table whose rows have this type, once the plug-in has defined it.
+template <class Row>
+inline constinit std::uint32_t table_id = 0;
+
+template <class... Rows>
+void define_tables() {
+  ((table_id<Rows> = sonde_runtime_define_table(Rows::table, schema::columns_of<Rows>.data())), ...);
+}
+
+template <class Row>
+Row* find_row(Profile* profile, std::initializer_list<std::uint64_t> keys, std::string_view texts = {}) {
+  return reinterpret_cast<Row*>(sonde_runtime_find_row(profile, table_id<Row>, keys.begin(), keys.size(),
+                                                       Row::number_names.size(), texts.data(), texts.size()));
+}
+
+}  // namespace sonde::runtime

@@ -4,13 +4,14 @@
 // library is loaded privately, and is given registers, memory and unwind tables through accessors.
 #include "hpcrun-like/runtime/reference.hpp"
 
-#include <libunwind-x86_64.h>
-
 #include <cerrno>
 
-#include "hpcrun-like/handler/process.hpp"
-#include "hpcrun-like/handler/sample.hpp"
+#include "hpcrun-like/arch/instruction.hpp"
+#include "hpcrun-like/arch/libunwind.hpp"
+#include "hpcrun-like/handler/walk.hpp"
 #include "hpcrun-like/runtime/next.hpp"
+#include "hpcrun-like/store/notes.hpp"
+#include "hpcrun-like/store/process.hpp"
 #include "hpcrun-like/unwind/cfi.hpp"
 
 namespace sonde::runtime {
@@ -31,61 +32,60 @@ struct Library {
 Library library;
 unw_addr_space_t address_space;
 
-struct Walk {
-  Thread& thread;
+struct Stepping {
+  Walker& walker;
   unwind::Module module;
   unwind::Memory memory;
 };
 
 int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t* procedure, int wants_rules,
                    void* state) {
-  auto& walk = *static_cast<Walk*>(state);
-  if (!walk.module.code.holds(pc) && !walk.thread.finder.find_module(pc, walk.module)) return -UNW_ENOINFO;
-  const unwind::FrameTable table = unwind::frame_table(walk.module);
+  auto& stepping = *static_cast<Stepping*>(state);
+  if (!stepping.module.code.holds(pc) && !stepping.walker.finder.find_module(pc, stepping.module))
+    return -UNW_ENOINFO;
+  const unwind::FrameTable table = unwind::frame_table(stepping.module);
   if (table.count == 0) return -UNW_ENOINFO;
   unw_dyn_info_t source{};
-  source.start_ip = walk.module.code.begin;
-  source.end_ip = walk.module.code.end;
+  source.start_ip = stepping.module.code.begin;
+  source.end_ip = stepping.module.code.end;
   source.format = UNW_INFO_FORMAT_REMOTE_TABLE;
-  source.u.rti.segbase = walk.module.frame_index;
+  source.u.rti.segbase = stepping.module.frame_index;
   source.u.rti.table_data = table.entries;
   source.u.rti.table_len = table.count;  // in words, and an entry is one
   return library.search_table(space, pc, &source, procedure, wants_rules, state);
 }
 
 int read_memory(unw_addr_space_t /*space*/, unw_word_t address, unw_word_t* word, int write, void* state) {
-  auto& walk = *static_cast<Walk*>(state);
+  auto& stepping = *static_cast<Stepping*>(state);
   if (write != 0) return -UNW_EINVAL;
-  if (address % sizeof *word != 0 || !walk.module.frame_data.holds(address)) {
-    return walk.memory.read(address, *word) ? 0 : -UNW_EINVAL;
+  if (address % sizeof *word != 0 || !stepping.module.frame_data.holds(address)) {
+    return stepping.memory.read(address, *word) ? 0 : -UNW_EINVAL;
   }
   *word = *reinterpret_cast<const unw_word_t*>(address);
   return 0;
 }
 
 int read_register(unw_addr_space_t /*space*/, unw_regnum_t number, unw_word_t* word, int write, void* state) {
-  const unwind::Registers& registers = static_cast<Walk*>(state)->thread.registers;
+  const unwind::Registers& registers = static_cast<Stepping*>(state)->walker.registers;
   if (write != 0 || !registers.has(number)) return -UNW_EBADREG;
   *word = registers.get(number);
   return 0;
 }
 
-// `mov $15, %rax; syscall`. libunwind's own test means different things in different versions.
-bool is_signal_return(Walk& walk, Address pc) {
-  Address code = 0;
-  const bool is_mapped = walk.module.code.holds(pc) && walk.module.code.holds(pc + sizeof code);
-  if (is_mapped) __builtin_memcpy(&code, reinterpret_cast<const void*>(pc), sizeof code);
-  return code == 0x0f0000000fc0c748;
+// libunwind's own test means different things in different versions.
+bool is_signal_return(Stepping& stepping, Address pc) {
+  return stepping.module.code.holds(pc) && stepping.module.code.holds(pc + arch::signal_return_length - 1) &&
+         arch::is_signal_return(reinterpret_cast<const std::uint8_t*>(pc));
 }
 
-bool unwind_with_library(Thread& thread, unwind::Path& path) {
+bool unwind_with_library(Walker& walker, unwind::Path& path) {
   const int saved_errno = errno;
-  Walk walk{thread, {}, {}};
-  const Address first_sp = thread.registers.get(unwind::Registers::stack_pointer);
-  walk.memory.reset(thread.finder,
-                    {thread.stack.holds(first_sp) ? first_sp : thread.stack.end, thread.stack.end});
+  Stepping stepping{walker, {}, {}};
+  const Address first_sp = walker.registers.get(unwind::Registers::stack_pointer);
+  stepping.memory.reset(walker.finder,
+                        {walker.stack.holds(first_sp) ? first_sp : walker.stack.end, walker.stack.end});
   unw_cursor_t cursor;
-  const bool has_begun = library.begin(&cursor, address_space, &walk) == 0;
+  const bool has_begun = library.begin(&cursor, address_space, &stepping) == 0;
   path.guessed = false;
   path.stop = unwind::Stop::no_rule;
   constexpr unsigned most_steps = 1U << 20;
@@ -95,8 +95,8 @@ bool unwind_with_library(Thread& thread, unwind::Path& path) {
     unw_word_t sp = 0;
     library.get_register(&cursor, UNW_REG_IP, &pc);
     library.get_register(&cursor, UNW_REG_SP, &sp);
-    if (!thread.unwinder.append(pc, sp, origin, path) || library.step(&cursor) <= 0) break;
-    origin = is_signal_return(walk, pc) ? Origin::interrupted : Origin::return_address;
+    if (!walker.unwinder.append(pc, sp, origin, path) || library.step(&cursor) <= 0) break;
+    origin = is_signal_return(stepping, pc) ? Origin::interrupted : Origin::return_address;
   }
   errno = saved_errno;
   return has_begun;
@@ -111,14 +111,16 @@ bool load(void* handle, const char* name, Function& function) {
 }  // namespace
 
 void load_reference_unwinder(std::string_view choice) {
-  void* handle = dlopen("libunwind-x86_64.so.8", RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
-  if (handle == nullptr || !load(handle, "_Ux86_64_create_addr_space", library.create_address_space) ||
-      !load(handle, "_Ux86_64_set_caching_policy", library.set_caching_policy) ||
-      !load(handle, "_Ux86_64_init_remote", library.begin) || !load(handle, "_Ux86_64_step", library.step) ||
-      !load(handle, "_Ux86_64_get_reg", library.get_register) ||
-      !load(handle, "_Ux86_64_dwarf_search_unwind_table", library.search_table)) {
+  void* handle = dlopen(SONDE_LIBUNWIND_FILE, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+  if (handle == nullptr ||
+      !load(handle, SONDE_LIBUNWIND_SYMBOL(create_addr_space), library.create_address_space) ||
+      !load(handle, SONDE_LIBUNWIND_SYMBOL(set_caching_policy), library.set_caching_policy) ||
+      !load(handle, SONDE_LIBUNWIND_SYMBOL(init_remote), library.begin) ||
+      !load(handle, SONDE_LIBUNWIND_SYMBOL(step), library.step) ||
+      !load(handle, SONDE_LIBUNWIND_SYMBOL(get_reg), library.get_register) ||
+      !load(handle, SONDE_LIBUNWIND_SYMBOL(dwarf_search_unwind_table), library.search_table)) {
     dlerror();
-    return warn("libunwind-x86_64.so.8 cannot be loaded, so only the fast unwinder runs");
+    return warn(SONDE_LIBUNWIND_FILE " cannot be loaded, so only the fast unwinder runs");
   }
   unw_accessors_t accessors{};
   accessors.find_proc_info = &find_procedure;

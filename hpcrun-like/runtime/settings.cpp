@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "hpcrun-like/handler/system.hpp"
-#include "hpcrun-like/handler/text.hpp"
-#include "hpcrun-like/runtime/contract.hpp"
+#include "hpcrun-like/base/contract.hpp"
+#include "hpcrun-like/base/system.hpp"
+#include "hpcrun-like/base/text.hpp"
 
 namespace sonde::runtime {
 namespace {
@@ -47,15 +47,15 @@ bool read_settings() {
   return true;
 }
 
-const char* setting(std::string_view key, unsigned nth) {
+const char* setting(Setting key, unsigned nth) {
   for (std::string_view rest = decoded; !rest.empty();) {
-    const char* value = value_in(const_cast<char*>(take_field(rest, '\0').data()), key);
+    const char* value = value_in(const_cast<char*>(take_field(rest, '\0').data()), name_of(key));
     if (value != nullptr && nth-- == 0) return value;
   }
   return nullptr;
 }
 
-std::uint64_t number_setting(std::string_view key) {
+std::uint64_t number_setting(Setting key) {
   const char* value = setting(key);
   return value != nullptr ? to_number(value) : 0;
 }

@@ -3,15 +3,18 @@
 
 #include <cstdint>
 #include <string_view>
+#include "common/schema/settings.hpp"
 
 namespace sonde::runtime {
+
+using schema::Setting;
 
 // False if the process was not started by the launcher.
 bool read_settings();
 
 // The `nth` value given for `key`, or null.
-const char* setting(std::string_view key, unsigned nth = 0);
-std::uint64_t number_setting(std::string_view key);
+const char* setting(Setting key, unsigned nth = 0);
+std::uint64_t number_setting(Setting key);
 
 // The settings' whole entry of the environment, as it was.
 char* settings_entry();

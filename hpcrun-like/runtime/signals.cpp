@@ -5,19 +5,19 @@
 #include <cerrno>
 #include <utility>
 
+#include "hpcrun-like/arch/abi.hpp"
 #include "hpcrun-like/handler/dispatch.hpp"
-#include "hpcrun-like/handler/process.hpp"
-#include "hpcrun-like/handler/wait.hpp"
+#include "hpcrun-like/handler/signal_mask.hpp"
+#include "hpcrun-like/runtime/death.hpp"
 #include "hpcrun-like/runtime/next.hpp"
+#include "hpcrun-like/store/process.hpp"
 
 namespace sonde::runtime {
 namespace {
 
-constexpr SignalMask own_mask = mask_of(sampling_signal);
-
 bool has_signal = false;
 std::size_t smallest_usable_stack = 0;
-std::atomic<SignalMask> handlers_that_mask_it = 0;
+std::atomic<SignalMask> disguised_in_handlers[NSIG] = {};
 
 SignalMask& bits_of(sigset_t& set) { return set.__val[0]; }
 
@@ -27,9 +27,10 @@ void install_handler() {
   struct sigaction own{};
   own.sa_sigaction = &dispatch_signal;
   sigfillset(&own.sa_mask);
-  // A program may count on its own signal to interrupt a call. Only the wall clock's would do so as well.
-  const bool interrupts = is_handler(program_action.sa_handler) &&
-                          (program_action.sa_flags & SA_RESTART) == 0 && wall_clock.leave_out == nullptr;
+  sigdelset(&own.sa_mask, SIGSTKFLT);
+  // A program may count on its own signal to interrupt a call.
+  const bool interrupts =
+      is_handler(program_action.sa_handler) && (program_action.sa_flags & SA_RESTART) == 0;
   own.sa_flags = SA_SIGINFO | SA_ONSTACK | (interrupts ? 0 : SA_RESTART);
   SONDE_NEXT(sigaction)(sampling_signal, &own, nullptr);
 }
@@ -55,27 +56,30 @@ sighandler_t exchange_handler(sighandler_t handler, unsigned flags) {
 
 bool is_taken(int signal) { return has_signal && signal == sampling_signal; }
 
-// The kernel gets the program's mask without the sampling signal, and the thread remembers that one bit.
 template <class Change>
 int change_mask(Change next, int how, const sigset_t* set, sigset_t* old) {
   Thread* thread = this_thread;
   if (thread == nullptr) return next(how, set, old);
-  const bool was_blocked = thread->signals.blocked;
   sigset_t wanted = set != nullptr ? *set : sigset_t{};
-  const bool is_named = (bits_of(wanted) & own_mask) != 0;
-  bits_of(wanted) &= ~own_mask;
-  if (const int error = next(how, set != nullptr ? &wanted : nullptr, old)) return error;
-  if (old != nullptr) bits_of(*old) = (bits_of(*old) & ~own_mask) | (was_blocked ? own_mask : 0);
-  const bool is_blocked = set == nullptr       ? was_blocked
-                          : how == SIG_SETMASK ? is_named
-                          : how == SIG_BLOCK   ? was_blocked || is_named
-                                               : was_blocked && !is_named;
-  if (is_blocked == was_blocked) return 0;
-  const long self = system_call(SYS_gettid);
-  if (is_measuring() && self != thread->finder.thread_id()) return 0;  // the child of a vfork
-  thread->signals.blocked = is_blocked;
-  if (!is_blocked && std::exchange(thread->signals.pending, false))
-    system_call(SYS_tkill, self, sampling_signal);
+  const SignalMask named = bits_of(wanted) & both_masks;
+  const SignalMask before = thread->signals.disguised;
+  // First, since a pending signal is delivered within the call.
+  SignalMask& disguised = thread->signals.disguised;
+  if (set != nullptr && how == SIG_UNBLOCK) {
+    disguised &= ~named;
+    bits_of(wanted) = (bits_of(wanted) & ~stand_in_mask) | (named != 0 && disguised == 0 ? stand_in_mask : 0);
+  } else if (set != nullptr) {
+    disguised = how == SIG_BLOCK ? before | named : named;
+    bits_of(wanted) = disguise(bits_of(wanted));
+  }
+  sigset_t found{};
+  if (const int error = next(how, set != nullptr ? &wanted : nullptr, &found)) {
+    disguised = before;
+    return error;
+  }
+  bits_of(found) = reveal(bits_of(found), before);
+  if (set != nullptr && how == SIG_BLOCK) disguised = (bits_of(found) & both_masks) | named;
+  if (old != nullptr) bits_of(*old) = bits_of(found);
   return 0;
 }
 
@@ -85,11 +89,12 @@ bool is_usable(const stack_t& stack) {
 
 }  // namespace
 
+bool program_handles_sampling_signal() { return is_handler(program_action.sa_handler); }
+
 void take_over_signal() {
   // A sample may interrupt the program's handler, so its stack must hold two of the kernel's frames.
   constexpr unsigned long frame_size_key = 51;  // AT_MINSIGSTKSZ, which older kernels do not give
-  constexpr unsigned long usual_frame_size = 3584;
-  smallest_usable_stack = 2 * std::max(getauxval(frame_size_key), usual_frame_size) + 4096;
+  smallest_usable_stack = 2 * std::max(getauxval(frame_size_key), arch::usual_signal_frame_size) + 4096;
   SONDE_NEXT(sigaction)(sampling_signal, nullptr, &program_action);
   install_handler();
   has_signal = true;
@@ -98,7 +103,7 @@ void take_over_signal() {
 void adopt_signal_state(Thread& thread) {
   system_call(SYS_sigaltstack, nullptr, &thread.signals.stack);
   if (!is_usable(thread.signals.stack)) system_call(SYS_sigaltstack, &thread.signal_stack, nullptr);
-  thread.signals.blocked |= (change_signal_mask(SIG_UNBLOCK, own_mask) & own_mask) != 0;
+  conceal_signal_mask();
 }
 
 void release_signal_stack(Thread& thread) {
@@ -107,12 +112,18 @@ void release_signal_stack(Thread& thread) {
 }
 
 void reveal_signal_mask() {
-  if (this_thread != nullptr)
-    change_signal_mask(this_thread->signals.blocked ? SIG_BLOCK : SIG_UNBLOCK, own_mask);
+  if (this_thread == nullptr) return;
+  const SignalMask mask = change_signal_mask(SIG_BLOCK, 0);
+  if ((mask & stand_in_mask) != 0)
+    change_signal_mask(SIG_SETMASK, reveal(mask, this_thread->signals.disguised));
 }
 
 void conceal_signal_mask() {
-  if (this_thread != nullptr) change_signal_mask(SIG_UNBLOCK, own_mask);
+  if (this_thread == nullptr) return;
+  const SignalMask mask = change_signal_mask(SIG_BLOCK, 0);
+  if ((mask & own_mask) == 0) return;
+  this_thread->signals.disguised = mask & both_masks;
+  change_signal_mask(SIG_SETMASK, disguise(mask));
 }
 
 }  // namespace sonde::runtime
@@ -128,23 +139,37 @@ SONDE_EXPORT int sigaction(int signal, const struct sigaction* wanted, struct si
   // The program's handlers are sampled too.
   struct sigaction action{};
   if (wanted != nullptr) action = *wanted;
-  const bool masks_it = (bits_of(action.sa_mask) & own_mask) != 0;
-  bits_of(action.sa_mask) &= ~own_mask;
+  const SignalMask named = bits_of(action.sa_mask) & both_masks;
+  bits_of(action.sa_mask) = disguise(bits_of(action.sa_mask));
   if (SONDE_NEXT(sigaction)(signal, wanted != nullptr ? &action : nullptr, old) != 0) return -1;
-  if (old != nullptr && (handlers_that_mask_it & mask_of(signal)) != 0) bits_of(old->sa_mask) |= own_mask;
-  if (wanted != nullptr) handlers_that_mask_it &= ~mask_of(signal);
-  if (masks_it) handlers_that_mask_it |= mask_of(signal);
+  keep_watching(signal, old);
+  if (old != nullptr) bits_of(old->sa_mask) = reveal(bits_of(old->sa_mask), disguised_in_handlers[signal]);
+  if (wanted != nullptr) disguised_in_handlers[signal] = named;
   return 0;
 }
 
 SONDE_EXPORT sighandler_t signal(int number, sighandler_t handler) noexcept {
-  return is_taken(number) ? exchange_handler(handler, SA_RESTART) : SONDE_NEXT(signal)(number, handler);
+  return is_taken(number) ? exchange_handler(handler, SA_RESTART)
+                          : keep_watching(number, SONDE_NEXT(signal)(number, handler));
 }
 
 // What `signal` is called in a program compiled as strict ISO C.
 SONDE_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler) noexcept {
   return is_taken(number) ? exchange_handler(handler, SA_RESETHAND | SA_NODEFER)
-                          : SONDE_NEXT(__sysv_signal)(number, handler);
+                          : keep_watching(number, SONDE_NEXT(__sysv_signal)(number, handler));
+}
+
+SONDE_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler) noexcept {
+  return __sysv_signal(number, handler);
+}
+
+SONDE_EXPORT sighandler_t bsd_signal(int number, sighandler_t handler) noexcept {
+  return signal(number, handler);
+}
+
+SONDE_EXPORT sighandler_t sigset(int number, sighandler_t handler) noexcept {
+  return keep_watching(
+      number, reinterpret_cast<decltype(&::signal)>(NextSymbol<"sigset">::function())(number, handler));
 }
 
 SONDE_EXPORT int sigprocmask(int how, const sigset_t* set, sigset_t* old) noexcept {

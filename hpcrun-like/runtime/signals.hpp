@@ -7,6 +7,7 @@
 namespace sonde::runtime {
 
 void take_over_signal();
+bool program_handles_sampling_signal();
 
 // On a thread that has just begun.
 void adopt_signal_state(Thread& thread);

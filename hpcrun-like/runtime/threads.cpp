@@ -1,149 +1,64 @@
 #include "hpcrun-like/runtime/threads.hpp"
 
 #include <pthread.h>
-#include <sys/mman.h>
 #include <threads.h>
 
 #include <climits>
-#include <memory>
-#include <utility>
 
-#include "hpcrun-like/handler/process.hpp"
+#include "hpcrun-like/arch/abi.hpp"
+#include "hpcrun-like/arch/threads.hpp"
+#include "hpcrun-like/handler/bell.hpp"
+#include "hpcrun-like/handler/clock.hpp"
 #include "hpcrun-like/handler/sample.hpp"
-#include "hpcrun-like/handler/wait.hpp"
+#include "hpcrun-like/handler/thread_states.hpp"
 #include "hpcrun-like/runtime/lifetime.hpp"
 #include "hpcrun-like/runtime/next.hpp"
-#include "hpcrun-like/runtime/settings.hpp"
 #include "hpcrun-like/runtime/signals.hpp"
+#include "hpcrun-like/store/process.hpp"
 
 namespace sonde::runtime {
 namespace {
 
+using arch::page_size;
 using measurement::Entry;
-using measurement::page_size;
 using Routine = void* (*)(void*);
 
-// The program's own handlers run on it too, if they ask for an alternate stack and have set none.
-constexpr std::size_t signal_stack_size = 256 << 10;
-
-std::atomic<Thread*> first_thread = nullptr;
-std::atomic<std::uint32_t> profile_count = 0;
-std::atomic<std::uint32_t> thread_count = 0;
 pthread_key_t exit_key;
-bool reuses_states = true;
 
-template <class Visit>
-void for_each_thread(Visit visit) {
-  for (Thread* thread = first_thread; thread != nullptr; thread = thread->next) visit(*thread);
-}
-
-void reset_profile(Thread& thread) {
-  thread.profile.reset(next_profile_id(), {.number = thread_count++});
-  thread.regions.forget_items();
-  thread.openmp.parent = {};
-  thread.known_paths.forget();
-  thread.wait.item = Item::lost;
-  thread.traced_until_ns = 0;
-}
-
-Thread* make_state() {
-  constexpr std::size_t size = page_size + signal_stack_size + round_up(sizeof(Thread), page_size);
-  auto* memory = static_cast<char*>(map_memory(size));
-  if (memory == nullptr) return nullptr;
-  system_call(SYS_mprotect, memory, page_size, PROT_NONE);
-  auto* thread = reinterpret_cast<Thread*>(memory + page_size + signal_stack_size);
-  thread->signal_stack = {memory + page_size, 0, signal_stack_size};
-  thread->in_use = true;
-  std::construct_at(&thread->finder);
-  reset_profile(*thread);
-  for (std::atomic<Thread*>* link = &first_thread;;) {
-    Thread* occupant = nullptr;
-    if (link->compare_exchange_strong(occupant, thread)) return thread;
-    link = &occupant->next;
-  }
-}
-
-Thread* acquire_state() {
-  for (Thread* thread = first_thread; thread != nullptr && reuses_states; thread = thread->next) {
-    if (!thread->in_use && !thread->in_use.exchange(true)) return thread;
-  }
-  return make_state();
-}
-
-void start_sources(Thread& thread) {
-  if (std::exchange(thread.is_sampled, true)) return;
+// A new thread's CPU clock has run since it was created.
+void start_sources(Thread& thread, bool is_new) {
+  if (thread.is_sampled) return;
   for (Slot* slot = thread.slots; Source * source : sources()) source->start(*slot++);
+  const Clocks now{now_ns(), cpu_ns()};
+  ++thread.starts;
+  start_clock(thread, is_new ? Clocks{now.wall_ns - now.cpu_ns, 0} : now, true);
+  thread.is_sampled = true;
+  ++thread_events;
+  if (thread.wants_task_clock) ring_helper();
 }
 
 void stop_sources(Thread& thread) {
-  if (!std::exchange(thread.is_sampled, false)) return;
+  if (!thread.is_sampled.exchange(false)) return;
   const std::uint64_t now = now_ns();
-  close_wait(thread, now);
+  if (clock_settings.is_on) read_own_clocks(thread, now);
+  stop_clock(thread, now);
   for (Slot* slot = thread.slots; Source * source : sources()) source->stop(*slot++);
   trace_idleness(thread, now);
-}
-
-// Keeps totals whole: what accrued after a thread's last sample has no call path, but it has an amount.
-void record_remainder(Thread& from, Thread& into) {
-  from.charges.clear();
-  for (Slot* slot = from.slots; Source * source : sources()) source->take_remainder(*slot++, from.charges);
-  if (from.charges.all().empty()) return;
-  const Item entry =
-      into.profile.child(Item::root, measurement::NodeKind::entry, static_cast<std::uint32_t>(from.entry));
-  const Item item = into.profile.placeholder(entry, measurement::Placeholder::unsampled);
-  for (const Charge& charge : from.charges.all()) into.profile.charge(item, charge.metric, charge.amount);
-}
-
-bool has_samples(Thread& thread) { return thread.profile.counters().samples > 0; }
-
-// Visits the threads that are not in the middle of a sample, which wait meanwhile.
-template <class Visit>
-void for_each_idle_thread(Visit visit) {
-  for_each_thread([&](Thread& thread) {
-    if (!try_hold(thread, Holder::another)) return;
-    visit(thread);
-    let_go(thread);
-  });
-}
-
-// Threads too short for a sample would each add a nearly empty profile, so another's takes their time.
-void record_all_remainders() {
-  Thread* collector = nullptr;
-  for_each_idle_thread([&](Thread& thread) {
-    close_wait(thread, now_ns());
-    if (!has_samples(thread)) return;
-    record_remainder(thread, thread);
-    if (collector == nullptr || collector->entry == Entry::main_thread) collector = &thread;
-  });
-  if (collector == nullptr || !try_hold(*collector, Holder::another)) return;
-  for_each_idle_thread([&](Thread& thread) {
-    if (!has_samples(thread)) record_remainder(thread, *collector);
-  });
-  let_go(*collector);
+  ++thread_events;
 }
 
 // A thread that was cancelled inside Sonde holds its state already.
 void wait_to_hold(Thread& thread) {
-  while (!try_hold(thread, Holder::itself) && thread.holder != Holder::itself) system_call(SYS_sched_yield);
+  while (!try_hold(thread, Holder::itself) && thread.holder != Holder::itself) sleep_a_moment();
 }
 
 void begin_thread(Thread& thread, Entry entry, unwind::Range stack) {
   wait_to_hold(thread);
-  thread.entry = entry;
-  thread.stack = stack;
-  thread.exit_rounds = 0;
-  thread.deferred = false;
-  thread.wait.phase = WaitPhase::none;
-  thread.regions.clear();
-  thread.openmp.forget_teams();
-  thread.known_paths.forget();
-  thread.finder.attach(static_cast<int>(system_call(SYS_gettid)));
-  thread.unwinder.attach(thread.finder, configuration.unwinding, stack);
-  ++thread.profile.counters().threads;
+  prepare_state(thread, entry, stack, arch::thread_pointer());
   pthread_setspecific(exit_key, &thread);
   this_thread = &thread;
   adopt_signal_state(thread);
-  start_sources(thread);
+  start_sources(thread, entry != Entry::main_thread);
   leave_runtime(thread);
 }
 
@@ -158,20 +73,43 @@ void end_thread(void* state) {
   const AllSignalsBlocked blocked;
   wait_to_hold(thread);
   stop_sources(thread);
-  release_signal_stack(thread);
+  thread.whereabouts.note_end();
+  if (this_thread != nullptr) release_signal_stack(thread);
   this_thread = nullptr;
   let_go(thread);
-  thread.in_use = thread.entry == Entry::main_thread;
+  while (thread.is_looked_at) sleep_a_moment();
+  thread.id = 0;
+  if (thread.entry == Entry::main_thread) return;
+  --known_threads;
+  thread.in_use = false;
+}
+
+void be_born(Thread& thread) {
+  thread.id = own_thread_id();
+  ++known_threads;
+  --unborn_threads;
 }
 
 [[gnu::noinline]] void* run_thread(void* state) {
   auto& thread = *static_cast<Thread*>(state);
+  be_born(thread);
   // The C library keeps a thread's descriptor at the top of its stack. Asking it for the bounds allocates.
   const unwind::Address top = pthread_self();
   begin_thread(thread, Entry::application_thread, {top + page_size - thread.stack_size, top});
   void* result = thread.routine(thread.argument);
   asm volatile("");  // keeps the call from becoming a jump
   return result;
+}
+
+// One that a plug-in starts is not measured. It has a state only so that the helper knows it.
+void* run_sondes_thread(void* state) {
+  auto& thread = *static_cast<Thread*>(state);
+  be_born(thread);
+  thread.exit_rounds = 0;
+  thread.entry = Entry::application_thread;
+  pthread_setspecific(exit_key, &thread);
+  process.has_threads_of_plugins = true;
+  return thread.routine(thread.argument);
 }
 
 std::size_t stack_size_for(const pthread_attr_t* attributes) {
@@ -187,14 +125,18 @@ std::size_t stack_size_for(const pthread_attr_t* attributes) {
 template <class Create>
 int create_thread(const pthread_attr_t* attributes, Routine routine, void* argument, Create create) {
   start_runtime();
-  Thread* thread = is_measuring() && !is_inside_sonde() ? acquire_state() : nullptr;
+  const std::size_t stack_size = stack_size_for(attributes);
+  Thread* thread = is_measuring() ? acquire_state(stack_size) : nullptr;
   if (thread == nullptr) return create(routine, argument);
   thread->routine = routine;
   thread->argument = argument;
-  thread->stack_size = stack_size_for(attributes);
-  thread->signals = {.blocked = this_thread != nullptr && this_thread->signals.blocked};
-  const int result = create(&run_thread, thread);
-  if (result != 0) thread->in_use = false;
+  thread->stack_size = stack_size;
+  thread->signals = {.disguised = this_thread != nullptr ? this_thread->signals.disguised : 0};
+  ++unborn_threads;
+  const int result = create(is_inside_sonde() ? &run_sondes_thread : &run_thread, thread);
+  if (result == 0) return 0;
+  --unborn_threads;
+  thread->in_use = false;
   return result;
 }
 
@@ -202,41 +144,35 @@ int create_thread(const pthread_attr_t* attributes, Routine routine, void* argum
 
 unwind::Address thread_root() { return reinterpret_cast<unwind::Address>(&run_thread); }
 
-std::uint32_t next_profile_id() { return ++profile_count; }
-
 void begin_main_thread(unwind::Address stack_end) {
   constexpr rlim_t largest = rlim_t{4} << 30;
   rlimit limit{};
   system_call(SYS_getrlimit, RLIMIT_STACK, &limit);
-  reuses_states = number_setting("separate_threads") == 0;
   pthread_key_create(&exit_key, &end_thread);
-  if (Thread* thread = make_state()) {
+  if (Thread* thread = acquire_state()) {
+    thread->id = process.pid;
     begin_thread(*thread, Entry::main_thread, {stack_end - std::min(limit.rlim_cur, largest), stack_end});
   }
 }
 
-void forget_profiles() {
-  thread_count = 0;
-  if (this_thread != nullptr) reset_profile(*this_thread);
+void forget_other_threads() {
+  forget_profiles();
+  forget_timers();
   for_each_thread([](Thread& thread) {
-    if (&thread != this_thread) reset_profile(thread);
+    std::fill_n(thread.slots, sources().size(), Slot{});  // perf events are not inherited
+    thread.is_sampled = thread.is_looked_at = thread.is_foreign = false;
+    thread.in_use = &thread == this_thread;
+    thread.id = thread.in_use ? process.pid : 0;
+    thread.entry = thread.in_use ? Entry::main_thread : Entry::application_thread;
+    let_go(thread);
   });
-  if (this_thread != nullptr) this_thread->profile.counters().threads = 1;
 }
 
 void restart_as_main_thread() {
-  for_each_thread([](Thread& thread) {
-    std::ranges::fill(thread.slots, Slot{});  // timers and perf events are not inherited
-    thread.is_sampled = false;
-    thread.wait.phase = WaitPhase::none;
-    thread.in_use = &thread == this_thread;
-    let_go(thread);
-  });
   if (this_thread == nullptr) return;
-  this_thread->entry = Entry::main_thread;
-  this_thread->signals.pending = false;
-  this_thread->finder.attach(process.pid);
-  start_sources(*this_thread);
+  wait_to_hold(*this_thread);
+  start_sources(*this_thread, false);
+  let_go(*this_thread);
 }
 
 bool is_only_thread() {
@@ -245,18 +181,17 @@ bool is_only_thread() {
   return alone;
 }
 
-void stop_for_process_end() {
-  // A signal handler may be ending the process while this thread is in Sonde. Its tree is then left alone.
+// A signal handler may be ending the process while this thread is in Sonde. Its tree is then left alone.
+void stop_sampling() {
   if (Thread* thread = enter_runtime()) {
     stop_sources(*thread);
     leave_runtime(*thread);
   }
-  record_all_remainders();
 }
 
-void restart_after_process_end() {
+void restart_sampling() {
   if (Thread* thread = enter_runtime()) {
-    start_sources(*thread);
+    start_sources(*thread, false);
     leave_runtime(*thread);
   }
 }

@@ -1,4 +1,4 @@
-// Giving each of the program's threads its state, and starting and stopping its sources.
+// Giving each of the program's threads its state, and starting and stopping its clock and its sources.
 #pragma once
 
 #include "hpcrun-like/handler/thread.hpp"
@@ -10,19 +10,14 @@ unwind::Address thread_root();
 
 void begin_main_thread(unwind::Address stack_end);
 
-// In the child of a fork.
+// In the child of a fork: first while no other thread runs, and then once the helper does.
+void forget_other_threads();
 void restart_as_main_thread();
-
-// Empties every thread's profile. No other thread may be running.
-void forget_profiles();
 
 bool is_only_thread();
 
-// Stops the calling thread's sources, and records the time that no sample has taken.
-void stop_for_process_end();
-void restart_after_process_end();
-
-// An id that no other profile of the process has.
-std::uint32_t next_profile_id();
+// Of the calling thread, around the end of the process or an exec.
+void stop_sampling();
+void restart_sampling();
 
 }  // namespace sonde::runtime

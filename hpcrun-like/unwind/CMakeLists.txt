@@ -1,2 +1,4 @@
-add_library(sonde_unwind OBJECT cfi.cpp expression.cpp guess.cpp unwinder.cpp)
+add_library(sonde_unwind OBJECT
+  cfi.cpp code.cpp effect.cpp expression.cpp go.cpp guess.cpp missing_register.cpp pointer_targets.cpp
+  tail_calls.cpp unwinder.cpp ../arch/decoder.cpp)
 sonde_lives_in_program(sonde_unwind HANDLER)

@@ -11,9 +11,9 @@ namespace {
 using Kind = Location::Kind;
 
 // What a common information entry (CIE) says about the functions that share it.
-struct Common {
-  std::uint64_t code_unit = 1;
-  std::int64_t data_unit = 1;
+struct Cie {
+  std::uint64_t code_alignment = 1;
+  std::int64_t data_alignment = 1;
   std::uint8_t pointer_encoding = DW_EH_PE_absptr;
   bool has_augmentation = false;
   bool is_signal_frame = false;
@@ -28,33 +28,33 @@ Cursor open_entry(Range data, Address address) {
   return Cursor(cursor.take(length));
 }
 
-bool read_common(Range data, Address address, Common& common) {
+bool read_cie(Range data, Address address, Cie& cie) {
   Cursor cursor = open_entry(data, address);
   if (cursor.fixed<std::uint32_t>() != 0) return false;
   const auto version = cursor.fixed<std::uint8_t>();
   Cursor letters = cursor;
   while (cursor.fixed<char>() != 0) continue;
   if (version >= 4) cursor.take(2);  // address and segment sizes
-  common.code_unit = cursor.unsigned_leb();
-  common.data_unit = cursor.signed_leb();
+  cie.code_alignment = cursor.unsigned_leb();
+  cie.data_alignment = cursor.signed_leb();
   const std::uint64_t return_column = version == 1 ? cursor.fixed<std::uint8_t>() : cursor.unsigned_leb();
   const char first = letters.fixed<char>();
-  common.has_augmentation = first == 'z';
-  if (common.has_augmentation) {
+  cie.has_augmentation = first == 'z';
+  if (cie.has_augmentation) {
     Cursor arguments(cursor.take(cursor.unsigned_leb()));
     for (char letter = 0; (letter = letters.fixed<char>()) != 0;) {
-      if (letter == 'R') common.pointer_encoding = arguments.fixed<std::uint8_t>();
+      if (letter == 'R') cie.pointer_encoding = arguments.fixed<std::uint8_t>();
       if (letter == 'L') arguments.take(1);
       if (letter == 'P') arguments.number(arguments.fixed<std::uint8_t>());
-      if (letter == 'S') common.is_signal_frame = true;
+      if (letter == 'S') cie.is_signal_frame = true;
     }
   }
-  common.instructions = cursor.rest();
+  cie.instructions = cursor.rest();
   return !cursor.failed() && return_column == Registers::program_counter && (first == 0 || first == 'z');
 }
 
-// The address of the last function's entry that starts at or before `pc`, or 0.
-Address find_entry(const Module& module, Address pc) {
+// The address of the last FDE that starts at or before `pc`, or 0.
+Address find_fde(const Module& module, Address pc) {
   const FrameTable table = frame_table(module);
   const auto field = [&](std::uint64_t index) {
     return module.frame_index + Cursor(module.frame_data, table.entries + 4 * index).fixed<std::int32_t>();
@@ -71,10 +71,29 @@ Address find_entry(const Module& module, Address pc) {
   return low == 0 ? 0 : field(2 * low - 1);
 }
 
+struct Fde {
+  Address function = 0;
+  Range instructions;
+};
+
+// The frame description entry (FDE) that covers `pc`.
+bool read_fde(const Module& module, Address pc, Cie& cie, Fde& fde) {
+  const Address entry = find_fde(module, pc);
+  if (entry == 0) return false;
+  Cursor cursor = open_entry(module.frame_data, entry);
+  const Address here = cursor.position();
+  if (!read_cie(module.frame_data, here - cursor.fixed<std::uint32_t>(), cie)) return false;
+  fde.function = cursor.pointer(cie.pointer_encoding);
+  const std::uint64_t length = cursor.number(cie.pointer_encoding);
+  if (cie.has_augmentation) cursor.take(cursor.unsigned_leb());
+  fde.instructions = cursor.rest();
+  return !cursor.failed() && pc - fde.function < length;
+}
+
 class Interpreter {
  public:
-  Interpreter(const Common& common, CfiScratch& scratch, Row& row, Address function)
-      : common_(common), scratch_(scratch), row_(row), location_(function) {}
+  Interpreter(const Cie& cie, CfiScratch& scratch, Row& row, Address function)
+      : cie_(cie), scratch_(scratch), row_(row), location_(function) {}
 
   bool run(Range instructions, Address pc) {
     Cursor cursor(instructions);
@@ -86,7 +105,7 @@ class Interpreter {
 
  private:
   std::int64_t scaled(std::uint64_t factor) const {
-    return static_cast<std::int64_t>(factor * common_.data_unit);
+    return static_cast<std::int64_t>(factor * cie_.data_alignment);
   }
 
   // Vector registers have rules too, and no unwinding depends on them.
@@ -108,7 +127,7 @@ class Interpreter {
     const auto opcode = cursor.fixed<std::uint8_t>();
     const unsigned operand = opcode & 0x3f;
     switch (opcode & 0xc0) {
-      case DW_CFA_advance_loc: location_ += operand * common_.code_unit; return true;
+      case DW_CFA_advance_loc: location_ += operand * cie_.code_alignment; return true;
       case DW_CFA_offset:
         set(operand, {Kind::saved_at_offset, 0, scaled(cursor.unsigned_leb())});
         return true;
@@ -118,10 +137,10 @@ class Interpreter {
     switch (opcode) {
       case DW_CFA_nop: break;
       case DW_CFA_GNU_args_size: cursor.unsigned_leb(); break;
-      case DW_CFA_set_loc: location_ = cursor.pointer(common_.pointer_encoding); break;
-      case DW_CFA_advance_loc1: location_ += cursor.fixed<std::uint8_t>() * common_.code_unit; break;
-      case DW_CFA_advance_loc2: location_ += cursor.fixed<std::uint16_t>() * common_.code_unit; break;
-      case DW_CFA_advance_loc4: location_ += cursor.fixed<std::uint32_t>() * common_.code_unit; break;
+      case DW_CFA_set_loc: location_ = cursor.pointer(cie_.pointer_encoding); break;
+      case DW_CFA_advance_loc1: location_ += cursor.fixed<std::uint8_t>() * cie_.code_alignment; break;
+      case DW_CFA_advance_loc2: location_ += cursor.fixed<std::uint16_t>() * cie_.code_alignment; break;
+      case DW_CFA_advance_loc4: location_ += cursor.fixed<std::uint32_t>() * cie_.code_alignment; break;
       case DW_CFA_remember_state:
         if (remembered_ == CfiScratch::max_remembered) return false;
         scratch_.remembered[remembered_++] = row_;
@@ -169,7 +188,7 @@ class Interpreter {
     return true;
   }
 
-  const Common& common_;
+  const Cie& cie_;
   CfiScratch& scratch_;
   Row& row_;
   Address location_;
@@ -226,25 +245,24 @@ FrameTable frame_table(const Module& module) {
   return usable && count <= (rest.end - rest.begin) / 8 ? FrameTable{rest.begin, count} : FrameTable{};
 }
 
-bool describe_frame(const Module& module, Address pc, CfiScratch& scratch, FrameDescription& description) {
-  const Address entry = find_entry(module, pc);
-  if (entry == 0) return false;
-  Cursor cursor = open_entry(module.frame_data, entry);
-  const Address here = cursor.position();
-  Common common;
-  if (!read_common(module.frame_data, here - cursor.fixed<std::uint32_t>(), common)) return false;
-  description.function = cursor.pointer(common.pointer_encoding);
-  const std::uint64_t length = cursor.number(common.pointer_encoding);
-  if (common.has_augmentation) cursor.take(cursor.unsigned_leb());
-  if (cursor.failed() || pc - description.function >= length) return false;
+Address function_around(const Module& module, Address pc) {
+  Cie cie;
+  Fde fde;
+  return read_fde(module, pc, cie, fde) ? fde.function : 0;
+}
 
+bool describe_frame(const Module& module, Address pc, CfiScratch& scratch, FrameDescription& description) {
+  Cie cie;
+  Fde fde;
+  if (!read_fde(module, pc, cie, fde)) return false;
+  description.function = fde.function;
   description.data = module.frame_data;
-  description.is_signal_frame = common.is_signal_frame;
+  description.is_signal_frame = cie.is_signal_frame;
   description.row = scratch.initial = {};
-  Interpreter interpreter(common, scratch, description.row, description.function);
-  if (!interpreter.run(common.instructions, pc)) return false;
+  Interpreter interpreter(cie, scratch, description.row, description.function);
+  if (!interpreter.run(cie.instructions, pc)) return false;
   scratch.initial = description.row;
-  return interpreter.run(cursor.rest(), pc) && description.row.cfa.kind != Kind::unchanged;
+  return interpreter.run(fde.instructions, pc) && description.row.cfa.kind != Kind::unchanged;
 }
 
 Step step_frame(const FrameDescription& description, Memory& memory, CfiScratch& scratch,

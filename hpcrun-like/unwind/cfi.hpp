@@ -54,6 +54,9 @@ struct FrameTable {
 
 FrameTable frame_table(const Module& module);
 
+// The start of the function whose CFI covers `pc`, or 0.
+Address function_around(const Module& module, Address pc);
+
 bool describe_frame(const Module& module, Address pc, CfiScratch& scratch, FrameDescription& description);
 
 enum class Step : std::uint8_t { done, outermost, needs_register, failed };

@@ -32,7 +32,7 @@ class Cursor {
 
   template <class T>
   T fixed() {
-    T value = 0;
+    T value{};
     const Range bytes = take(sizeof value);
     if (!failed_) __builtin_memcpy(&value, reinterpret_cast<const void*>(bytes.begin), sizeof value);
     return value;

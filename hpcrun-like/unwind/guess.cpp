@@ -1,117 +1,180 @@
 // Unwinding through code that has no CFI: hand-written assembly, and code generated at run time.
 //
-// A word on the stack is taken for the return address only if it follows a call instruction, and if CFI leads
-// from there to the root. That rules out nearly all addresses left over from earlier calls.
+// The instructions usually tell the answer (code.hpp). Where they do not, the stack is searched. It is full
+// of return addresses that earlier calls left behind, so a word is believed only if the call before it can
+// lead to the function below, and likewise for each frame from there to the root.
 #include <algorithm>
+#include <span>
 
 #include "hpcrun-like/unwind/unwinder.hpp"
 
 namespace sonde::unwind {
 namespace {
 
+constexpr Address word_size = sizeof(Address);
 constexpr unsigned scan_words = 128;
-constexpr unsigned saved_register_words = 6;  // a function pushes rbp among its first six
-constexpr unsigned max_lookahead = 256;
+constexpr unsigned saved_register_words = 6;      // a function pushes rbp among its first six
+constexpr std::uint32_t link_lifetime = 1 << 15;  // generated code gets replaced
 constexpr Address lowest_code = 0x10000;
 constexpr Address highest_code = Address{1} << 56;
 
-// The length of `call r/m64` with this ModRM byte and, if it has one, SIB byte.
-unsigned indirect_call_length(std::uint8_t modrm, std::uint8_t sib) {
-  const unsigned mode = modrm >> 6;
-  const bool has_sib = mode != 3 && (modrm & 7) == 4;
-  const unsigned base = (has_sib ? sib : modrm) & 7;
-  const unsigned displacement = mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0;
-  return 2 + (has_sib ? 1 : 0) + displacement;
-}
+bool may_be_code(Address address) { return address >= lowest_code && address < highest_code; }
 
 }  // namespace
 
-void Unwinder::forget_verdicts() {
-  if (verdicts_asked_ > 0) std::ranges::fill(verdicts_, 0);
-  verdicts_asked_ = 0;
+void Unwinder::forget_links() {
+  if (links_asked_ > 0) std::ranges::fill(links_, KnownLink{});
+  links_asked_ = 0;
 }
 
-// Reading code takes a system call, so the verdicts are kept. Not for long: generated code gets replaced.
-bool Unwinder::follows_call(Address pc) {
-  constexpr std::uint32_t lifetime = 1 << 15;
-  if (pc < lowest_code || pc >= highest_code || stack_.holds(pc)) return false;
-  if (verdicts_asked_ == lifetime) forget_verdicts();
-  ++verdicts_asked_;
-  Address& verdict = verdicts_[slot_of(pc) % max_verdicts];
-  if (verdict / 2 != pc) verdict = 2 * pc + (read_call_before(pc) ? 1 : 0);
-  return verdict % 2 == 1;
+// Whether the code at `start` begins with a frame that other code has made.
+bool Unwinder::is_fragment(Address start) {
+  const Location& cfa = description_.row.cfa;
+  return describe(start) && (cfa.number != Registers::stack_pointer || cfa.value != arch::entry_cfa_offset);
 }
 
-bool Unwinder::read_call_before(Address pc) {
-  constexpr std::uint8_t direct_call = 0xe8;
-  constexpr unsigned direct_length = 5;
-  constexpr unsigned longest = 7;
-  std::uint8_t before[longest + 1] = {};
-  if (!host_->copy(pc - longest, before, longest)) return false;
-  if (before[longest - direct_length] == direct_call) return true;
-  for (unsigned length = 2; length <= longest; ++length) {
-    const std::uint8_t* call = before + longest - length;
-    const bool is_indirect_call = call[0] == 0xff && (call[1] >> 3 & 7) == 2;
-    if (is_indirect_call && indirect_call_length(call[1], call[2]) == length) return true;
+Link Unwinder::link(Address return_address, Address callee) {
+  if (!may_be_code(return_address) || stack_.holds(return_address)) return Link::no_call;
+  if (links_asked_ == link_lifetime) forget_links();
+  ++links_asked_;
+  KnownLink& known = links_[slot_of(return_address + callee) % max_links];
+  if (known.return_address != return_address || known.callee != static_cast<std::uint32_t>(callee)) {
+    ++links_read_;
+    known = {return_address, static_cast<std::uint32_t>(callee), code_.link(return_address, callee)};
+    // Only the search for a handler, or a table, may lead to a function's cold part.
+    if (known.link == Link::calls_another && is_fragment(callee)) known.link = Link::possible;
   }
-  return false;
+  return known.link;
 }
 
-// True also where the trail cannot be checked further without another guess.
-bool Unwinder::leads_to_root(Position at) {
-  for (unsigned depth = 0; depth < max_lookahead; ++depth) {
+// Most instructions of a function have the same one.
+std::int32_t Unwinder::learn_epilogue(const Position& at) {
+  const Module* module = module_at(at.key());
+  Epilogue epilogue;
+  if (module == nullptr ||
+      !code_.find_epilogue(module->code, at.pc, at.origin == Origin::return_address, epilogue))
+    return no_epilogue;
+  const auto known = std::find(epilogues_, epilogues_ + epilogue_count_, epilogue) - epilogues_;
+  if (known < epilogue_count_) return static_cast<std::int32_t>(known + 1);
+  if (epilogue_count_ == max_epilogues) {
+    for (Site& site : std::span(sites_ + 1, site_count_)) {
+      if (site.rule == Rule::missing) site.cfa_offset = 0;
+    }
+    epilogue_count_ = 0;
+  }
+  epilogues_[epilogue_count_] = epilogue;
+  return static_cast<std::int32_t>(++epilogue_count_);
+}
+
+// It reads only the module that is running, so it works while others are being unloaded.
+Step Unwinder::step_by_code(State& state) {
+  const Position at = state.position();
+  Site& site = sites_[find_site(at.key())];
+  if (site.cfa_offset == 0) site.cfa_offset = learn_epilogue(at);
+  if (site.cfa_offset == no_epilogue) return Step::failed;
+  State caller{state.registers, Origin::return_address};
+  const Step step = epilogues_[site.cfa_offset - 1].step(memory_, thread_pointer_, caller.registers);
+  if (step != Step::done) return step;
+  const Address pc = caller.position().pc;
+  if (link(pc, 0) == Link::no_call && pc != options_.roots.coroutine_exit) return Step::failed;
+  state = caller;
+  return Step::done;
+}
+
+// `state` is the supposed caller of the function at `callee`, which is 0 if that is not known.
+Unwinder::Trail Unwinder::follow_trail(State state, Address callee, bool is_scanned) {
+  using End = Trail::End;
+  const Address first_callee = callee;
+  Trail trail;
+  bool is_past_root = false;
+  const auto ending = [&](End end) {
+    trail.end = is_past_root ? End::at_root : end;
+    return trail;
+  };
+  bool is_callee_hidden = false;
+  for (unsigned depth = 0; depth < Path::max_frames; ++depth) {
+    const Position at = state.position();
+    if (at.pc == 0 && depth > 0) return ending(End::lost);
+    if (at.pc != 0 && at.pc == options_.roots.coroutine_exit) return ending(End::at_root);
+    const Link found = at.origin == Origin::return_address ? link(at.pc, callee) : Link::certain;
+    if (depth == 0) trail.first_link = found;
+    if (found < Link::signal_return) return {};
+    // Each sample leaves a signal frame behind, whose registers lead to the root.
+    if (found == Link::signal_return && (is_callee_hidden || (depth == 0 && is_scanned))) return {};
     const Site site = site_at(at.key());
-    if (site.rule == Rule::missing) return follows_call(at.pc);
-    if (site.rule > Rule::from_frame_pointer) return true;
-    if (!step_compactly(site, at)) return false;
-    if (site.rule == Rule::from_frame_pointer && !follows_call(at.pc)) return false;
+    // A copy of the root's return address proves nothing, so the frames that paths leave out must follow.
+    const bool is_left_out = site.rule == Rule::outermost && site.hidden;
+    if (is_root(site, at.sp) && !is_left_out)
+      return depth == 0 && is_scanned && callee != 0 && found != Link::certain ? Trail{}
+                                                                               : ending(End::at_root);
+    is_past_root |= is_left_out;
+    trail.has_open_link |= depth > 0 && found == Link::possible && !is_past_root;
+    is_callee_hidden = site.hidden;
+    if (site.rule == Rule::missing) {
+      if (site.module == no_module || step_by_code(state) != Step::done) return ending(End::lost);
+      callee = 0;
+      continue;
+    }
+    const Step step = step_by_cfi(state);
+    if (step == Step::failed) return {};
+    if (step != Step::done) return ending(step == Step::outermost ? End::at_root : End::lost);
+    if (state.origin == Origin::return_address && state.position().sp <= at.sp) return {};
+    callee = description_.function;
+    if (callee == first_callee) trail.recursion_end = state.position().sp;
   }
-  return true;
+  return ending(End::at_root);
 }
 
-bool Unwinder::guess_by_scan(unsigned first_word, unsigned end_word, Position& at) {
+bool Unwinder::guess_by_scan(Address callee, unsigned first_word, unsigned end_word, State& state) {
+  const Position at = state.position();
   for (unsigned word = first_word; word < end_word; ++word) {
-    const Address slot = at.sp + word * sizeof(Address);
-    Position caller{0, slot + sizeof slot, at.bp, Origin::return_address};
-    if (!memory_.read(slot, caller.pc)) return false;
-    if (!follows_call(caller.pc)) continue;
+    const Address slot = at.sp + word * word_size;
+    Address pc = 0;
+    if (!memory_.read(slot, pc)) return false;
+    if (link(pc, callee) < Link::possible) continue;
+    State caller{.origin = Origin::return_address};
+    const auto works = [&](Address bp) {
+      caller.registers.set_only(pc, slot + word_size, bp);
+      return follow_trail(caller, callee, true).is_viable();
+    };
     // The caller's rbp is either untouched or was pushed. Of those that work, the lowest skips no frame.
-    bool found = leads_to_root(caller);
+    Address best = at.bp;
+    bool found = works(best);
     for (unsigned pushed = 1; pushed <= saved_register_words && pushed <= word; ++pushed) {
-      Position other = caller;
-      if (!memory_.read(slot - pushed * sizeof slot, other.bp) || other.bp < caller.sp) continue;
-      const bool is_better = !found || caller.bp < caller.sp || other.bp < caller.bp;
-      if (is_better && leads_to_root(other)) {
-        caller = other;
+      Address bp = 0;
+      if (!memory_.read(slot - pushed * word_size, bp) || bp <= slot) continue;
+      if ((!found || best <= slot || bp < best) && works(bp)) {
+        best = bp;
         found = true;
       }
     }
     if (found) {
-      at = caller;
+      state.registers.set_only(pc, slot + word_size, best);
+      state.origin = Origin::return_address;
       return true;
     }
   }
   return false;
 }
 
-bool Unwinder::guess_by_frame_pointer(Position& at) {
-  Position caller{0, at.bp + 2 * sizeof(Address), 0, Origin::return_address};
-  if (at.bp < at.sp || !memory_.read(at.bp, caller.bp) || !memory_.read(at.bp + sizeof(Address), caller.pc)) {
-    return false;
-  }
-  if (!follows_call(caller.pc) || !leads_to_root(caller)) return false;
-  at = caller;
+bool Unwinder::guess_by_frame_pointer(State& state) {
+  const Position at = state.position();
+  Address pc = 0;
+  Address bp = 0;
+  if (at.bp < at.sp || !memory_.read(at.bp, bp) || !memory_.read(at.bp + word_size, pc)) return false;
+  State caller{.origin = Origin::return_address};
+  caller.registers.set_only(pc, at.bp + 2 * word_size, bp);
+  if (!follow_trail(caller, 0, false).is_viable()) return false;
+  state = caller;
   return true;
 }
 
-bool Unwinder::guess(bool in_module, Position& at) {
-  if (!host_->begin_guess()) return false;
+bool Unwinder::guess(bool in_module, State& state) {
   // Generated code tends to keep a frame pointer. Assembly tends to leave its caller's, which skips a frame.
-  const bool found =
-      in_module ? guess_by_scan(0, scan_words, at) || guess_by_frame_pointer(at)
-                : guess_by_scan(0, 1, at) || guess_by_frame_pointer(at) || guess_by_scan(1, scan_words, at);
-  host_->end_guess();
-  return found;
+  if (in_module)
+    return guess_by_scan(state.position().key(), 0, scan_words, state) || guess_by_frame_pointer(state);
+  return guess_by_scan(0, 0, 1, state) || guess_by_frame_pointer(state) ||
+         guess_by_scan(0, 1, scan_words, state);
 }
 
 }  // namespace sonde::unwind

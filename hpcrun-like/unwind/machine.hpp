@@ -4,17 +4,19 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "hpcrun-like/arch/abi.hpp"
+
 namespace sonde::unwind {
 
 using Address = std::uint64_t;
 
-// x86-64 registers, in DWARF's numbering. Most frames say nothing of most of them.
+// Registers, in DWARF's numbering. Most frames say nothing of most of them.
 class Registers {
  public:
-  static constexpr unsigned frame_pointer = 6;
-  static constexpr unsigned stack_pointer = 7;
-  static constexpr unsigned program_counter = 16;
-  static constexpr unsigned count = 17;
+  static constexpr unsigned frame_pointer = arch::frame_pointer;
+  static constexpr unsigned stack_pointer = arch::stack_pointer;
+  static constexpr unsigned program_counter = arch::program_counter;
+  static constexpr unsigned count = arch::register_count;
 
   bool has(std::uint64_t number) const { return number < count && (known_ >> number & 1) != 0; }
   Address get(unsigned number) const { return values_[number]; }
@@ -24,12 +26,12 @@ class Registers {
   }
   void forget(unsigned number) { known_ &= ~(1U << number); }
 
-  // Forgets all but the three that compact rules follow.
-  void set_only(Address pc, Address sp, Address bp) {
+  // Forgets all but the three that compact rules follow. A frame pointer of 0 is one that is not known.
+  void set_only(Address pc, Address sp, Address bp = 0) {
     known_ = 0;
     set(program_counter, pc);
     set(stack_pointer, sp);
-    set(frame_pointer, bp);
+    if (bp != 0) set(frame_pointer, bp);
   }
 
  private:
@@ -50,7 +52,9 @@ struct Module {
   Address frame_index = 0;  // .eh_frame_hdr; 0 if there is none
   Range frame_data;         // readable memory that holds the index and .eh_frame
   std::uint32_t id = 0;
-  bool hidden = false;  // Sonde's own code, which call paths leave out
+  bool hidden = false;   // Sonde's own code, which call paths leave out
+  Address go_table = 0;  // see go.hpp
+  Range image;           // all that was loaded from the file, with any gaps
 };
 
 class Host {

@@ -48,6 +48,7 @@ struct Path {
   std::uint32_t size = 0;
   Stop stop = Stop::root;
   bool guessed = false;
+  bool followed_code = false;  // a frame without CFI was unwound by its instructions
   Frame frames[max_frames];
 };
 

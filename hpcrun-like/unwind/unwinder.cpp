@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "hpcrun-like/unwind/go.hpp"
+
 namespace sonde::unwind {
 namespace {
 
-constexpr Address red_zone = 128;
 constexpr unsigned max_stack_switches = 64;
 
 template <class Narrow>
@@ -13,28 +14,29 @@ bool fits(std::int64_t value) {
   return value == static_cast<Narrow>(value);
 }
 
+bool has_frame_at(const Path& path, Address sp) {
+  return std::any_of(path.frames, path.frames + path.size,
+                     [&](const Frame& frame) { return frame.stack == sp; });
+}
+
 }  // namespace
 
-void Unwinder::attach(Host& host, const Options& options, Range stack) {
+void Unwinder::attach(Host& host, const Options& options, Range stack, Address thread_pointer) {
   host_ = &host;
+  code_.attach(host, modules_);
   options_ = options;
   stack_ = stack;
+  thread_pointer_ = thread_pointer;
 }
 
 void Unwinder::forget() {
   if (site_count_ > 0) std::ranges::fill(index_, 0);
   site_count_ = 0;
-  modules_found_ = 0;
-  forget_verdicts();
-}
-
-const Module* Unwinder::module_at(Address pc) {
-  for (std::uint32_t i = 0; i < std::min(modules_found_, max_modules); ++i) {
-    if (modules_[i].code.holds(pc)) return &modules_[i];
-  }
-  Module module;
-  if (!host_->find_module(pc, module)) return nullptr;
-  return &(modules_[modules_found_++ % max_modules] = module);
+  modules_.forget();
+  epilogue_count_ = target_count_ = 0;
+  if (has_tail_calls_) std::ranges::fill(tail_calls_, KnownTailCall{});
+  has_tail_calls_ = false;
+  forget_links();
 }
 
 void Unwinder::make_compact(Site& site) const {
@@ -63,7 +65,7 @@ Unwinder::SiteNumber Unwinder::learn(Address key) {
     site.address = key - module->bias;
     site.module = module->id;
     site.hidden = module->hidden;
-    if (describe_frame(*module, key, scratch_, description_)) {
+    if (describe(key)) {
       site.function = static_cast<std::uint32_t>(description_.function);
       make_compact(site);
       // The signal trampoline is returned to without having made a call.
@@ -81,13 +83,16 @@ Unwinder::SiteNumber Unwinder::learn(Address key) {
   return index_[slot] = site_count_;
 }
 
+// The loader's first function has no CFI, and runs all constructors.
+bool Unwinder::is_root(const Site& site, Address sp) const {
+  return site.rule == Rule::outermost ||
+         (site.rule == Rule::missing && options_.roots.first_stack - sp < 2 * sizeof sp);
+}
+
 inline bool Unwinder::record(const Site& site, Address sp, Path& path) const {
   const bool fitted =
       site.hidden || path.append({site.address, sp, site.module, site.function}, options_.fold_recursion);
-  // The loader's first function has no CFI, and runs all constructors.
-  const bool is_root = site.rule == Rule::outermost ||
-                       (site.rule == Rule::missing && options_.roots.first_stack - sp < 2 * sizeof sp);
-  if (fitted && !is_root) return true;
+  if (fitted && !is_root(site, sp)) return true;
   path.stop = fitted ? Stop::root : Stop::too_deep;
   return false;
 }
@@ -96,15 +101,37 @@ bool Unwinder::append(Address pc, Address sp, Origin origin, Path& path) {
   return record(site_at(Position{pc, sp, 0, origin}.key()), sp, path);
 }
 
-Step Unwinder::step_fully(Position& at) {
-  const Module* module = module_at(at.key());
-  if (module == nullptr || !describe_frame(*module, at.key(), scratch_, description_)) return Step::failed;
-  const Step step = step_frame(description_, memory_, scratch_, registers_);
-  if (step != Step::done) return step;
-  at = {registers_.get(Registers::program_counter), registers_.get(Registers::stack_pointer),
-        registers_.get(Registers::frame_pointer),
-        description_.is_signal_frame ? Origin::interrupted : Origin::return_address};
-  return Step::done;
+bool Unwinder::describe(Address key) {
+  const Module* module = module_at(key);
+  return module != nullptr && (describe_go_frame(*module, key, description_) ||
+                               describe_frame(*module, key, scratch_, description_));
+}
+
+Step Unwinder::step_by_cfi(State& state) {
+  if (!describe(state.position().key())) return Step::failed;
+  const Step step = step_frame(description_, memory_, scratch_, state.registers);
+  if (step == Step::done)
+    state.origin = description_.is_signal_frame ? Origin::interrupted : Origin::return_address;
+  return step;
+}
+
+// Takes `state_` to its caller. A register is asked for only while there is a hope of getting it.
+Step Unwinder::step_slowly(const Site& site, bool follow_all, Path& path) {
+  const Rule rule = site.rule;
+  const bool in_module = site.module != no_module;
+  const Address key = site.key;
+  Step step = rule != Rule::missing ? step_by_cfi(state_) : in_module ? step_by_code(state_) : Step::failed;
+  if (step == Step::needs_register && !follow_all && rule != Rule::from_frame_pointer) return step;
+  path.followed_code |= rule == Rule::missing && step == Step::done;
+  if (step == Step::done || (rule != Rule::missing && step != Step::needs_register)) return step;
+
+  // The scheduler's stack holds the remains of other goroutines' calls.
+  const Module* module = in_module ? module_at(key) : nullptr;
+  if ((module != nullptr && is_go_code(*module, key)) || !host_->begin_guess()) return Step::failed;
+  const bool found = rule == Rule::missing ? guess(in_module, state_) : step_without_register(state_);
+  host_->end_guess();
+  path.guessed |= found;
+  return found ? Step::done : Step::failed;
 }
 
 // The bulk of a walk, in registers: ordinary frames whose caller is the same as last time. `at` is the caller
@@ -137,9 +164,10 @@ Unwinder::SiteNumber Unwinder::follow_last_callers(SiteNumber callee, Position& 
 
 // Returns false if the walk has to be made again, following all registers.
 bool Unwinder::walk(const Registers& start, bool follow_all, Path& path) {
+  const bool has_bp = start.has(Registers::frame_pointer);
   Position at{start.get(Registers::program_counter), start.get(Registers::stack_pointer),
-              start.get(Registers::frame_pointer), Origin::interrupted};
-  // `registers_` is brought up to date only when it is needed.
+              has_bp ? start.get(Registers::frame_pointer) : 0, Origin::interrupted};
+  // `state_` is brought up to date only when it is needed.
   const Registers* known = &start;
   unsigned stack_switches = 0;
   const auto stop = [&](Stop reason) {
@@ -150,25 +178,23 @@ bool Unwinder::walk(const Registers& start, bool follow_all, Path& path) {
     number = find_caller(number, at.key());
     const Site& site = sites_[number];
     if (!record(site, at.sp, path)) return true;
-    if (site.rule <= Rule::from_frame_pointer && !follow_all) [[likely]] {
-      if (!step_compactly(site, at)) return stop(Stop::unreadable);
+    if (site.rule <= Rule::from_frame_pointer && !follow_all && step_compactly(site, at)) [[likely]] {
       number = follow_last_callers(number, at, path);
       known = nullptr;
-    } else if (site.rule == Rule::missing) {
-      Position caller = at;
-      if (!guess(site.module != no_module, caller)) return stop(Stop::no_rule);
-      at = caller;
-      path.guessed = true;
-      known = nullptr;
     } else {
-      if (known == nullptr) registers_.set_only(at.pc, at.sp, at.bp);
-      if (known == &start) registers_ = start;
-      known = &registers_;
-      Position caller = at;
-      const Step step = step_fully(caller);
-      if (step == Step::needs_register && !follow_all) return false;
-      if (step != Step::done) return stop(step == Step::outermost ? Stop::root : Stop::unreadable);
+      if (known == nullptr) state_.registers.set_only(at.pc, at.sp, at.bp);
+      if (known == &start) state_.registers = start;
+      known = &state_.registers;
+      state_.origin = at.origin;
+      const Stop failure = site.rule == Rule::missing ? Stop::no_rule : Stop::unreadable;
+      const Step step = step_slowly(site, follow_all, path);
+      if (step == Step::needs_register) return false;
+      if (step != Step::done) return stop(step == Step::outermost ? Stop::root : failure);
+      const Position caller = state_.position();
       if (caller.sp <= at.sp && ++stack_switches > max_stack_switches) return stop(Stop::no_progress);
+      // A thread's own data tells of its latest switch of stacks only, so an earlier one would lead in a
+      // circle.
+      if (failure == Stop::no_rule && has_frame_at(path, caller.sp)) return stop(Stop::no_progress);
       at = caller;
     }
     // Coroutine libraries end their stacks with a zero.
@@ -196,11 +222,12 @@ bool Unwinder::witness(Address pc, Address sp, Address bp, Witness& witness) {
 void Unwinder::unwind(const Registers& start, Path& path) {
   const Address sp = start.get(Registers::stack_pointer);
   // Below the stack pointer, the main thread's stack is not mapped yet.
-  memory_.reset(*host_, {stack_.holds(sp) ? std::max(stack_.begin, sp - red_zone) : stack_.end, stack_.end});
+  memory_.reset(*host_,
+                {stack_.holds(sp) ? std::max(stack_.begin, sp - arch::red_zone) : stack_.end, stack_.end});
   const std::uint32_t given = path.size;
   for (const bool follow_all : {false, true}) {
     path.size = given;
-    path.guessed = false;
+    path.guessed = path.followed_code = false;
     if (walk(start, follow_all, path)) return;
   }
 }

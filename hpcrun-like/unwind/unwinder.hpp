@@ -10,6 +10,7 @@
 #pragma once
 
 #include "hpcrun-like/unwind/cfi.hpp"
+#include "hpcrun-like/unwind/code.hpp"
 #include "hpcrun-like/unwind/path.hpp"
 #include "hpcrun-like/unwind/witness.hpp"
 
@@ -25,6 +26,8 @@ struct Roots {
 struct Options {
   Roots roots;
   bool fold_recursion = true;
+  // Compilers call an OpenMP runtime by name, so no pointer leads to the functions that it exports.
+  bool (*is_called_by_name)(std::uint32_t module) = nullptr;
 };
 
 // What a frame's program counter is.
@@ -32,17 +35,23 @@ enum class Origin : std::uint8_t { interrupted, return_address };
 
 class Unwinder {
  public:
-  // `stack` is the thread's own, which is read without checks.
-  void attach(Host& host, const Options& options, Range stack);
+  // `stack` is the thread's own, which is read without checks. Nothing that is cached depends on it, so one
+  // Unwinder can serve several threads in turn.
+  // The thread pointer, which is `pthread_self`, leads from Go's system stack back to a goroutine.
+  void attach(Host& host, const Options& options, Range stack, Address thread_pointer = 0);
 
   // Call it when a library may have been unloaded.
   void forget();
 
-  // From an interrupted instruction. Appends to the frames that `path` has.
+  // From an interrupted instruction. Appends to the frames that `path` has. The program counter and the
+  // stack pointer are enough: see missing_register.cpp.
   void unwind(const Registers& start, Path& path);
 
   // For frames found by other means: appends one, and returns false when the path is over.
   bool append(Address pc, Address sp, Origin origin, Path& path);
+
+  // For the path that was found last: see tail_calls.cpp.
+  void restore_tail_callers(Path& path);
 
   // Notes what a walk from here depends on. False unless compact rules lead to the root on the thread's
   // stack.
@@ -56,7 +65,7 @@ class Unwinder {
     Address address = 0;
     std::uint32_t module = 0;
     std::uint32_t function = 0;
-    std::int32_t cfa_offset = 0;
+    std::int32_t cfa_offset = 0;  // without a rule: 0 at first, then `no_epilogue` or its index plus 1
     std::int16_t frame_pointer_offset = 0;  // from the CFA; 0 if the function leaves it alone
     Rule rule = Rule::from_stack_pointer;
     bool hidden = false;
@@ -72,14 +81,58 @@ class Unwinder {
     Address key() const { return origin == Origin::interrupted ? pc : pc - 1; }
   };
 
+  // A frame with all the registers that are known.
+  struct State {
+    Registers registers;
+    Origin origin = Origin::interrupted;
+
+    Position position() const {
+      const bool has_bp = registers.has(Registers::frame_pointer);
+      return {registers.get(Registers::program_counter), registers.get(Registers::stack_pointer),
+              has_bp ? registers.get(Registers::frame_pointer) : 0, origin};
+    }
+  };
+
+  // Where the frames above a supposed caller lead.
+  struct Trail {
+    enum class End : std::uint8_t { contradicted, lost, at_root };
+
+    End end = End::contradicted;
+    Link first_link = Link::no_call;
+    bool has_open_link = false;  // a later call through a pointer, other than the root's
+    Address recursion_end = 0;   // the CFA of the callee's outermost frame, if it has more than one
+
+    bool is_viable() const { return end != End::contradicted; }
+  };
+
+  struct KnownLink {
+    Address return_address = 0;
+    std::uint32_t callee = 0;
+    Link link = Link::no_call;
+  };
+
+  struct KnownTarget {
+    Address function = 0;
+    bool may_be_called_by_pointer = false;
+  };
+
+  struct KnownTailCall {
+    Address return_address = 0;
+    std::uint32_t callee = 0;
+    Code::TailCall call;
+  };
+
   // Sites lie in the order in which they were met, so a walk reads few pages. 0 is no site.
   using SiteNumber = std::uint16_t;
 
   static constexpr unsigned index_bits = 13;
   static constexpr std::uint32_t index_size = 1U << index_bits;
   static constexpr std::uint32_t max_sites = index_size / 2;
-  static constexpr std::uint32_t max_modules = 64;
-  static constexpr std::uint32_t max_verdicts = 1024;
+  static constexpr std::uint32_t max_links = 1024;
+  static constexpr std::uint32_t max_tail_calls = 1024;
+  static constexpr std::uint32_t max_targets = 64;
+  static constexpr std::uint32_t max_epilogues = 64;
+  static constexpr std::int32_t no_epilogue = -1;
 
   static std::uint32_t slot_of(Address key) { return key * 0x9e3779b97f4a7c15U >> (64 - index_bits); }
 
@@ -114,38 +167,62 @@ class Unwinder {
     return true;
   }
 
-  const Module* module_at(Address pc);
+  const Module* module_at(Address pc) { return modules_.find(*host_, pc); }
   SiteNumber learn(Address key);
   void make_compact(Site& site) const;
   bool record(const Site& site, Address sp, Path& path) const;
   SiteNumber follow_last_callers(SiteNumber callee, Position& at, Path& path) const;
   bool walk(const Registers& start, bool follow_all, Path& path);
-  Step step_fully(Position& at);
+  bool is_root(const Site& site, Address sp) const;
+  bool describe(Address key);
+  Step step_by_cfi(State& state);
+  Step step_slowly(const Site& site, bool follow_all, Path& path);
 
   // guess.cpp
-  bool guess(bool in_module, Position& at);
-  bool guess_by_scan(unsigned first_word, unsigned end_word, Position& at);
-  bool guess_by_frame_pointer(Position& at);
-  bool follows_call(Address pc);
-  bool read_call_before(Address pc);
-  void forget_verdicts();
-  bool leads_to_root(Position at);
+  void forget_links();
+  std::int32_t learn_epilogue(const Position& at);
+  bool is_fragment(Address start);
+  Link link(Address return_address, Address callee);
+  Step step_by_code(State& state);
+  Trail follow_trail(State state, Address callee, bool is_scanned);
+
+  bool guess_by_scan(Address callee, unsigned first_word, unsigned end_word, State& state);
+  bool guess_by_frame_pointer(State& state);
+  bool guess(bool in_module, State& state);
+
+  // tail_calls.cpp
+  const Code::TailCall& tail_call_between(const Frame& callee, const Frame& caller, const Module& module);
+
+  // missing_register.cpp
+  struct Need;
+  Trail suppose(const Need& need, Address value, bool is_scanned, State& state);
+  bool may_be_called_by_pointer(Address function);
+  bool scan_for_register(const Need& need, Address first, State& state);
+  bool step_without_register(State& state);
 
   Host* host_ = nullptr;
   Options options_;
   Range stack_;
+  Address thread_pointer_ = 0;
   Memory memory_;
-  Registers registers_;
+  State state_;
   std::uint32_t site_count_ = 0;
-  std::uint32_t modules_found_ = 0;
-  std::uint32_t verdicts_asked_ = 0;
+  std::uint32_t epilogue_count_ = 0;
+  std::uint32_t target_count_ = 0;
+  std::uint32_t links_asked_ = 0;
+  std::uint32_t links_read_ = 0;
+  bool has_tail_calls_ = false;
   FrameDescription description_;
   CfiScratch scratch_;
-  Module modules_[max_modules];
+  ModuleCache modules_;
   SiteNumber index_[index_size] = {};
   SiteNumber last_caller_[max_sites] = {};
   alignas(64) Site sites_[max_sites];
-  Address verdicts_[max_verdicts] = {};  // twice an address, plus 1 if it follows a call
+  Code code_;
+  KnownLink links_[max_links];
+  KnownTailCall tail_calls_[max_tail_calls];
+  KnownTarget targets_[max_targets];
+  Epilogue epilogues_[max_epilogues];
 };
 
 }  // namespace sonde::unwind

@@ -8,11 +8,14 @@
 
 #include <atomic>
 #include <chrono>
+#include <set>
 
-#include "common/files.hpp"
+#include "common/cache.hpp"
+#include "common/environment.hpp"
 #include "common/parallel.hpp"
 #include "prof-db/builder.hpp"
 #include "prof-db/format/database.hpp"
+#include "prof-db/format/run_tables.hpp"
 #include "prof-db/input/readers.hpp"
 #include "prof-db/support/file_queries.hpp"
 
@@ -23,13 +26,14 @@ using namespace std::chrono_literals;
 
 namespace {
 
+constexpr CacheBound bound{.age = 14 * 24h, .bytes = std::uintmax_t{4} << 30};
+constexpr std::size_t hash_digits = 16;
+
 fs::path cache_root() {
   if (fs::path root = cache_directory("databases"); !root.empty()) return root;
   // Batch jobs often have no home directory to write to.
   fs::path root = fs::temp_directory_path() / fmt::format("sonde-databases-{}", getuid());
-  mkdir(root.c_str(), 0700);
-  struct stat status{};
-  if (lstat(root.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != getuid())
+  if (!claim_private_directory(root))
     throw Error("there is nowhere to cache a database; set XDG_CACHE_HOME, or build one with `sonde prof`");
   return root;
 }
@@ -46,37 +50,36 @@ std::uint64_t state_of(const Input& input, const Settings& settings) {
   });
   for (const fs::path& file : files_with_extension(input.path() / "structs", ".hpcstruct"))
     state += file_stamp(file);
+  for (const char* name : {"SONDE_DEBUG_DIRS", "DEBUGINFOD_URLS"})
+    state = mix(state, stable_hash(variable(name)));
   return state;
 }
 
-// A binary that was missing or wrong may have been put back since.
+// A binary that was missing or wrong may have been put back since, or its debug information installed.
 bool is_current(const fs::path& entry) {
   try {
     const database::Database database(entry);
-    const database::Table& missed = database.tables().table("missed_binaries");
-    const auto built =
-        static_cast<std::time_t>(modified_ns(entry / database::tables_file_name) / 1'000'000'000);
-    for (std::size_t row = 0; row < missed.rows; ++row) {
-      struct stat status{};
-      if (stat(std::string(missed.column("path").text(row)).c_str(), &status) == 0 &&
-          status.st_ctime >= built)
-        return false;
+    for (const auto& missed : rows_in<schema::run::MissedBinaryRow>(database.tables())) {
+      if (file_stamp(missed.path) != missed.stamp) return false;
     }
-    return built != 0;
+    return modified_ns(entry / database::tables_file_name) != 0;
   } catch (const Error&) {
     return false;
   }
 }
 
-// An input's older states go once no viewer is about to open them, and everything after two weeks without
-// use.
-void evict(const fs::path& root, const std::string& place) {
-  std::error_code error;
-  for (const auto& entry : fs::directory_iterator(root, error)) {
-    const bool is_superseded = entry.path().filename().native().starts_with(place);
-    const auto last_use = entry.last_write_time(error);
-    if (!error && fs::file_time_type::clock::now() - last_use > (is_superseded ? 10s : 14 * 24h))
-      fs::remove_all(entry.path(), error);
+bool is_entry(std::string_view name) {
+  return name.size() == 2 * hash_digits + 1 && name[hash_digits] == '-' &&
+         name.find_first_not_of("0123456789abcdef-") == std::string_view::npos;
+}
+
+// Of each input, only the state that was used last is worth keeping.
+void remove_older_states(const fs::path& root) {
+  std::set<std::string> places;
+  for (const CacheEntry& entry : list_cache(root, is_entry)) {
+    const bool is_latest = places.insert(entry.path.filename().native().substr(0, hash_digits)).second;
+    std::error_code ignored;
+    if (entry.idle > (is_latest ? bound.age : cache_grace)) fs::remove_all(entry.path, ignored);
   }
 }
 
@@ -92,11 +95,11 @@ fs::path cached_database(const fs::path& path, Settings settings) {
   std::error_code ignored;
   if (fs::exists(entry, ignored)) {
     fs::last_write_time(entry, fs::file_time_type::clock::now(), ignored);
+    remove_older_states(root);
     if (is_current(entry)) return entry;
     fs::remove_all(entry, ignored);
   }
 
-  evict(root, place);
   settings.output = entry;
   try {
     Team alone;
@@ -105,6 +108,9 @@ fs::path cached_database(const fs::path& path, Settings settings) {
     // Another viewer may have been faster.
     if (!database::is_database(entry)) throw;
   }
+  fs::last_write_time(entry, fs::file_time_type::clock::now(), ignored);
+  remove_older_states(root);
+  trim_cache(list_cache(root, is_entry), bound);
   return entry;
 }
 

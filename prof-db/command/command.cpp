@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <random>
 
-#include "common/installation.hpp"
 #include "prof-db/builder.hpp"
 #include "prof-db/command/cached.hpp"
 #include "prof-db/input/readers.hpp"
+#include "structure/elf/debuginfod.hpp"
 
 namespace sonde::prof {
 
@@ -67,12 +67,13 @@ void build(Options options, Team& team) {
   const Outcome outcome = build_database(inputs, settings, team);
   if (!team.leads() || settings.verbosity < 0) return;
   inform(fmt::format("{} {}: {}, {}", settings.dry_run ? "would write" : "wrote", settings.output.string(),
-                     counted(outcome.profiles, "profile"), counted(outcome.contexts, "context")));
+                     counted(outcome.profiles, "profile"), counted(outcome.contexts, "call path")));
 }
 
 }  // namespace
 
 int run(Options options, Team& team) {
+  structure::shorten_debuginfod_waits();
   for (const std::string& note : options.notes) {
     if (team.leads() && options.settings.verbosity >= 0) inform(note);
   }
@@ -87,8 +88,7 @@ int run(Options options, Team& team) {
       options.settings.traces = false;
       save_structures(open_inputs(options.inputs, Accept::measurements), options.settings);
       break;
-    case Action::help: fmt::print("{}", help_text()); break;
-    case Action::version: fmt::print("sonde {}\n", version()); break;
+    case Action::answer: fmt::print("{}", options.answer); break;
   }
   return 0;
 }

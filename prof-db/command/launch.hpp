@@ -6,8 +6,9 @@ namespace sonde::prof {
 
 // How a parallel launcher started this process, going by its environment.
 struct Launch {
+  bool is_parallel = false;  // other ranks may be running the same command
   unsigned rank = 0;
-  unsigned size = 1;
+  unsigned size = 0;        // 0 if the launcher does not say
   unsigned local_size = 1;  // ranks on this node, if the launcher says
   std::string mpi;          // "openmpi" or "mpich": the library that can talk to this launcher; or empty
 };

@@ -3,13 +3,14 @@
 
 #include <algorithm>
 #include <chrono>
+#include <csignal>
 #include <thread>
 
 #include "common/error.hpp"
 #include "common/parallel.hpp"
+#include "common/scratch.hpp"
 #include "prof-db/command/command.hpp"
 #include "prof-db/command/launch.hpp"
-#include "prof-db/support/staging.hpp"
 
 namespace sonde::prof {
 namespace {
@@ -69,11 +70,12 @@ int run_rank(int count, char** arguments) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   const Launch launch = detect_launch();
-  if (size == 1 && launch.size > 1) {
+  if (size == 1 && launch.is_parallel) {
     if (launch.rank != 0) return 0;
-    warn(
-        "this MPI library does not understand the launcher, so rank 0 builds the database alone; SONDE_MPI "
-        "chooses another");
+    if (launch.size > 1 || launch.local_size > 1)
+      warn(
+          "this MPI library does not understand the launcher, so rank 0 builds the database alone; SONDE_MPI "
+          "chooses another");
   }
   MpiTeam team(rank, size);
   try {
@@ -91,7 +93,8 @@ int run_rank(int count, char** arguments) {
 }  // namespace sonde::prof
 
 int main(int count, char** arguments) {
-  sonde::prof::clean_up_on_signals();
+  sonde::clean_up_on_signals();
+  std::signal(SIGPIPE, SIG_IGN);
   int provided = 0;
   MPI_Init_thread(&count, &arguments, MPI_THREAD_FUNNELED, &provided);
   bool all_know = false;

@@ -1,13 +1,13 @@
 #include "prof-db/command/options.hpp"
 
-#include <fmt/format.h>
-#include <getopt.h>
-
 #include <algorithm>
-#include <cstring>
+#include <charconv>
+#include <cstdint>
 
+#include "common/cache.hpp"
 #include "common/error.hpp"
-#include "common/files.hpp"
+#include "common/options.hpp"
+#include "common/process.hpp"
 #include "common/text.hpp"
 
 namespace sonde::prof {
@@ -16,39 +16,24 @@ namespace fs = std::filesystem;
 
 namespace {
 
-using Text = const std::string&;
-
-unsigned parse_threads(Text text) {
-  const auto count = parse_unsigned(text);
-  if (!count || *count == 0 || *count > 4096)
-    throw Error("-j needs a number of threads from 1 to 4096, not '" + text + "'");
-  return *count;
-}
+using Text = Option::Value;
 
 std::uint64_t parse_memory(Text text) {
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const auto number = parse_unsigned(text.substr(0, digits));
-  const std::string unit = lower_case(text.substr(digits));
-  unsigned shift = 10;
+  double number = 0;
+  const char* rest = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  const std::string unit = lower_case(rest);
   for (const std::string letter : {"k", "m", "g", "t"}) {
+    number *= 1024;
     const bool matches = unit == letter || unit == letter + "b" || unit == letter + "ib";
-    if (matches && number && *number > 0 && *number >> (63 - shift) == 0) return *number << shift;
-    shift += 10;
+    if (matches && number >= 1 && number < 0x1p63) return static_cast<std::uint64_t>(number);
   }
   throw Error("--memory needs a size with a unit, such as 512M or 2G, not '" + text + "'");
 }
 
-bool parse_yes_or_no(Text text) {
-  if (text != "yes" && text != "no") throw Error("--metric-db needs yes or no, not '" + text + "'");
-  return text == "yes";
-}
-
-void choose_statistics(Options& options, Text list) {
-  Settings& settings = options.settings;
+void choose_statistics(Settings& settings, Text list) {
   for (const std::string& word : split(list, ',')) {
     if (word == "none") {
       settings.moments = settings.extrema = false;
-      options.notes.emplace_back("-M none still keeps the sums, since every reader needs them");
     } else if (word == "normal" || word == "extrema" || word == "stats") {
       settings.moments |= word != "extrema";
       settings.extrema |= word != "normal";
@@ -58,179 +43,102 @@ void choose_statistics(Options& options, Text list) {
   }
 }
 
-void add_structure_file(Options& options, Text file) {
+void add_structure_file(Settings& settings, Text file) {
   std::error_code error;
   if (!fs::exists(file, error)) throw system_error("cannot read " + file, error ? error.value() : ENOENT);
-  options.settings.structure_files.emplace_back(file);
+  settings.structure_files.emplace_back(file);
 }
 
 // hpcprof's `DIR/+` asks for a search below DIR.
-void add_source_directory(Options& options, Text directory) {
+void add_source_directory(Settings& settings, Text directory) {
   const bool is_recursive = directory.ends_with("/+") || directory.ends_with("/*");
   const fs::path top = directory.substr(0, directory.size() - (is_recursive ? 1 : 0));
-  std::vector<fs::path> found{top};
   std::error_code error;
   if (!fs::is_directory(top, error)) throw Error("-I needs a directory, and " + top.string() + " is none");
-  if (is_recursive) {
-    for (const auto& entry :
-         fs::recursive_directory_iterator(top, fs::directory_options::skip_permission_denied, error)) {
-      if (entry.is_directory(error)) found.push_back(entry.path());
-    }
-  }
-  std::sort(found.begin(), found.end());
-  std::vector<fs::path>& all = options.settings.source_directories;
-  all.insert(all.end(), found.begin(), found.end());
+  SourceSearch& search = settings.source_search;
+  is_recursive ? search.add_tree(top) : search.add_directory(top);
 }
 
-void set_output(Options& options, Text path) {
+void set_output(Settings& settings, Text path) {
   if (path.empty()) throw Error("-o needs the name of a directory");
-  options.settings.output = path;
+  settings.output = path;
 }
 
-struct Option {
-  char letter;        // or 0
-  const char* names;  // the long ones, separated by spaces; the help shows the first
-  const char* value;  // null if it takes none
-  const char* help;   // null to leave it out
-  void (*apply)(Options&, Text);
+// What the settings do not tell.
+struct Chosen {
+  bool as_hpcprof = false;
+  bool cache = false;
 };
 
-constexpr Option table[] = {
-    {'o', "output db", "DIR", "the database (default: the input's name, ending in -database)", set_output},
-    {0, "force", nullptr, "replace the database if it exists",
-     [](Options& o, Text) { o.settings.force = true; }},
-    {'O', "", "DIR", "-o DIR with --force",
-     [](Options& o, Text path) {
-       set_output(o, path);
-       o.settings.force = true;
-     }},
-    {0, "unique", nullptr, "if the database exists, add a random suffix to its name",
-     [](Options& o, Text) { o.settings.unique = true; }},
-    {'n', "title name", "TEXT", "the database's title (default: the program's name)",
-     [](Options& o, Text title) { o.settings.title = title; }},
-    {0, "all-runs", nullptr, "merge all runs in a directory (default: the newest)",
-     [](Options& o, Text) { o.settings.all_runs = true; }},
-    {0, "only-exe", "NAME", "keep only the processes of this program; repeatable",
-     [](Options& o, Text name) { o.settings.only_programs.push_back(fs::path(name).filename()); }},
-    {'S', "structure", "FILE", "take a binary's structure from this .hpcstruct file; repeatable",
-     add_structure_file},
-    {'R', "replace-prefix replace-path", "OLD=NEW",
-     "binaries and sources under OLD are now under NEW; repeatable",
-     [](Options& o, Text text) { o.settings.replacements.push_back(structure::parse_replacement(text)); }},
-    {'I', "include", "DIR", "also look for sources here, or with DIR/+ anywhere below; repeatable",
-     add_source_directory},
-    {0, "foreign", nullptr, "the measurements are another machine's: use no binary or source of this one",
-     [](Options& o, Text) { o.settings.foreign = true; }},
-    {0, "ignore-structs", nullptr, "ignore the measurements' structs/",
-     [](Options& o, Text) { o.settings.ignore_structs = true; }},
-    {'M', "metric", "WHICH", "statistics for hpcviewer: sum (default), normal, extrema or stats",
-     choose_statistics},
-    {0, "metric-db", "yes|no", "also write the legacy experiment.xml and .metric-db files",
-     [](Options& o, Text text) { o.settings.legacy = parse_yes_or_no(text); }},
-    {0, "no-traces", nullptr, "write no trace.db", [](Options& o, Text) { o.settings.traces = false; }},
-    {0, "no-source", nullptr, "copy no source files", [](Options& o, Text) { o.settings.sources = false; }},
-    {'j', "jobs", "N", "threads (default: all the cores allowed)",
-     [](Options& o, Text text) { o.settings.threads = parse_threads(text); }},
-    {0, "memory", "SIZE", "the budget for values, in each process (default: 256M)",
-     [](Options& o, Text text) { o.settings.memory = parse_memory(text); }},
-    {0, "cache", "DIR", "cache structure here (default: $XDG_CACHE_HOME/sonde/structure)",
-     [](Options& o, Text directory) {
-       std::error_code ignored;
-       fs::create_directories(directory, ignored);
-       o.settings.structure_cache = directory;
-     }},
-    {0, "nocache", nullptr, "use no cache of structure",
-     [](Options& o, Text) { o.settings.structure_cache.clear(); }},
-    {'Q', "dry-run", nullptr, "read everything, and write nothing",
-     [](Options& o, Text) { o.settings.dry_run = true; }},
-    {'v', "verbose", nullptr, "show every warning, and the time of each step",
-     [](Options& o, Text) { o.settings.verbosity = 1; }},
-    {'q', "quiet", nullptr, "show errors only", [](Options& o, Text) { o.settings.verbosity = -1; }},
-    {'V', "version", nullptr, "print the version", [](Options& o, Text) { o.action = Action::version; }},
-    {'h', "help", nullptr, "print this help", [](Options& o, Text) { o.action = Action::help; }},
-    // hpcprof's, for the sake of existing scripts.
-    {'f', "format", "FORMAT", nullptr,
-     [](Options&, Text format) {
-       if (format != "metadb")
-         throw Error("the only format is metadb, not '" + format + "'; --metric-db yes adds the legacy one");
-     }},
-    {0, "no-thread-local", nullptr, nullptr,
-     [](Options& o, Text) {
-       o.notes.emplace_back("--no-thread-local has no effect: each thread's values are always kept");
-     }},
-    {0, "dwarf-max-size", "SIZE", nullptr,
-     [](Options& o, Text) {
-       o.notes.emplace_back("--dwarf-max-size has no effect: only the sampled functions are read");
-     }},
-    // For Sonde's other commands.
-    {0, "cached", nullptr, nullptr, [](Options& o, Text) { o.action = Action::cached; }},
-    {0, "structures-only", nullptr, nullptr, [](Options& o, Text) { o.action = Action::structures_only; }},
-};
-
-std::vector<std::string> names_of(const Option& row) {
-  return *row.names == 0 ? std::vector<std::string>() : split(row.names, ' ');
+std::vector<Option> table(Options& options, Chosen& chosen) {
+  Settings& settings = options.settings;
+  return {
+      {"-o --db --output", "DIR", "the database (default: the input's name, ending in -database)",
+       [&](Text path) { set_output(settings, path); }},
+      {"--force", "", "replace the database if it exists", set_to(settings.force)},
+      {"-O", "DIR", "-o DIR with --force",
+       [&](Text path) {
+         set_output(settings, path);
+         settings.force = true;
+       }},
+      {"--unique", "", "if the database exists, add a random suffix to its name", set_to(settings.unique),
+       [&](Text) { return settings.force ? "--force replaces the database" : ""; }},
+      {"-n --name --title", "TEXT", "the database's title (default: the program's name)",
+       store_in(settings.title)},
+      {"--all-runs", "", "merge all runs in a directory (default: the newest)", set_to(settings.all_runs)},
+      {"--only-exe", "NAME", "keep only the processes of this program; repeatable",
+       [&](Text name) { settings.only_programs.push_back(fs::path(name).filename()); }},
+      {"-S --structure", "FILE", "take a binary's structure from this .hpcstruct file; repeatable",
+       [&](Text file) { add_structure_file(settings, file); }},
+      {"-R --replace-path --replace-prefix", "OLD=NEW",
+       "binaries and sources under OLD are now under NEW; repeatable",
+       [&](Text text) { settings.replacements.push_back(structure::parse_replacement(text)); }},
+      {"-I --include", "DIR", "also look for sources here, or with DIR/+ anywhere below; repeatable",
+       [&](Text directory) { add_source_directory(settings, directory); },
+       [&](Text) { return settings.foreign ? "--foreign uses no source of this machine" : ""; }},
+      {"--foreign", "", "the measurements are another machine's: use no binary or source of this one",
+       set_to(settings.foreign)},
+      {"--ignore-structs", "", "ignore the measurements' structs/", set_to(settings.ignore_structs)},
+      {"-M --metric", "WHICH", "statistics for hpcviewer: sum (default), normal, extrema or stats",
+       [&](Text list) { choose_statistics(settings, list); },
+       [](Text list) {
+         return list == "none" ? "the sums are always kept, since every reader needs them" : "";
+       }},
+      {"--metric-db", "yes|no", "also write the legacy experiment.xml and .metric-db files",
+       [&](Text choice) { settings.legacy = choice == "yes"; }},
+      {"--no-traces", "", "write no trace.db", set_to(settings.traces, false)},
+      {"--no-source", "", "copy no source files", set_to(settings.sources, false)},
+      {"-j --jobs", "N", "threads (default: all the cores allowed)",
+       [&](Text count) { settings.threads = parse_thread_count(count); }},
+      {"--memory", "SIZE", "the budget for values, in each process (default: 256M)",
+       [&](Text size) { settings.memory = parse_memory(size); }},
+      {"--cache", "DIR", "cache structure here (default: $XDG_CACHE_HOME/sonde/structure)",
+       [&](Text directory) {
+         settings.structure_cache = directory;
+         chosen.cache = true;
+       },
+       [&](Text) { return settings.structure_cache.empty() ? "--nocache follows it" : ""; }},
+      {"--nocache", "", "use no cache of structure", [&](Text) { settings.structure_cache.clear(); },
+       [&](Text) { return settings.structure_cache.empty() ? "" : "--cache follows it"; }},
+      {"-Q --dry-run", "", "read everything, and write nothing", set_to(settings.dry_run)},
+      {"-v --verbose", "", "show every warning, and the time of each step",
+       [&](Text) { settings.verbosity = 1; }},
+      {"-q --quiet", "", "show errors only", [&](Text) { settings.verbosity = -1; }},
+      // hpcprof's other options.
+      {"-f --format", "FORMAT", "",
+       [](Text format) {
+         if (format != "metadb")
+           throw Error("the only format is metadb, not '" + format +
+                       "'; --metric-db yes adds the legacy one");
+       }},
+      idle_option("--no-thread-local", "", "each thread's values are always kept"),
+      idle_option("--dwarf-max-size", "SIZE", "only the sampled functions are read"),
+      // For Sonde's other commands.
+      {"--as-hpcprof", "", "", [&](Text) { chosen.as_hpcprof = settings.unique = true; }},
+      {"--cached", "", "", [&](Text) { options.action = Action::cached; }},
+      {"--structures-only", "", "", [&](Text) { options.action = Action::structures_only; }},
+  };
 }
-
-// The table as getopt_long wants it.
-class Parser {
- public:
-  Parser() {
-    for (const Option& row : table) {
-      if (row.letter != 0) letters_ += std::string(1, row.letter) + (row.value != nullptr ? ":" : "");
-      for (const std::string& name : names_of(row)) {
-        names_.push_back(name);
-        rows_.push_back(&row);
-      }
-    }
-    for (std::size_t index = 0; index < names_.size(); ++index) {
-      const int argument = rows_[index]->value != nullptr ? required_argument : no_argument;
-      long_options_.push_back(
-          {names_[index].c_str(), argument, nullptr, first_long + static_cast<int>(index)});
-    }
-    long_options_.push_back({});
-  }
-
-  void parse(int count, char** arguments, Options& options) const {
-    optind = 0;
-    for (int code = 0;
-         (code = getopt_long(count, arguments, letters_.c_str(), long_options_.data(), nullptr)) != -1;) {
-      if (code == ':')
-        throw Error(std::string(arguments[optind - 1]) + " needs a value; `sonde prof --help` says which");
-      if (code == '?' && optopt >= first_long)
-        throw Error("--" + names_[optopt - first_long] + " takes no value");
-      if (code == '?')
-        refuse(optopt != 0 ? fmt::format("-{}", static_cast<char>(optopt)) : arguments[optind - 1]);
-      if (code == positional) {
-        options.inputs.emplace_back(optarg);
-      } else {
-        row_for(code).apply(options, optarg != nullptr ? optarg : "");
-      }
-    }
-    options.inputs.insert(options.inputs.end(), arguments + optind, arguments + count);
-  }
-
- private:
-  static constexpr int positional = 1;
-  static constexpr int first_long = 256;
-
-  const Option& row_for(int code) const {
-    if (code >= first_long) return *rows_[code - first_long];
-    return *std::find_if(std::begin(table), std::end(table),
-                         [&](const Option& row) { return row.letter == code; });
-  }
-
-  [[noreturn]] void refuse(const std::string& word) const {
-    const auto guess =
-        word.starts_with("--") ? nearest(word.substr(2, word.find('=') - 2), names_) : std::nullopt;
-    throw Error("unknown option '" + word + "'; " +
-                (guess ? "did you mean '--" + *guess + "'?" : "`sonde prof --help` lists them"));
-  }
-
-  std::string letters_ = "-:";  // keep the order of the arguments, and leave the messages to us
-  std::vector<std::string> names_;
-  std::vector<const Option*> rows_;
-  std::vector<option> long_options_;
-};
 
 }  // namespace
 
@@ -238,29 +146,24 @@ Options parse_options(int count, char** arguments) {
   Options options;
   options.settings.threads = 0;
   options.settings.structure_cache = cache_directory("structure");
-  Parser().parse(count, arguments, options);
-  if (options.action == Action::help || options.action == Action::version) return options;
+  Chosen chosen;
+  const Syntax syntax{
+      .usage = "sonde prof MEASUREMENTS... [OPTIONS]",
+      .purpose =
+          "Builds a database in HPCToolkit's format from the measurements of `sonde run` or of "
+          "hpcrun. Under mpirun or srun, the ranks share the work.",
+      .examples = "sonde prof measurements -o db && sonde report db",
+      .options = table(options, chosen)};
+  const CommandLine line = read_command_line(syntax, Command(arguments + 1, arguments + count));
+  if (line.is_question) return {.action = Action::answer, .answer = line.answer};
+  options.notes = check_effects(line, chosen.as_hpcprof);
+  std::error_code ignored;
+  if (chosen.cache) fs::create_directories(options.settings.structure_cache, ignored);
+  options.inputs.assign(line.operands.begin(), line.operands.end());
   if (options.inputs.empty())
     throw Error("name the measurements, as in: sonde prof MEASUREMENTS -o DATABASE");
   if (options.action != Action::build && options.inputs.size() > 1) throw Error("name one input only");
   return options;
-}
-
-std::string help_text() {
-  std::string text =
-      "Usage: sonde prof MEASUREMENTS... [options]\n\n"
-      "Builds a database in HPCToolkit's format from the measurements of `sonde run` or of hpcrun.\n"
-      "Under mpirun or srun, the ranks share the work.\n\n";
-  for (const Option& row : table) {
-    if (row.help == nullptr) continue;
-    const std::vector<std::string> names = names_of(row);
-    std::string usage =
-        row.letter != 0 ? fmt::format("-{}{}", row.letter, names.empty() ? "" : ", ") : "    ";
-    if (!names.empty()) usage += "--" + names.front();
-    if (row.value != nullptr) usage += fmt::format(" {}", row.value);
-    text += fmt::format("  {:<30}{}\n", usage, row.help);
-  }
-  return text + "\nExample: sonde prof measurements -o db && sonde report db\n";
 }
 
 }  // namespace sonde::prof

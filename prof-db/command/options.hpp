@@ -9,10 +9,11 @@
 
 namespace sonde::prof {
 
-enum class Action { build, cached, structures_only, help, version };
+enum class Action { build, cached, structures_only, answer };
 
 struct Options {
   Action action = Action::build;
+  std::string answer;  // to --help, or the like
   std::vector<std::filesystem::path> inputs;
   Settings settings;               // with no threads, unless -j was given
   std::vector<std::string> notes;  // on options that mean nothing here
@@ -20,7 +21,5 @@ struct Options {
 
 // Throws Error.
 Options parse_options(int count, char** arguments);
-
-std::string help_text();
 
 }  // namespace sonde::prof

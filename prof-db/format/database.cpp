@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "common/error.hpp"
+#include "prof-db/format/parts.hpp"
+#include "prof-db/format/run_tables.hpp"
 
 namespace sonde::database {
 
@@ -47,6 +49,22 @@ std::optional<Enum> named(std::span<const std::string_view> names, std::string_v
   return found == names.end() ? std::nullopt : std::optional(id_at<Enum>(found - names.begin()));
 }
 
+// Without fingerprints, this much can be told cheaply: both files hold each thread's totals.
+void check_values_agree(const Database& database) {
+  for (const Metric& metric : database.metrics()) {
+    const auto instance = metric.instance(Scope::execution);
+    if (!instance) continue;
+    const std::vector<ProfileValue> totals = database.values_at(ContextId::root, *instance);
+    if (totals.empty()) continue;
+    const auto& [profile, total] = totals.back();
+    const double other = database.value(profile, ContextId::root, *instance);
+    if (other < total || other > total)
+      throw Error(database.directory().string() +
+                  " is damaged: its profile.db and cct.db disagree, as if one were another database's");
+    return;
+  }
+}
+
 }  // namespace
 
 bool is_database(const fs::path& path) {
@@ -80,12 +98,21 @@ Id Database::Referenced<Record, Id>::id_of(const CheckedFile& meta, Pointer poin
 Database::Database(const fs::path& directory) : directory_(directory) {
   const auto map = [&](std::string_view name, bool required) -> Bytes {
     std::error_code error;
-    if (fs::exists(directory / name, error) || error) return mappings_.emplace_back(directory / name).bytes();
+    if (fs::exists(directory / name, error) || error) {
+      const Bytes bytes = mappings_.emplace_back(directory / name).bytes();
+      if (bytes.empty()) CheckedFile(directory / name, bytes).fail("it is empty");
+      return bytes;
+    }
     if (!required) return {};
     throw Error(directory.string() + " is not a whole database: it has no " + std::string(name));
   };
   open({map(layout::meta_file.name, true), map(layout::profile_file.name, true),
         map(layout::cct_file.name, true), map(layout::trace_file.name, false), map(tables_file_name, false)});
+  check_part(tables_, layout::meta_file.name, meta_);
+  check_part(tables_, layout::profile_file.name, profile_file_);
+  check_part(tables_, layout::cct_file.name, cct_);
+  if (trace_file_.size() > 0) check_part(tables_, layout::trace_file.name, trace_file_);
+  if (tables_.table(schema::run::PartRow::table).rows == 0) check_values_agree(*this);
 }
 
 Database::Database(const Files& files) { open(files); }
@@ -124,10 +151,8 @@ void Database::open(const Files& files) {
 }
 
 void Database::read_spellings() {
-  const Table& table = tables_.table("spellings");
-  const Column offsets = table.column("offset"), texts = table.column("text");
-  for (std::size_t row = 0; row < table.rows; ++row)
-    spellings_.emplace_back(offsets.integer(row), texts.text(row));
+  for (const auto& row : rows_in<schema::run::SpellingRow>(tables_))
+    spellings_.emplace_back(row.offset, row.text);
   std::sort(spellings_.begin(), spellings_.end());
 }
 

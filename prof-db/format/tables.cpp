@@ -5,7 +5,9 @@
 #include <limits>
 #include <stdexcept>
 
+#include "common/cursor.hpp"
 #include "common/error.hpp"
+#include "prof-db/format/run_tables.hpp"
 
 namespace sonde::database {
 namespace {
@@ -22,27 +24,13 @@ std::string_view piece_of(std::string_view pool, std::uint64_t cell) {
   return pool.substr(std::min<std::size_t>(cell & 0xffffffff, pool.size()), cell >> 32);
 }
 
-class Cursor {
- public:
-  explicit Cursor(const CheckedFile& file) : file_(file) {}
+std::uint64_t take_word(Cursor& cursor) { return cursor.read<std::uint64_t>(); }
 
-  Records<std::uint64_t> words(std::uint64_t count) {
-    const auto result = file_.records<std::uint64_t>(at_, count);
-    at_ += count * word_size;
-    return result;
-  }
-  std::uint64_t word() { return words(1)[0]; }
-  std::string_view string() {
-    const std::uint64_t length = word();
-    const std::string_view result = file_.text(at_, length);
-    at_ += padded(length);
-    return result;
-  }
-
- private:
-  const CheckedFile& file_;
-  std::uint64_t at_ = magic.size();
-};
+std::string_view take_string(Cursor& cursor) {
+  const std::string_view text = as_text(cursor.take(take_word(cursor)));
+  cursor.take(padded(text.size()) - text.size());
+  return text;
+}
 
 void put_word(std::string& out, std::uint64_t word) {
   out.append(reinterpret_cast<const char*>(&word), sizeof word);
@@ -78,22 +66,24 @@ Column Table::column(std::string_view column_name) const {
 Tables::Tables(const CheckedFile& file) {
   if (file.size() < magic.size() || file.text(0, magic.size()) != magic)
     file.fail("it does not start as it should");
-  Cursor cursor(file);
-  if (const std::uint64_t found = cursor.word(); found != version) {
+  Cursor cursor(file.slice(magic.size(), file.size() - magic.size()), file.name(), 0,
+                " is damaged: it points past its own end; build the database again");
+  if (const std::uint64_t found = take_word(cursor); found != version) {
     throw Error(file.name() + " has format " + std::to_string(found) + ", and this Sonde reads format " +
                 std::to_string(version) + "; use a newer Sonde");
   }
-  for (std::uint64_t tables = cursor.word(); tables > 0; --tables) {
+  for (std::uint64_t tables = take_word(cursor); tables > 0; --tables) {
     Table& table = tables_.emplace_back();
-    table.name = cursor.string();
-    table.rows = cursor.word();
-    for (std::uint64_t columns = cursor.word(); columns > 0; --columns) {
-      const std::string_view name = cursor.string();
-      const std::uint64_t type = cursor.word();
-      const auto cells = cursor.words(table.rows);
+    table.name = take_string(cursor);
+    table.rows = take_word(cursor);
+    for (std::uint64_t columns = take_word(cursor); columns > 0; --columns) {
+      const std::string_view name = take_string(cursor);
+      const std::uint64_t type = take_word(cursor);
+      const Records<std::uint64_t> cells(cursor.take_array(table.rows, word_size).data(), table.rows,
+                                         word_size);
       const bool known = type <= static_cast<std::uint64_t>(ColumnType::text);
       table.columns.emplace_back(name, known ? static_cast<ColumnType>(type) : ColumnType::absent, cells,
-                                 cursor.string());
+                                 take_string(cursor));
     }
     if (table.columns.empty()) table.rows = 0;
   }
@@ -107,10 +97,8 @@ const Table& Tables::table(std::string_view name) const {
 }
 
 std::string_view Tables::run(std::string_view key) const {
-  const Table& facts = table("run");
-  const Column keys = facts.column("key");
-  for (std::size_t row = 0; row < facts.rows; ++row) {
-    if (keys.text(row) == key) return facts.column("value").text(row);
+  for (const auto& fact : rows_in<schema::run::FactRow>(*this)) {
+    if (fact.key == key) return fact.value;
   }
   return {};
 }

@@ -7,8 +7,8 @@
 #include <unordered_map>
 
 #include "common/id.hpp"
+#include "common/interner.hpp"
 #include "prof-db/input/big_endian.hpp"
-#include "prof-db/support/interner.hpp"
 #include "prof-db/support/records.hpp"
 
 namespace sonde::prof {
@@ -26,8 +26,9 @@ constexpr std::size_t section_alignment = 1024;
 constexpr std::size_t node_size = 19;
 
 enum class Part { header, load_map, tree, metrics, id_names, values };
-constexpr std::array<std::string_view, 6> part_names{"header",       "load map",      "call tree",
-                                                     "metric table", "id dictionary", "table of values"};
+constexpr std::array<std::string_view, 6> part_names{"its header",        "its load map",
+                                                     "its call tree",     "its metric table",
+                                                     "its id dictionary", "its table of values"};
 
 // Finds the sections by the footer. A file that has lost its footer is still read: each section starts on the
 // first boundary after the one before it.
@@ -43,7 +44,7 @@ class Sections {
                   ", and Sonde reads format 04.00");
     }
     if (file.size() < footer_size || !text.ends_with("HPCRUNsm")) return;
-    BigEndianReader footer(file.last(footer_size), "footer");
+    BigEndianReader footer(file.last(footer_size), "its footer");
     for (std::uint64_t& start : starts_) {
       start = footer.u64();
       footer.u64();
@@ -81,9 +82,9 @@ std::string saved_copy(const fs::path& module, const fs::path& directory) {
   return directory / folder / module.filename();
 }
 
-class Parser {
+class HpcrunParser {
  public:
-  Parser(Bytes file, const fs::path& directory) : sections_(file), directory_(directory) {}
+  HpcrunParser(Bytes file, const fs::path& directory) : sections_(file), directory_(directory) {}
 
   Survey survey() {
     read_header(sections_.open(Part::header));
@@ -123,8 +124,8 @@ class Parser {
   void read_header(BigEndianReader& in) {
     in.take(profile_magic.size() + profile_version.size());
     for (std::uint32_t count = in.u32(); count > 0; --count) {
-      const std::string key = in.string();
-      const std::string value = in.string();
+      const std::string key = in.counted_string();
+      const std::string value = in.counted_string();
       if (key == "program-name") result_.process.program = value;
     }
   }
@@ -136,14 +137,14 @@ class Parser {
     BigEndianReader& in = sections_.open(Part::id_names);
     for (std::uint16_t count = in.u16(); count > 0; --count) {
       in.u16();
-      in.string();
+      in.counted_string();
     }
   }
 
   void read_load_map(BigEndianReader& in) {
     for (std::uint32_t count = in.u32(); count > 0; --count) {
       modules_[in.u16()] = static_cast<std::uint32_t>(result_.modules.size());
-      const std::string path = in.string();
+      const std::string path = in.counted_string();
       result_.modules.push_back({.path = path, .copy = saved_copy(path, directory_)});
       in.u64();
     }
@@ -180,14 +181,14 @@ class Parser {
   }
 
   void read_tree(BigEndianReader& section) {
-    BigEndianReader in(section.take_array(section.u64(), node_size), "call tree");
+    BigEndianReader in(section.take_array(section.u64(), node_size), "its call tree");
     frames_.reserve(in.remaining() / node_size);
     while (in.remaining() > 0) {
       const std::uint32_t id = in.u32();
       const std::uint32_t parent_id = in.u32();
       const std::uint16_t module_id = in.u16();
       const std::uint64_t address = in.u64();
-      const bool unwound = (in.u8() & 1) != 0;
+      const bool unwound = (in.byte() & 1) != 0;
 
       const auto known_parent = frame_of(parent_id);
       if (parent_id != 0 && !known_parent) note("a node of its call tree has no parent");
@@ -216,21 +217,24 @@ class Parser {
     std::vector<std::string> names;
     std::vector<std::string> formulas;
     for (std::uint32_t position = 0; position < count; ++position) {
-      Metric metric{.name = in.string(), .position = position, .description = in.string()};
+      Metric metric{.name = in.counted_string(), .position = position, .description = in.counted_string()};
       if (metric.name.size() > 1000) throw Error("a metric's name is longer than 1,000 bytes");
       const Bytes flags = in.take(16);
       const auto flag = [&](std::size_t index) { return std::to_integer<unsigned>(flags[index]); };
       if (flag(6) <= index_of(Visibility::never)) metric.visibility = id_at<Visibility>(flag(6));
       metric.show_percent = flag(7) != 0;
       stored_.push_back({flag(2) == 2, flag(3) != 0, static_cast<double>(in.u64())});
-      formulas.push_back(in.string());
-      metric.format = in.string();
+      formulas.push_back(in.counted_string());
+      metric.format = in.counted_string();
       in.u16();
       metric.multiplexed = in.u16() != 0;
       in.f64();
       metric.samples = in.u64();
-      metric.sampled =
-          metric.samples > 0 || metric.name == "CPUTIME (sec)" || metric.name == "REALTIME (sec)";
+      const bool is_clock = metric.name.starts_with("CPUTIME (") || metric.name.starts_with("REALTIME (");
+      metric.sampled = metric.samples > 0 || is_clock;
+      if (is_clock) metric.unit = schema::Unit::seconds;
+      // hpcviewer starts sorted by the first column.
+      if (!is_clock) metric.position += measurement::max_metrics;
       names.push_back(metric.name);
       result_.metrics.push_back(std::move(metric));
     }
@@ -262,7 +266,7 @@ class Parser {
     constexpr std::size_t value_size = 10;
     const std::uint64_t value_count = in.u64();
     const std::uint32_t node_count = in.u32();
-    BigEndianReader values(in.take_array(value_count, value_size), "table of values");
+    BigEndianReader values(in.take_array(value_count, value_size), "its table of values");
     std::uint32_t node_id = in.u32();
     std::uint64_t begin = in.u64();
     values.take_array(begin, value_size);
@@ -296,7 +300,7 @@ class Parser {
     constexpr std::uint64_t traces_calls = 4;
     if (!as_text(trace).starts_with(trace_magic) || trace.size() < trace_magic.size() + 8)
       return note("its trace is not of format 01.01, and is left out");
-    BigEndianReader in(trace.subspan(trace_magic.size()), "trace");
+    BigEndianReader in(trace.subspan(trace_magic.size()), "its trace");
     const std::uint64_t flags = in.u64();
     if ((flags & has_extra_word) != 0) return;
     if ((flags & traces_calls) != 0) profile_.trace_end = ChainEnd::first;
@@ -324,9 +328,13 @@ class Parser {
 }  // namespace
 
 Measurement parse_hpcrun(Bytes profile, Bytes trace, const fs::path& directory) {
-  return Parser(profile, directory).parse(trace);
+  return HpcrunParser(profile, directory).parse(trace);
 }
 
-Survey survey_hpcrun(Bytes profile) { return Parser(profile, {}).survey(); }
+Survey survey_hpcrun(Bytes profile) {
+  Survey survey = HpcrunParser(profile, {}).survey();
+  survey.identity = stable_hash(as_text(profile));  // Hosts and pids repeat, as in containers.
+  return survey;
+}
 
 }  // namespace sonde::prof

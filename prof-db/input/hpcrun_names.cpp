@@ -104,11 +104,11 @@ ModuleStructure parse_logical_names(Bytes file, std::span<const std::uint64_t> a
   if (!as_text(file).starts_with(magic)) throw Error("it is not a table of hpcrun's logical frames");
   ModuleStructure result;
   std::map<std::uint32_t, ScopeId> scopes;
-  for (BigEndianReader in(file.subspan(magic.size()), "table of names"); in.remaining() > 0;) {
+  for (BigEndianReader in(file.subspan(magic.size()), "its table of names"); in.remaining() > 0;) {
     scopes.emplace(in.u32(), id_at<ScopeId>(result.scopes.size()));
-    std::string name = in.string();
-    if (in.u8() == 1) name = structure::parse_symbol(name).shown();
-    result.files.push_back(in.string());
+    std::string name = in.counted_string();
+    if (in.byte() == 1) name = structure::parse_symbol(name).shown();
+    result.files.push_back(in.counted_string());
     result.scopes.push_back({.name = name, .source = {id_at<FileId>(result.files.size() - 1), in.u32()}});
   }
   for (const std::uint64_t address : addresses) {

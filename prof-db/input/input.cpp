@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "common/id.hpp"
+#include "common/schema/openmp.hpp"
+#include "common/schema/placeholders.hpp"
 #include "prof-db/support/file_queries.hpp"
 
 namespace sonde::prof {
@@ -13,27 +15,18 @@ namespace {
 
 struct PlaceholderName {
   char code[9];
-  const char* name;
+  std::string_view name;
 };
 
-constexpr PlaceholderName placeholder_names[] = {
-    {"DeepStck", "<outer frames omitted>"},
-    {"Unsample", "<not sampled>"},
+// Those that only hpcrun writes.
+constexpr PlaceholderName hpcrun_placeholders[] = {
     {"*Unnorm ", ""},
-    {"GPUKernl", "<gpu kernel>"},
-    {"GPUTrace", "<gpu kernel>"},
-    {"GPU Sync", "<gpu sync>"},
-    {"GPUCp?2?", "<gpu copy>"},
-    {"GPUCpH2D", "<gpu copyin>"},
-    {"GPUCpD2H", "<gpu copyout>"},
-    {"GPUAlloc", "<gpu alloc>"},
-    {"GPUDelte", "<gpu delete>"},
-    {"GPUMemst", "<gpu memset>"},
-    {"OMP Idle", "<omp idle>"},
-    {"OMPOvrHd", "<omp overhead>"},
+    {"GPUTrace", name_of(schema::Placeholder::gpu_kernel)},
+    {"OMP Idle", schema::openmp::idle_frame},
+    {"OMPOvrHd", schema::openmp::overhead_frame},
     {"OMP Work", "<omp work>"},
     {"OMPBarrW", "<omp barrier wait>"},
-    {"OMPTaskW", "<omp task wait>"},
+    {"OMPTaskW", schema::openmp::task_wait_frame},
     {"OMPMtexW", "<omp mutex wait>"},
     {"OMPETask", "<omp expl task>"},
     {"OMPITask", "<omp impl task>"},
@@ -63,8 +56,10 @@ Label line_label(const std::string& file, std::uint32_t line) {
 }
 
 Label placeholder_label(std::uint64_t code) {
-  for (const PlaceholderName& known : placeholder_names) {
-    if (measurement::placeholder_code(known.code) == code) return {.name = known.name};
+  if (const std::string_view name = name_of(schema::Placeholder{code}); !name.empty())
+    return {.name = std::string(name)};
+  for (const PlaceholderName& known : hpcrun_placeholders) {
+    if (measurement::placeholder_code(known.code) == code) return {.name = std::string(known.name)};
   }
   std::string letters;
   for (int shift = 56; shift >= 0; shift -= 8) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <tuple>
@@ -73,6 +74,8 @@ struct Metric {
   bool sampled = false;
   bool multiplexed = false;
   std::uint64_t samples = 0;
+  schema::Role role = schema::Role::unstated;
+  schema::Unit unit = schema::Unit::count;  // if the role is stated
   // A metric with a formula has no values.
   Formula formula;
   std::string format;
@@ -80,7 +83,8 @@ struct Metric {
 
   static auto fields(auto& self) {
     return std::tie(self.position, self.name, self.description, self.event, self.visibility, self.sampled,
-                    self.multiplexed, self.samples, self.formula, self.format, self.show_percent);
+                    self.multiplexed, self.samples, self.role, self.unit, self.formula, self.format,
+                    self.show_percent);
   }
 };
 
@@ -155,6 +159,13 @@ struct ProfileFacts {
   }
 };
 
+// A profile's lane of timeline.db. The paths are frames, and only a process's first profile has readings.
+struct TimelineLane {
+  measurement::Timeline timeline;
+  schema::timeline::MemoryLimit memory_limit;
+  std::vector<schema::timeline::Reading> readings;
+};
+
 struct Profile {
   ProfileFacts facts;
   // Frame 0 is the root, its children are entries, and a parent precedes its children.
@@ -162,6 +173,7 @@ struct Profile {
   std::vector<Value> values;
   std::vector<TracePoint> trace;  // in order of time
   ChainEnd trace_end = ChainEnd::last;
+  TimelineLane lane;
 };
 
 // A row of sonde.db's `processes`, which only Sonde's own measurements can fill.
@@ -169,19 +181,21 @@ struct ProcessFacts {
   bool known = false;
   bool is_child = false;
   bool skipped = false;
+  bool exits_unseen = false;
   std::uint32_t rank = 0;
   std::uint32_t rank_count = 0;
   std::uint32_t pid = 0;
   std::uint32_t image = 0;
   std::uint64_t start_ns = 0;
   measurement::ProcessStatus status;
+  std::uint64_t unmeasured_children_ns = 0;
   std::string run, host, program, command, binding, unwinder;
   std::vector<std::string> notes;
 
   static auto fields(auto& self) {
     return std::tie(self.known, self.is_child, self.skipped, self.rank, self.rank_count, self.pid, self.image,
                     self.start_ns, self.status, self.run, self.host, self.program, self.command, self.binding,
-                    self.unwinder, self.notes);
+                    self.unwinder, self.notes, self.exits_unseen, self.unmeasured_children_ns);
   }
 };
 
@@ -192,7 +206,18 @@ struct Measurement {
   std::vector<Label> labels;
   std::vector<Metric> metrics;
   std::vector<Profile> profiles;
-  std::string damage;  // what was wrong with the file; the rest is its valid part
+  std::optional<measurement::MpiRecord> mpi;  // its nodes are frames
+  std::string damage;                         // what was wrong with the file; the rest is its valid part
+};
+
+// A process image's place among those that one `sonde run` led to.
+struct Lineage {
+  std::uint64_t host = 0;        // a hash
+  std::uint32_t launch_pid = 0;  // 0 if unknown
+  std::uint32_t pid = 0;
+  std::uint64_t image = 0;
+  std::uint64_t cpu_ns = 0;
+  std::uint64_t children_cpu_ns = 0;
 };
 
 // What a quick look at a file tells: enough to choose the files and to put them in order.
@@ -202,9 +227,21 @@ struct Survey {
   std::uint32_t rank = 0;
   std::array<std::uint64_t, 3> order{};  // within the rank
   std::string program;
+  // Only Sonde's own measurements tell these.
+  std::string launches;  // see measurement::Process
+  std::string launcher;  // the name of the process, if it is a launcher or one of its daemons
+  std::uint32_t rank_count = 0;
+  std::uint64_t end_ns = 0;
+  std::uint64_t cpu_ns = 0;
+  bool is_child = false;
+  Lineage lineage;
+
+  std::uint64_t identity = 0;  // the same for copies of one measurement; 0 if that cannot be told
 
   static auto fields(auto& self) {
-    return std::tie(self.run, self.start_ns, self.rank, self.order, self.program);
+    return std::tie(self.run, self.start_ns, self.rank, self.order, self.program, self.launches,
+                    self.launcher, self.rank_count, self.end_ns, self.cpu_ns, self.is_child, self.lineage,
+                    self.identity);
   }
 };
 
@@ -224,6 +261,8 @@ class Input {
   virtual std::uint64_t stamp(const std::filesystem::path& file) const;
   // For a tool that does not identify binaries: a time since 1970 by which it had measured them, or 0.
   virtual std::uint64_t measured_ns() const { return 0; }
+  // What the input as a whole cannot tell, or lacks, as a warning for every report.
+  virtual std::string caveat() const { return {}; }
   // Where the input keeps its own copy of a source file, if it keeps any.
   virtual std::filesystem::path saved_source(const std::string& /*file*/) const { return {}; }
 
@@ -241,6 +280,8 @@ auto parse_file(const std::filesystem::path& file, Parse parse) {
     return parse(mapped.bytes());
   } catch (const Error& error) {
     throw Error("cannot use " + file.string() + ": " + error.what());
+  } catch (const std::bad_alloc&) {
+    throw Error("cannot use " + file.string() + ": there is not enough memory to read it");
   }
 }
 

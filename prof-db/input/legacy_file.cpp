@@ -1,21 +1,36 @@
 #include "prof-db/input/legacy_file.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <optional>
 #include <pugixml.hpp>
+#include <set>
 #include <unordered_map>
 
-#include "prof-db/input/big_endian.hpp"
-#include "prof-db/support/interner.hpp"
+#include "common/input_limits.hpp"
+#include "common/interner.hpp"
+#include "common/text.hpp"
 
 namespace sonde::prof {
 namespace {
+
+constexpr std::size_t most_columns = 1 << 16;
 
 bool remove_suffix(std::string& text, std::string_view suffix) {
   if (!text.ends_with(suffix)) return false;
   text.resize(text.size() - suffix.size());
   return true;
+}
+
+// From NAME.[RANK,THREAD] or NAME.[RANK].
+std::optional<LegacyThread> remove_thread(std::string& name) {
+  const std::size_t start = name.rfind(".[");
+  if (start == std::string::npos || !name.ends_with(']')) return std::nullopt;
+  const std::vector<std::string> words = split(name.substr(start + 2, name.size() - start - 3), ',');
+  const auto rank = parse_unsigned(words.front());
+  const auto number = words.size() > 1 ? parse_unsigned(words[1]) : 0;
+  if (!rank || !number) return std::nullopt;
+  name.resize(start);
+  return LegacyThread{static_cast<std::uint32_t>(*rank), static_cast<std::uint32_t>(*number)};
 }
 
 std::optional<EntryType> entry_named(std::string_view name) {
@@ -58,8 +73,8 @@ class LegacyExperiment::Parser {
     const pugi::xml_node data = section.child("SecCallPathProfileData");
     if (!data) throw Error("it holds no call path profile");
     result_.title_ = experiment.child("Header").attribute("n").value();
-    result_.columns_ = inclusive_columns(header.child("MetricDBTable"));
-    result_.sum_columns_ = inclusive_columns(header.child("MetricTable"));
+    result_.file_columns_ = columns_of(header.child("MetricDBTable"));
+    result_.xml_columns_ = columns_of(header.child("MetricTable"));
     if (const double ticks = header.child("TraceDBTable").first_child().attribute("u").as_double();
         ticks >= 1)
       result_.ticks_per_second_ = ticks;
@@ -89,15 +104,21 @@ class LegacyExperiment::Parser {
     bool is_entry = false;
   };
 
-  // Exclusive values follow from these. Statistics other than the sum do not add up, and are left out.
-  static std::vector<Column> inclusive_columns(pugi::xml_node table) {
+  // Exclusive columns follow from the others. Statistics other than the sum do not add up, and are left out.
+  static std::vector<Column> columns_of(pugi::xml_node table) {
     std::vector<Column> columns;
+    std::set<std::uint32_t> ids;
+    std::set<std::string> names;
+    std::set<std::pair<std::string, std::optional<LegacyThread>>> series;
     for (const pugi::xml_node metric : table.children()) {
       Column column{metric.attribute("n").value(),
                     metric.attribute("db-id").as_uint(metric.attribute("i").as_uint())};
       if (std::string_view(metric.attribute("t").value()) == "exclusive" || column.name.ends_with("(E)"))
         continue;
-      if (!remove_suffix(column.name, " (I)")) remove_suffix(column.name, " (inc)");
+      column.is_inclusive = remove_suffix(column.name, " (I)") || remove_suffix(column.name, " (inc)") ||
+                            std::string_view(metric.attribute("t").value()) == "inclusive" ||
+                            std::string_view(metric.attribute("v").value()) != "raw";
+      column.thread = remove_thread(column.name);
       constexpr std::array statistics{":Mean", ":StdDev", ":CfVar",  ":Min",
                                       ":Max",  ":%",      ":accum2", ":num-src"};
       if (std::any_of(statistics.begin(), statistics.end(),
@@ -108,11 +129,11 @@ class LegacyExperiment::Parser {
         column.name += " (sec)";
         column.scale = 1e-6;
       }
-      const auto same = [&](const Column& other) {
-        return other.id == column.id || other.name == column.name;
-      };
-      if (std::none_of(columns.begin(), columns.end(), same)) columns.push_back(column);
-      if (columns.size() > measurement::max_metrics) throw Error("it has more than 1,024 metrics");
+      if (!ids.insert(column.id).second || !series.emplace(column.name, column.thread).second) continue;
+      columns.push_back(column);
+      names.insert(column.name);
+      if (names.size() > measurement::max_metrics) throw Error("it has more than 1,024 metrics");
+      if (columns.size() > most_columns) throw Error("it has more than 65,536 columns");
     }
     return columns;
   }
@@ -157,13 +178,15 @@ class LegacyExperiment::Parser {
   std::optional<Scope> enter(pugi::xml_node element, Scope scope) {
     const std::string_view tag = element.name();
     if (tag == "M")
-      result_.sums_[element.attribute("n").as_uint()].push_back(
+      result_.xml_values_[element.attribute("n").as_uint()].push_back(
           {scope.node, element.attribute("v").as_double()});
     if (tag != "PF" && tag != "Pr" && tag != "L" && tag != "C" && tag != "S") return std::nullopt;
     place(tag, element, scope);
-    if (element.attribute("it")) result_.traced_frames_[element.attribute("it").as_uint()] = scope.frame;
-    result_.nodes_.push_back({scope.node, scope.frame, element.attribute("i").as_uint()});
-    scope.node = result_.nodes_.size() - 1;
+    const auto node = static_cast<std::uint32_t>(result_.nodes_.size());
+    if (element.attribute("it")) result_.traced_nodes_[element.attribute("it").as_uint()] = node;
+    result_.nodes_.push_back({scope.node, scope.frame, element.attribute("i").as_uint(),
+                              tag == "PF" ? node : result_.nodes_[scope.node].procedure});
+    scope.node = node;
     scope.next = element.first_child();
     return scope;
   }
@@ -175,8 +198,12 @@ class LegacyExperiment::Parser {
 };
 
 LegacyExperiment::LegacyExperiment(Bytes xml) {
+  limit_size(xml, 4096);
+  if (!may_have_root(xml, "HPCToolkitExperiment")) throw Error("it is not HPCToolkit's experiment.xml");
   pugi::xml_document document;
-  if (const pugi::xml_parse_result parsed = document.load_buffer(xml.data(), xml.size()); !parsed)
+  const pugi::xml_parse_result parsed = document.load_buffer(xml.data(), xml.size());
+  if (parsed.status == pugi::status_out_of_memory) throw std::bad_alloc();
+  if (!parsed)
     throw Error("it is not whole XML (" + std::string(parsed.description()) + " at byte " +
                 std::to_string(parsed.offset) + ")");
   const pugi::xml_node experiment = document.child("HPCToolkitExperiment");
@@ -185,88 +212,6 @@ LegacyExperiment::LegacyExperiment(Bytes xml) {
   if (const pugi::xml_attribute version = experiment.attribute("version"); version.as_double() >= 5)
     throw Error("it has format " + std::string(version.value()) + ", and Sonde reads up to 4");
   Parser(*this, xml.size()).parse(experiment);
-}
-
-Measurement LegacyExperiment::without_values(const std::vector<Column>& columns) const {
-  Measurement result{.process = {.program = title_}, .labels = labels_, .profiles = {{.frames = frames_}}};
-  for (const Column& column : columns)
-    result.metrics.push_back(
-        {.name = column.name, .position = static_cast<std::uint32_t>(result.metrics.size())});
-  return result;
-}
-
-// A node's own cost is what its children leave of its inclusive cost, if that is more than rounding can
-// explain.
-void LegacyExperiment::add_values(Profile& profile, std::uint16_t metric,
-                                  const std::vector<double>& inclusive, double precision) const {
-  std::vector<double> own = inclusive;
-  for (std::size_t node = 1; node < nodes_.size(); ++node) own[nodes_[node].parent] -= inclusive[node];
-  for (std::size_t node = 1; node < nodes_.size(); ++node) {
-    if (own[node] > std::abs(inclusive[node]) * precision || !std::isfinite(inclusive[node]))
-      profile.values.push_back({.frame = nodes_[node].frame, .metric = metric, .amount = own[node]});
-  }
-}
-
-Measurement LegacyExperiment::thread(Bytes metric_db, Bytes trace) const {
-  constexpr std::string_view magic = "HPCPROF-metricdb__00.10b";
-  if (!as_text(metric_db).starts_with(magic)) throw Error("it is not a .metric-db file of format 00.10");
-  BigEndianReader header(metric_db.subspan(magic.size()), "header");
-  const std::uint64_t rows = header.u32(), width = header.u32();
-  const Bytes cells = header.take(header.remaining());
-  const std::uint64_t whole_rows = width == 0 ? 0 : std::min(rows, cells.size() / sizeof(double) / width);
-
-  Measurement result = without_values(columns_);
-  if (whole_rows < rows) result.damage = "it is cut short";
-  std::vector<double> inclusive(nodes_.size());
-  for (std::size_t metric = 0; metric < columns_.size(); ++metric) {
-    const Column& column = columns_[metric];
-    if (column.id >= width) {
-      result.damage = "it lacks a metric";
-      continue;
-    }
-    for (std::size_t node = 1; node < nodes_.size(); ++node) {
-      const std::uint64_t row = std::uint64_t{nodes_[node].id} - 1;
-      inclusive[node] =
-          row >= whole_rows
-              ? 0
-              : BigEndianReader(cells.subspan((row * width + column.id) * sizeof(double)), "").f64() *
-                    column.scale;
-    }
-    add_values(result.profiles.front(), metric, inclusive, 1e-12);
-    // Nodes that share a row could otherwise make a small file fill the memory.
-    if (result.profiles.front().values.size() > cells.size() / sizeof(double))
-      throw Error("it does not fit its experiment.xml");
-  }
-  if (!trace.empty()) read_trace(trace, result);
-  return result;
-}
-
-void LegacyExperiment::read_trace(Bytes trace, Measurement& measurement) const {
-  constexpr std::size_t header_size = 32;
-  if (!as_text(trace).starts_with("HPCRUN-trace") || trace.size() < header_size) {
-    measurement.damage = "its trace has an unknown format, and is left out";
-    return;
-  }
-  std::vector<TracePoint>& points = measurement.profiles.front().trace;
-  const auto tick_ns = static_cast<std::uint64_t>(std::max(1.0, std::round(1e9 / ticks_per_second_)));
-  for (BigEndianReader in(trace.subspan(header_size), "trace"); in.remaining() >= sizeof(TracePoint);) {
-    const std::uint64_t time_ns = in.u64() * tick_ns;
-    const auto frame = traced_frames_.find(in.u32());
-    points.push_back({time_ns, frame != traced_frames_.end() ? frame->second : 0});
-  }
-  sort_by_time(points);
-}
-
-Measurement LegacyExperiment::sum() const {
-  Measurement result = without_values(sum_columns_);
-  for (std::size_t metric = 0; metric < sum_columns_.size(); ++metric) {
-    const auto stored = sums_.find(sum_columns_[metric].id);
-    if (stored == sums_.end()) continue;
-    std::vector<double> inclusive(nodes_.size());
-    for (const auto& [node, value] : stored->second) inclusive[node] = value * sum_columns_[metric].scale;
-    add_values(result.profiles.front(), metric, inclusive, 2e-5);  // They have six digits.
-  }
-  return result;
 }
 
 }  // namespace sonde::prof

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/mapped_file.hpp"
+#include "common/cursor.hpp"
 
 namespace sonde::prof {
 
@@ -31,13 +31,8 @@ class Marshal {
   const Object& read_object(unsigned depth);
   void read_content(char tag, Object& object, unsigned depth);
   double read_big_integer();
-  std::string_view take(std::size_t size);
-  template <class T>
-  T take();
-  [[noreturn]] void fail(std::string_view what) const;
 
-  std::string_view file_;
-  std::size_t position_ = 0;
+  Cursor in_;
   std::deque<Object> objects_;
   std::vector<const Object*> numbered_;
   std::vector<const Object*> interned_;  // Python 2 numbers these strings instead

@@ -1,123 +1,213 @@
-// A tree of frames under `root_frame`, each with its inclusive `time`.
+// A tree of frames under `root_frame`, each with its inclusive `time`. It is read as a stream of events,
+// since a parsed document takes twelve times the file's size, and the file may be any other JSON.
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "common/error.hpp"
+#include "common/input_limits.hpp"
+#include "common/interner.hpp"
 #include "prof-db/input/python_profiles.hpp"
-#include "prof-db/support/interner.hpp"
 
 namespace sonde::prof {
 namespace {
 
 using Json = nlohmann::json;
 
-// Windows PowerShell saves a program's output as UTF-16, which the parser takes as wide characters.
-Json parse(Bytes file) {
-  const auto* bytes = reinterpret_cast<const unsigned char*>(file.data());
-  const unsigned mark = file.size() >= 2 ? bytes[0] << 8 | bytes[1] : 0;
-  try {
-    if (mark != 0xfffe && mark != 0xfeff) return Json::parse(bytes, bytes + file.size());
-    const unsigned high = mark == 0xfffe ? 1 : 0;
-    std::u16string letters;
-    for (std::size_t at = 2; at + 1 < file.size(); at += 2) {
-      letters += static_cast<char16_t>(bytes[at + high] << 8 | bytes[at + 1 - high]);
-    }
-    return Json::parse(letters);
-  } catch (const Json::exception& error) {
+constexpr std::size_t most_levels = 1'000'000;
+constexpr std::size_t most_values_before_root = 100'000;  // pyinstrument writes six
+
+Error not_pyinstruments() { return Error("it is JSON with no `root_frame`, so it is not pyinstrument's"); }
+
+// A frame whose end has not been read. Its keys may come in any order.
+struct OpenFrame {
+  std::uint32_t number = 0;
+  std::uint32_t line = 0;
+  std::size_t first_value = 0;
+  std::optional<std::string> function;
+  std::optional<double> seconds;
+  std::string owner, file, short_file;
+  double callees_seconds = 0;
+  std::size_t children = 0;
+
+  Label label() const {
+    const std::string& path = file.empty() ? short_file : file;
+    return {.name = (owner.empty() ? "" : owner + ".") + (function->empty() ? "<unnamed>" : *function),
+            .file = path == "<built-in>" ? "" : path,
+            .line = line};
+  }
+};
+
+class TreeReader {
+ public:
+  TreeReader() { profile_.frames.push_back({.reference = labels_.add(entry_label(EntryType::main_thread))}); }
+
+  // The events of nlohmann's parser.
+  bool null() { return value(nullptr); }
+  bool boolean(bool truth) { return value(truth); }
+  bool number_integer(Json::number_integer_t number) { return value(number); }
+  bool number_unsigned(Json::number_unsigned_t number) { return value(number); }
+  bool number_float(double number, const std::string& /*text*/) { return value(number); }
+  bool string(std::string& text) { return value(std::move(text)); }
+  static bool binary(Json::binary_t& /*bytes*/) { return true; }
+  bool start_object(std::size_t /*size*/) { return open(Json::object()); }
+  bool start_array(std::size_t /*size*/) { return open(Json::array()); }
+  bool end_object() { return close(); }
+  bool end_array() { return close(); }
+
+  bool key(std::string& name) {
+    key_ = name;
+    if (levels_.back() != Level::document || has_root_) return true;
+    if (name == "frame_records")
+      throw Error("it is a saved session; convert it with: pyinstrument --load FILE -r json -o profile.json");
+    if (name == "traceEvents") throw Error("it is a trace for Perfetto or Chrome, with no `root_frame`");
+    return true;
+  }
+
+  static bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                          const Json::exception& error) {
     const std::string_view what = error.what();
     throw Error(fmt::format("it is not valid JSON: {:.200}", what.substr(what.find("] ") + 2)));
   }
-}
 
-// Null stands for a key that is not there.
-const Json& member(const Json& object, const char* key) {
-  static const Json nothing;
-  const auto found = object.find(key);
-  return found != object.end() ? *found : nothing;
-}
-
-std::string text_of(const Json& object, const char* key) {
-  const Json& value = member(object, key);
-  if (!value.is_null() && !value.is_string()) throw Error(fmt::format("a `{}` in it is not a string", key));
-  return value.is_null() ? "" : value.get<std::string>();
-}
-
-double number_of(const Json& object, const char* key) {
-  const Json& value = member(object, key);
-  if (value.is_null()) return 0;
-  if (!value.is_number() || !(value.get<double>() >= 0 && value.get<double>() <= most_seconds)) {
-    throw Error(fmt::format("a `{}` in it is {:.40}, where a number of at least 0 belongs", key,
-                            value.is_primitive() ? value.dump() : value.type_name()));
+  Measurement finish() && {
+    if (!has_root_) throw not_pyinstruments();
+    Measurement result{.labels = std::move(labels_).release(),
+                       .metrics = {{.name = python_clock,
+                                    .description = "Time, as pyinstrument sampled it",
+                                    .sampled = true,
+                                    .samples = samples_}}};
+    result.profiles.push_back(std::move(profile_));
+    return result;
   }
-  return value.get<double>();
-}
 
-double seconds_of(const Json& frame) {
-  for (const char* key : {"function", "time"}) {
-    if (member(frame, key).is_null()) throw Error(fmt::format("a frame in it has no `{}`", key));
+ private:
+  enum class Level : std::uint8_t { document, frame, children, other };
+
+  bool expects_frame() const {
+    return levels_.back() == Level::children || (levels_.back() == Level::document && key_ == "root_frame");
   }
-  return number_of(frame, "time");
-}
 
-Label label_of(const Json& frame) {
-  Label label{.name = text_of(frame, "function"),
-              .file = text_of(frame, "file_path"),
-              .line = static_cast<std::uint32_t>(std::min<double>(number_of(frame, "line_no"), UINT32_MAX))};
-  if (label.name.empty()) label.name = "<unnamed>";
-  if (const std::string owner = text_of(frame, "class_name"); !owner.empty())
-    label.name.insert(0, owner + ".");
-  if (label.file.empty()) label.file = text_of(frame, "file_path_short");
-  if (label.file == "<built-in>") label.file.clear();
-  return label;
-}
-
-void read_tree(const Json& root, Interner<Label>& labels, Profile& profile) {
-  constexpr double rounding = 1e-3;  // of one time, in the coarsest files
-  profile.frames.push_back({.reference = labels.add(entry_label(EntryType::main_thread))});
-  std::vector<std::pair<const Json*, std::uint32_t>> waiting{{&root, 1}};
-  while (!waiting.empty()) {
-    const auto [frame, parent] = waiting.back();
-    waiting.pop_back();
-    const auto number = static_cast<std::uint32_t>(profile.frames.size());
-    double own = seconds_of(*frame);
-    const Label label = label_of(*frame);
-    profile.frames.push_back({.parent = parent, .reference = labels.add(label)});
-    const Json& children = member(*frame, "children");
-    if (!children.is_null() && !children.is_array()) throw Error("a `children` in it is not a list");
-    for (const Json& child : children) {
-      const double seconds = seconds_of(child);
-      if (text_of(child, "function") == "[self]") continue;
-      own -= seconds;
-      waiting.emplace_back(&child, number);
+  bool open(const Json& empty) {
+    if (levels_.size() == most_levels) throw Error("it is nested more than 1,000,000 levels deep");
+    if (empty.is_object() && levels_.empty()) {
+      levels_.push_back(Level::document);
+    } else if (empty.is_object() && expects_frame()) {
+      open_frame();
+    } else if (empty.is_array() && !frames_.empty() && levels_.back() == Level::frame && key_ == "children") {
+      levels_.push_back(Level::children);
+    } else {
+      value(empty);
+      levels_.push_back(Level::other);
     }
-    if (own < -rounding * static_cast<double>(children.size())) {
+    return true;
+  }
+
+  bool close() {
+    if (levels_.back() == Level::frame) close_frame();
+    levels_.pop_back();
+    return true;
+  }
+
+  bool value(const Json& given) {
+    if (levels_.empty() || (!has_root_ && ++values_before_root_ > most_values_before_root))
+      throw not_pyinstruments();
+    if (expects_frame()) {
+      throw Error(given.is_null() && frames_.empty() ? "it has no samples; the program was too short"
+                                                     : "a frame in it has no `function`");
+    }
+    if (given.is_null()) return true;
+    if (levels_.back() == Level::frame) take_member(given, frames_.back());
+    if (levels_.back() == Level::document && key_ == "sample_count")
+      samples_ = static_cast<std::uint64_t>(number_of(given));
+    return true;
+  }
+
+  void take_member(const Json& given, OpenFrame& frame) const {
+    if (key_ == "function") frame.function = text_of(given);
+    if (key_ == "class_name") frame.owner = text_of(given);
+    if (key_ == "file_path") frame.file = text_of(given);
+    if (key_ == "file_path_short") frame.short_file = text_of(given);
+    if (key_ == "time") frame.seconds = number_of(given);
+    if (key_ == "line_no")
+      frame.line = static_cast<std::uint32_t>(std::min<double>(number_of(given), UINT32_MAX));
+    if (key_ == "children") throw Error("a `children` in it is not a list");
+  }
+
+  std::string text_of(const Json& given) const {
+    if (!given.is_string()) throw Error(fmt::format("a `{}` in it is not a string", key_));
+    return given.get<std::string>();
+  }
+
+  double number_of(const Json& given) const {
+    if (!given.is_number() || !(given.get<double>() >= 0 && given.get<double>() <= most_seconds)) {
+      throw Error(fmt::format("a `{}` in it is {:.40}, where a number of at least 0 belongs", key_,
+                              given.is_primitive() ? given.dump() : given.type_name()));
+    }
+    return given.get<double>();
+  }
+
+  void open_frame() {
+    if (frames_.empty() && std::exchange(has_root_, true)) throw Error("it has two `root_frame`s");
+    const std::uint32_t parent = frames_.empty() ? 1 : frames_.back().number;
+    frames_.push_back({.number = static_cast<std::uint32_t>(profile_.frames.size()),
+                       .first_value = profile_.values.size()});
+    profile_.frames.push_back({.parent = parent});
+    levels_.push_back(Level::frame);
+  }
+
+  void close_frame() {
+    constexpr double rounding = 1e-3;  // of one time, in the coarsest files
+    const OpenFrame frame = std::move(frames_.back());
+    frames_.pop_back();
+    if (!frame.function || !frame.seconds)
+      throw Error(fmt::format("a frame in it has no `{}`", frame.function ? "time" : "function"));
+    if (!frames_.empty()) {
+      ++frames_.back().children;
+      if (frame.function == "[self]") {
+        profile_.frames.resize(frame.number);
+        profile_.values.resize(frame.first_value);
+        return;
+      }
+      frames_.back().callees_seconds += *frame.seconds;
+    }
+    const Label label = frame.label();
+    profile_.frames[frame.number].reference = labels_.add(label);
+    const double own = *frame.seconds - frame.callees_seconds;
+    if (own < -rounding * static_cast<double>(frame.children))
       throw Error(fmt::format("the frame {:.80} takes less time than its children", label.name));
-    }
-    if (own > 1e-12) profile.values.push_back({.frame = number, .amount = own});
+    if (own > 1e-12) profile_.values.push_back({.frame = frame.number, .amount = own});
   }
-}
+
+  std::vector<Level> levels_;
+  std::vector<OpenFrame> frames_;
+  std::string key_;
+  bool has_root_ = false;
+  std::size_t values_before_root_ = 0;
+  std::uint64_t samples_ = 0;
+  Interner<Label> labels_;
+  Profile profile_;
+};
 
 }  // namespace
 
+// Windows PowerShell saves a program's output as UTF-16, which the parser takes as wide characters.
 Measurement read_pyinstrument(Bytes file) {
-  const Json document = parse(file);
-  if (document.contains("frame_records")) {
-    throw Error("it is a saved session; convert it with: pyinstrument --load FILE -r json -o profile.json");
+  limit_size(file, 2048);
+  const auto* bytes = reinterpret_cast<const unsigned char*>(file.data());
+  const unsigned mark = file.size() >= 2 ? bytes[0] << 8 | bytes[1] : 0;
+  TreeReader reader;
+  if (mark != 0xfffe && mark != 0xfeff) {
+    Json::sax_parse(bytes, bytes + file.size(), &reader);
+  } else {
+    const unsigned high = mark == 0xfffe ? 1 : 0;
+    std::u16string letters(file.size() / 2 - 1, 0);
+    for (std::size_t at = 2; at + 1 < file.size(); at += 2)
+      letters[at / 2 - 1] = static_cast<char16_t>(bytes[at + high] << 8 | bytes[at + 1 - high]);
+    Json::sax_parse(letters, &reader);
   }
-  if (!document.contains("root_frame"))
-    throw Error("it is JSON with no `root_frame`, so it is not pyinstrument's");
-  if (document["root_frame"].is_null()) throw Error("it has no samples; the program was too short");
-
-  Measurement result{
-      .metrics = {{.name = python_clock,
-                   .description = "Time, as pyinstrument sampled it",
-                   .sampled = true,
-                   .samples = static_cast<std::uint64_t>(number_of(document, "sample_count"))}}};
-  Interner<Label> labels;
-  read_tree(document["root_frame"], labels, result.profiles.emplace_back());
-  result.labels = std::move(labels).release();
-  return result;
+  return std::move(reader).finish();
 }
 
 }  // namespace sonde::prof

@@ -3,6 +3,7 @@
 #include "common/error.hpp"
 #include "prof-db/input/python_profiles.hpp"
 #include "prof-db/input/readers.hpp"
+#include "prof-db/support/file_queries.hpp"
 
 namespace sonde::prof {
 
@@ -14,7 +15,11 @@ class PythonInput : public Input {
  public:
   PythonInput(const fs::path& file, const char* tool, Measurement (*reader)(Bytes)) : Input(file) {
     try {
-      content_ = reader(MappedFile(file).bytes());
+      const MappedFile mapped(file);
+      content_ = reader(mapped.bytes());
+      identity_ = stable_hash(as_text(mapped.bytes()));
+    } catch (const std::bad_alloc&) {
+      throw Error("cannot read " + file.string() + ": there is not enough memory");
     } catch (const Error& error) {
       throw Error("cannot read " + file.string() + " as a profile of " + tool + "'s: " + error.what());
     }
@@ -25,11 +30,15 @@ class PythonInput : public Input {
   }
 
   std::vector<fs::path> files() const override { return {path()}; }
-  Survey survey(const fs::path& /*file*/) const override { return {.program = content_.process.program}; }
+  Survey survey(const fs::path& /*file*/) const override {
+    return {.program = content_.process.program, .identity = identity_};
+  }
   Measurement read(const fs::path& /*file*/, bool /*with_traces*/) const override { return content_; }
+  std::uint64_t measured_ns() const override { return modified_ns(path()); }
 
  private:
   Measurement content_;
+  std::uint64_t identity_ = 0;
 };
 
 // A dictionary that is empty or starts with a tuple. A tag's top bit is a flag.

@@ -1,14 +1,18 @@
 // Sonde's own measurements: one file for each process image.
 #include <algorithm>
-#include <cstring>
+#include <array>
+#include <cstdint>
 #include <map>
 
 #include "common/id.hpp"
+#include "common/interner.hpp"
+#include "common/schema/generated_code.hpp"
+#include "common/schema/time.hpp"
 #include "common/text.hpp"
 #include "hpcrun-like/format/reader.hpp"
+#include "prof-db/input/open_calls.hpp"
 #include "prof-db/input/readers.hpp"
 #include "prof-db/support/file_queries.hpp"
-#include "prof-db/support/interner.hpp"
 #include "structure/perf_map.hpp"
 
 namespace sonde::prof {
@@ -70,6 +74,18 @@ std::vector<TablePart> tables_of(const measurement::Process& process, const meas
   return tables;
 }
 
+// The run's clock is the database's first metric, and so the default one. The rest of wall time comes last,
+// in a fixed order, whichever parts a process happened to meet first.
+std::uint32_t position_of(const measurement::Process& process, std::size_t index) {
+  const measurement::Metric& metric = process.metrics[index];
+  if (metric.time_role == measurement::TimeRole::none) return index + 1;
+  const std::string_view cpu = metric_name(schema::TimePart::cpu);
+  if (metric.name == (metric.event.starts_with("REALTIME") ? schema::wall_time_metric : cpu)) return 0;
+  const std::array order{schema::wall_time_metric, cpu, metric_name(schema::TimePart::ready),
+                         schema::blocked_time_metric};
+  return measurement::max_metrics + 1 + (std::ranges::find(order, metric.name) - order.begin());
+}
+
 class Converter {
  public:
   Converter(const measurement::Process& process, fs::path perf_map)
@@ -97,6 +113,7 @@ class Converter {
     profile.trace.reserve(source.trace.size());
     for (const measurement::TracePoint& point : source.trace)
       profile.trace.push_back({point.time_ns, point.node});
+    profile.lane.timeline = source.timeline;
     return profile;
   }
 
@@ -117,12 +134,12 @@ class Converter {
         return labelled(entry_label(node.reference <= index_of(EntryType::application_thread)
                                         ? id_at<EntryType>(node.reference)
                                         : EntryType::unknown));
-      default: return labelled({.name = name_of_generated_code(node.address)});
+      default: return labelled(label_of_generated_code(node.address));
     }
   }
 
   // Such code has other addresses in every process, so they would only scatter its cost.
-  std::string name_of_generated_code(std::uint64_t address) {
+  Label label_of_generated_code(std::uint64_t address) {
     if (const fs::path map = std::exchange(perf_map_, {}); !map.empty() && file_stamp(map) != 0) {
       try {
         generated_ = structure::read_perf_map(map);
@@ -131,7 +148,9 @@ class Converter {
       }
     }
     const structure::Statement* statement = generated_.find(address);
-    return statement != nullptr ? generated_.scopes[index_of(statement->scope)].name : "<unmapped code>";
+    if (statement == nullptr) return {.name = "<unmapped code>"};
+    return {.name = generated_.scopes[index_of(statement->scope)].name,
+            .module = std::string(schema::generated_code_module)};
   }
 
   const measurement::Process& process_;
@@ -141,6 +160,76 @@ class Converter {
   std::vector<std::uint32_t> named_;
 };
 
+std::string launcher_name(const measurement::Process& process) {
+  constexpr std::string_view programs[] = {"mpirun",
+                                           "mpiexec",
+                                           "orterun",
+                                           "prterun",
+                                           "srun",
+                                           "jsrun",
+                                           "orted",
+                                           "prte",
+                                           "prted",
+                                           "hydra_pmi_proxy",
+                                           "hydra_bstrap_proxy",
+                                           "pmi_proxy",
+                                           "mpispawn"};
+  // Debian adds the MPI's name, as in mpiexec.hydra.
+  std::string name = fs::path(process.program).stem();
+  if (std::ranges::count(programs, name) > 0) return name;
+  const std::vector<std::string>& words = process.command;
+  const bool is_torchrun = (words.size() > 1 && fs::path(words[1]).filename() == "torchrun") ||
+                           (words.size() > 2 && words[1] == "-m" &&
+                            (words[2] == "torch.distributed.run" || words[2] == "torch.distributed.launch"));
+  return is_torchrun && name.starts_with("python") ? "torchrun" : "";
+}
+
+bool has_time_parts(const measurement::Process& process) {
+  return std::ranges::count(process.metrics, measurement::TimeRole::part, &measurement::Metric::time_role) >
+         0;
+}
+
+std::uint64_t cpu_ns(const measurement::Process& process) {
+  return process.status.user_ns + process.status.system_ns;
+}
+
+std::uint64_t samples_of(const measurement::Process& process, std::string_view metric) {
+  const std::size_t index =
+      std::ranges::find(process.metrics, metric, &measurement::Metric::name) - process.metrics.begin();
+  std::uint64_t samples = 0;
+  for (const measurement::Profile& profile : process.profiles)
+    samples += index < profile.samples_by_metric.size() ? profile.samples_by_metric[index] : 0;
+  return samples;
+}
+
+// Whether it is no candidate for a rank's real program. Where waits are sampled too, a sample proves little:
+// a script takes them while it waits for its command, and so may `hostname`.
+bool is_idle(const measurement::Process& process) {
+  constexpr std::uint64_t brief_ns = 20'000'000;
+  if (std::ranges::all_of(process.profiles,
+                          [](const auto& profile) { return profile.counters.samples == 0; }))
+    return true;
+  if (!has_time_parts(process)) return false;
+  const std::uint64_t wall_ns = std::max(process.status.updated_ns, process.start_ns) - process.start_ns;
+  if (cpu_ns(process) < brief_ns && wall_ns < 5 * brief_ns) return true;
+  // Children that were killed with it have not been waited for, and are not in its count of their time.
+  const bool has_children_at_work = process.status.children_cpu_ns > cpu_ns(process) ||
+                                    2 * samples_of(process, metric_name(schema::TimePart::child)) >
+                                        samples_of(process, schema::wall_time_metric);
+  return has_children_at_work && 4 * cpu_ns(process) < wall_ns;
+}
+
+Lineage lineage_of(const measurement::Process& process) {
+  // Children inherit a pause, and what they did then was not meant to be measured.
+  const bool was_mostly_on = 2 * process.status.paused_cpu_ns <= cpu_ns(process);
+  return {.host = stable_hash(process.host),
+          .launch_pid = process.launch_pid,
+          .pid = process.pid,
+          .image = process.image,
+          .cpu_ns = cpu_ns(process),
+          .children_cpu_ns = was_mostly_on ? process.status.children_cpu_ns : 0};
+}
+
 class SondeInput : public Input {
  public:
   using Input::Input;
@@ -149,34 +238,37 @@ class SondeInput : public Input {
 
   Survey survey(const fs::path& file) const override {
     const measurement::Process process = measurement::read_process(file, measurement::Detail::records);
-    const bool idle =
-        std::all_of(process.profiles.begin(), process.profiles.end(),
-                    [](const measurement::Profile& profile) { return profile.counters.samples == 0; });
     // A rank's real program comes first, before the scripts that started it and the helpers that it started.
-    const unsigned standing =
-        (idle ? 4 : 0) + (process.status.ending == Ending::exec ? 2 : 0) + (process.is_child ? 1 : 0);
+    const unsigned standing = (is_idle(process) ? 4 : 0) + (process.status.ending == Ending::exec ? 2 : 0) +
+                              (process.is_child ? 1 : 0);
     return {process.run,
             process.start_ns,
             process.rank,
             {standing, process.start_ns, process.pid},
-            process.program};
+            process.program,
+            process.launches,
+            launcher_name(process),
+            process.rank_count,
+            process.status.updated_ns,
+            process.status.user_ns + process.status.system_ns,
+            process.is_child,
+            lineage_of(process),
+            mix(mix(mix(mix(stable_hash(process.host), process.start_ns), process.pid), process.image),
+                process.rank)};
   }
 
   Measurement read(const fs::path& file, bool with_traces) const override {
-    const auto detail = with_traces ? measurement::Detail::traces : measurement::Detail::trees;
-    return convert_process(measurement::read_process(file, detail), file);
+    // The windows of MPI calls come with the traces.
+    measurement::Process process = measurement::read_process(file, measurement::Detail::traces);
+    for (measurement::Profile& profile : process.profiles) {
+      if (!with_traces) profile.trace = {};
+    }
+    return convert_process(std::move(process), file);
   }
 
-  // A store through a mapping need not change the file's time, so a process that has not ended is read.
+  // A file system's times can be coarser than a running process's updates.
   std::uint64_t stamp(const fs::path& file) const override {
-    const MappedFile mapped(file);
-    const Bytes bytes = mapped.bytes();
-    measurement::FileHeader header{};
-    if (bytes.size() >= sizeof header) std::memcpy(&header, bytes.data(), sizeof header);
-    const std::uint64_t state = header.status.ending != Ending::none
-                                    ? mix(file_stamp(file), header.status.updated_ns)
-                                    : stable_hash(as_text(bytes));
-    return mix(state, file_stamp(perf_map_of(file)));
+    return mix(mix(file_stamp(file), measurement::last_update_ns(file)), file_stamp(perf_map_of(file)));
   }
 };
 
@@ -184,16 +276,23 @@ class SondeInput : public Input {
 
 Measurement convert_process(measurement::Process process, const fs::path& file) {
   const fs::path directory = fs::absolute(file).lexically_normal().parent_path().parent_path();
-  Measurement result{.damage = process.damage};
+  close_open_calls(process);
+  Measurement result{.mpi = std::move(process.mpi), .damage = process.damage};
   for (const measurement::Module& module : process.modules)
     result.modules.push_back(convert_module(module, directory));
   for (const measurement::Metric& metric : process.metrics) {
-    result.metrics.push_back({.name = metric.name,
-                              .position = static_cast<std::uint32_t>(result.metrics.size()),
-                              .description = metric.name,
-                              .event = metric.event,
-                              .sampled = metric.sampled,
-                              .multiplexed = metric.multiplexed});
+    // Format 1 states no units, but stores times alone in billionths.
+    const bool is_format_1_time = metric.role == schema::Role::unstated && metric.scale == 1e-9;
+    result.metrics.push_back(
+        {.name = metric.name,
+         .position = position_of(process, result.metrics.size()),
+         .description = metric.name,
+         .event = metric.event,
+         .visibility = metric.name.starts_with("BLOCKED:") ? Visibility::hidden : Visibility::shown,
+         .sampled = metric.sampled,
+         .multiplexed = metric.multiplexed,
+         .role = metric.role,
+         .unit = is_format_1_time ? schema::Unit::seconds : metric.unit});
   }
 
   // A wrapper script or a helper that took no sample would only lower the mean over threads.
@@ -210,12 +309,17 @@ Measurement convert_process(measurement::Process process, const fs::path& file) 
       result.metrics[index].samples += profile.samples_by_metric[index];
     profile = {};
   }
+  if (!result.profiles.empty()) {
+    result.profiles.front().lane.memory_limit = process.memory_limit;
+    result.profiles.front().lane.readings = std::move(process.readings);
+  }
   if (result.damage.empty()) result.damage = converter.problem;
   result.labels = std::move(converter).labels();
 
   result.process = {.known = true,
                     .is_child = process.is_child,
                     .skipped = process.skipped,
+                    .exits_unseen = process.exits_unseen,
                     .rank = process.rank,
                     .rank_count = process.rank_count,
                     .pid = process.pid,
@@ -225,7 +329,7 @@ Measurement convert_process(measurement::Process process, const fs::path& file) 
                     .run = process.run,
                     .host = process.host,
                     .program = process.program,
-                    .command = shell_command(process.command),
+                    .command = shell_command(without_secrets(process.command)),
                     .binding = process.binding,
                     .unwinder = process.unwinder,
                     .notes = process.notes};

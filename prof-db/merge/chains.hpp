@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "common/interner.hpp"
 #include "prof-db/input/input.hpp"
-#include "prof-db/support/interner.hpp"
 #include "structure/structure.hpp"
 
 namespace sonde::prof {

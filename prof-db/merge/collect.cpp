@@ -4,9 +4,13 @@
 #include <cmath>
 #include <mutex>
 #include <numeric>
+#include <optional>
 
 #include "common/parallel.hpp"
 #include "common/progress.hpp"
+#include "prof-db/merge/launches.hpp"
+#include "prof-db/merge/unmeasured_children.hpp"
+#include "prof-db/replay/replay.hpp"
 
 namespace sonde::prof {
 namespace {
@@ -30,31 +34,40 @@ void drop_repeated_idleness(std::vector<TracePoint>& trace) {
 
 class Collector {
  public:
-  Collector(const Job& job, Spool& spool) : job_(job), spool_(spool) {}
+  Collector(const Job& job, Spool& spool, Replay& replay) : job_(job), spool_(spool), replay_(replay) {}
 
-  FileFacts read(const PlannedFile& file, std::vector<SpooledProfile>& spooled) {
+  FileFacts read(std::size_t index, const PlannedFile& file, std::vector<SpooledProfile>& spooled) {
     Measurement measurement;
     try {
       measurement = job_.inputs[file.input]->read(file.path, job_.settings.traces);
     } catch (const Error& error) {
       return {.problem = error.what()};
     }
+    charge_unmeasured_children(measurement, file.unmeasured_children_ns);
+    apply_placement(file, measurement);
     const std::vector<std::uint16_t> metric_numbers = [&] {
       const std::scoped_lock lock(metrics_mutex_);
       return metrics.absorb(measurement.metrics);
     }();
 
-    FileFacts facts{.process = std::move(measurement.process)};
+    std::vector<std::vector<std::uint32_t>> frame_numbers;
     for (Profile& profile : measurement.profiles) {
       drop_unusable_values(profile, measurement);
       drop_repeated_idleness(profile.trace);
-      const std::vector<std::uint32_t> numbers =
-          tree.absorb(measurement.modules, measurement.labels, profile.frames);
+      frame_numbers.push_back(tree.absorb(measurement.modules, measurement.labels, profile.frames));
+    }
+    replay_.take_record(index, file, measurement, frame_numbers);
+
+    FileFacts facts{.process = std::move(measurement.process)};
+    for (Profile& profile : measurement.profiles) {
+      const std::vector<std::uint32_t>& numbers = frame_numbers[facts.profiles.size()];
       for (Value& value : profile.values) {
         value.frame = numbers[value.frame];
         value.metric = metric_numbers[value.metric];
       }
       for (TracePoint& point : profile.trace) point.item = numbers[point.item];
+      for (schema::timeline::Point& point : profile.lane.timeline.points)
+        point = {numbers[point.path()], point.part()};
       for (TablePart& table : profile.facts.tables) table.renumber_contexts(numbers);
       spooled.push_back(spool_.add(profile));
       facts.profiles.push_back(std::move(profile.facts));
@@ -70,6 +83,7 @@ class Collector {
  private:
   const Job& job_;
   Spool& spool_;
+  Replay& replay_;
   std::mutex metrics_mutex_;
 };
 
@@ -118,16 +132,18 @@ void renumber_contexts(std::vector<FileFacts>& files, std::span<const std::uint3
 
 Collection collect(const Job& job, const Plan& plan) {
   Collection collection;
+  std::optional<Replay> replay;
   job.team.together([&] {
     collection.spool = std::make_unique<Spool>(job.scratch / ("spool-" + std::to_string(job.team.member())));
+    replay.emplace(job, plan.files.size());
   });
-  Collector collector(job, *collection.spool);
+  Collector collector(job, *collection.spool, *replay);
   job.team.together([&] {
     collection.files.resize(plan.files.size());
     std::vector<std::vector<SpooledProfile>> spooled(plan.files.size());
     Progress progress("reading profiles", plan.files.size(), job.log.shows_progress());
     parallel_for(plan.files.size(), job.settings.threads, [&](std::size_t index, unsigned) {
-      collection.files[index] = collector.read(plan.files[index], spooled[index]);
+      collection.files[index] = collector.read(index, plan.files[index], spooled[index]);
       progress.advance();
     });
     for (const auto& of_file : spooled)
@@ -136,13 +152,15 @@ Collection collect(const Job& job, const Plan& plan) {
 
   unify_frames(job.team, collector.tree, collection);
   renumber_contexts(collection.files, collection.frame_numbers);
-  unify_metrics(job.team, collector.metrics, collection);
 
   std::vector<std::size_t> counts{collection.profiles.size()};
   job.team.gather_to_all(counts);
   collection.first_profile =
       std::accumulate(counts.begin(), counts.begin() + job.team.member(), std::size_t{0});
   collection.profile_count = std::accumulate(counts.begin(), counts.end(), std::size_t{0});
+
+  replay->run(collection, collector.metrics);
+  unify_metrics(job.team, collector.metrics, collection);
 
   job.team.gather(collection.files);
   job.team.on_leader([&] {

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
+#include "common/interner.hpp"
 #include "prof-db/merge/chains.hpp"
+#include "prof-db/merge/fork_roots.hpp"
+#include "prof-db/merge/hot_code.hpp"
 #include "prof-db/merge/structures.hpp"
-#include "prof-db/support/interner.hpp"
+#include "prof-db/support/file_queries.hpp"
 
 namespace sonde::prof {
 namespace {
@@ -26,20 +29,61 @@ struct Draft {
   std::vector<Placement> placements;
 };
 
-Draft expand_frames(const Job& job, const Frames& frames, ContextTree& tree) {
-  const SampledBinaries sampled(frames);
+// When the run ended, or another tool's profile was written. 0 if that is unknown.
+std::uint64_t measured_ns(const Job& job, const Collection& collection) {
+  std::uint64_t latest = 0;
+  for (const FileFacts& file : collection.files) latest = std::max(latest, file.process.status.updated_ns);
+  for (const auto& input : job.inputs) latest = std::max(latest, input->measured_ns());
+  return latest;
+}
+
+void note_sources(const Module& module, const structure::ModuleStructure& structure, Origin origin,
+                  std::uint64_t measured, ContextTree& tree) {
+  // A copy of the binary may have the time of the copying. The original may have been rebuilt to the same
+  // bytes.
+  std::uint64_t built = structure.built_ns;
+  if (built == 0 || (measured != 0 && built > measured && built != modified_ns(module.path)))
+    built = measured;
+  for (const std::string& file : structure.files) {
+    const bool is_assembly = file.ends_with(".s") || file.ends_with(".S") || file.ends_with(".asm");
+    const SourceOrigin found{built, std::filesystem::path(module.path).parent_path(),
+                             origin == Origin::binary && !module.path.ends_with(".gpubin") && !is_assembly};
+    // Of several binaries the oldest counts, whichever comes first.
+    SourceOrigin& known = tree.source_origins.try_emplace(file, found).first->second;
+    const bool are_all_declared = known.has_declared_lines && found.has_declared_lines;
+    if (std::tie(found.built_ns, found.home) < std::tie(known.built_ns, known.home)) known = found;
+    known.has_declared_lines = are_all_declared;
+  }
+}
+
+Draft expand_frames(const Job& job, const Frames& frames, std::uint64_t measured, HotCode& hot_code,
+                    ContextTree& tree) {
+  SampledBinaries sampled(frames);
+  hot_code.weigh(frames, sampled);
+  for (const SampledBinary& binary : sampled.binaries) {
+    const auto [build, is_new] = tree.builds.try_emplace(binary.module.path, binary.module.identity);
+    if (!is_new) build->second.clear();
+  }
   Interner<Label> labels;
   std::vector<std::vector<Chain>> chains(sampled.binaries.size());
-  tree.missed_binaries = find_structures(
-      job, sampled.binaries, [&](std::size_t index, const structure::ModuleStructure& structure, Origin) {
-        const SampledBinary& binary = sampled.binaries[index];
-        chains[index] = chains_of(binary.module.path, structure, binary.addresses, labels);
-      });
+  tree.missed_binaries =
+      find_structures(job, sampled.binaries,
+                      [&](std::size_t index, const structure::ModuleStructure& structure, Origin origin) {
+                        const SampledBinary& binary = sampled.binaries[index];
+                        chains[index] = chains_of(binary.module.path, structure, binary.addresses, labels);
+                        note_sources(binary.module, structure, origin, measured, tree);
+                        hot_code.add(index, structure);
+                      });
   job.log.step_done("recovered the structure");
 
   std::vector<std::uint32_t> label_numbers;
   label_numbers.reserve(frames.labels.size());
-  for (const Label& label : frames.labels) label_numbers.push_back(labels.add(label));
+  const auto home = std::filesystem::absolute(job.inputs.front()->path()).lexically_normal().parent_path();
+  for (const Label& label : frames.labels) {
+    label_numbers.push_back(labels.add(label));
+    if (label.kind == ContextKind::function)  // of a script, or from an old database
+      tree.source_origins.try_emplace(label.file, SourceOrigin{measured, home, label.module.empty()});
+  }
 
   Interner<Edge> edges;
   edges.add({database::no_index});
@@ -61,6 +105,13 @@ Draft expand_frames(const Job& job, const Frames& frames, ContextTree& tree) {
     const Frame& frame = frames.frames[index];
     Placement& placement = placements[index];
     placement.last = placements[frame.parent].last;
+    if (is_fork(frames, frame)) {
+      std::vector<Label> path;
+      for (std::uint32_t edge = placement.last; edge != 0; edge = edges.items()[edge].parent)
+        path.push_back(labels.items()[edges.items()[edge].label]);
+      placement.first = placement.last = edges.add({0, labels.add(root_for_fork(path))});
+      continue;
+    }
     for (const std::uint32_t label : chain_of(frame)) {
       placement.last = edges.add({placement.last, label});
       if (placement.first == 0) placement.first = placement.last;
@@ -118,10 +169,13 @@ void number_in_preorder(Draft& draft, ContextTree& tree) {
 ContextTree build_context_tree(const Job& job, Collection& collection) {
   ContextTree tree;
   Draft draft;
+  HotCode hot_code(job, collection);
   job.team.on_leader([&] {
-    draft = expand_frames(job, std::exchange(collection.frames, {}), tree);
+    const Frames frames = std::exchange(collection.frames, {});
+    draft = expand_frames(job, frames, measured_ns(job, collection), hot_code, tree);
     sort_labels(draft, tree);
     number_in_preorder(draft, tree);
+    tree.code_tables = hot_code.tables(frames, draft.placements);
     std::vector<std::uint32_t> contexts;
     contexts.reserve(draft.placements.size());
     for (const Placement& placement : draft.placements) contexts.push_back(placement.last);

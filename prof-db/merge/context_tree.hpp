@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
+#include <string>
 #include <vector>
 
+#include "prof-db/format/tables.hpp"
 #include "prof-db/job.hpp"
 #include "prof-db/merge/collect.hpp"
 
@@ -25,13 +28,24 @@ struct TreeNode {
   bool is_loop = false;
 };
 
+// What is known of the text that a source file's name stood for.
+struct SourceOrigin {
+  std::uint64_t built_ns = 0;       // it was written no later; 0 if that is unknown
+  std::filesystem::path home;       // the directory of its binary, near which a relative name is looked for
+  bool has_declared_lines = false;  // a function's line is the one with its name
+};
+
 // The database's tree. A context's id is its position in preorder, and siblings are in the order of their
 // labels, so the ids follow from the content alone. Context 0 is the root.
 struct ContextTree {
   std::vector<TreeNode> nodes;
-  std::vector<Label> labels;                           // sorted; the root's is not among them
-  std::vector<Placement> placements;                   // by the frame's number in this member's spool
-  std::vector<std::filesystem::path> missed_binaries;  // on the leader only
+  std::vector<Label> labels;          // sorted; the root's is not among them
+  std::vector<Placement> placements;  // by the frame's number in this member's spool
+  // These are on the leader only.
+  std::map<std::string, std::string> builds;           // by a binary's path; empty if it had several
+  std::vector<std::filesystem::path> missed_binaries;  // and debug files
+  std::map<std::string, SourceOrigin> source_origins;
+  std::vector<database::TableBuilder> code_tables;  // see hot_code.hpp
 
   const Label& label_of(std::uint32_t context) const { return labels[nodes[context].label]; }
 

@@ -6,8 +6,8 @@
 #include <tuple>
 #include <vector>
 
+#include "common/interner.hpp"
 #include "prof-db/input/input.hpp"
-#include "prof-db/support/interner.hpp"
 
 namespace sonde::prof {
 

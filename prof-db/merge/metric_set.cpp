@@ -33,6 +33,8 @@ std::vector<std::uint16_t> MetricSet::absorb(std::span<const Metric> metrics) {
     known.samples += metric.samples;
     known.sampled |= metric.sampled;
     known.multiplexed |= metric.multiplexed;
+    std::tie(known.role, known.unit) =
+        std::max({std::pair(known.role, known.unit), std::pair(metric.role, metric.unit)});
     if (presentation(metric) < presentation(known)) presentation(known) = presentation(metric);
   }
   return positions;

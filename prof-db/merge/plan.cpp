@@ -4,24 +4,20 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_map>
 
 #include "common/parallel.hpp"
 #include "common/progress.hpp"
 #include "common/text.hpp"
+#include "prof-db/merge/launches.hpp"
+#include "prof-db/merge/runs.hpp"
+#include "prof-db/merge/unmeasured_children.hpp"
 
 namespace sonde::prof {
 
 namespace fs = std::filesystem;
 
 namespace {
-
-struct Candidate {
-  PlannedFile file;
-  Survey survey;
-  std::string failure;
-
-  static auto fields(auto& self) { return std::tie(self.file, self.survey, self.failure); }
-};
 
 template <class Item>
 void keep_own_share(std::vector<Item>& items, const Team& team) {
@@ -73,6 +69,41 @@ void drop_failures(std::vector<Candidate>& candidates, const Job& job) {
     if (failed(candidate)) job.log.warn(candidate.failure);
   }
   std::erase_if(candidates, failed);
+}
+
+// A copy may have been made while the job ran, or be cut short.
+std::pair<std::uint64_t, std::uintmax_t> completeness(const Candidate& candidate) {
+  std::error_code ignored;
+  return {candidate.survey.end_ns, fs::file_size(candidate.file.path, ignored)};
+}
+
+// A copy of a folder or of a file must not count twice.
+void drop_copies(std::vector<Candidate>& candidates, const Job& job) {
+  std::unordered_map<std::uint64_t, Candidate*> originals;
+  std::size_t copies = 0;
+  std::string example;
+  for (Candidate& candidate : candidates) {
+    if (candidate.survey.identity == 0) continue;
+    const auto [known, is_new] = originals.try_emplace(candidate.survey.identity, &candidate);
+    if (is_new) continue;
+    if (completeness(candidate) > completeness(*known->second)) std::swap(candidate, *known->second);
+    if (copies++ == 0) example = candidate.file.path + " repeats " + known->second->file.path;
+    candidate.file.path.clear();
+  }
+  std::erase_if(candidates, [](const Candidate& candidate) { return candidate.file.path.empty(); });
+  if (copies > 0)
+    job.log.inform(example + ", and is left out" +
+                   (copies > 1 ? fmt::format(", like {} more", copies - 1) : ""));
+}
+
+// Before any file is left out: a child that is not chosen has still been measured.
+void note_unmeasured_children(std::vector<Candidate>& candidates) {
+  std::vector<const Survey*> surveys;
+  surveys.reserve(candidates.size());
+  for (const Candidate& candidate : candidates) surveys.push_back(&candidate.survey);
+  const std::vector<std::uint64_t> unmeasured = find_unmeasured_children(surveys);
+  for (std::size_t index = 0; index < candidates.size(); ++index)
+    candidates[index].file.unmeasured_children_ns = unmeasured[index];
 }
 
 void keep_chosen_programs(std::vector<Candidate>& candidates, const std::vector<std::string>& programs) {
@@ -127,8 +158,14 @@ Plan make_plan(const Job& job) {
   Plan plan;
   job.team.on_leader([&] {
     drop_failures(candidates, job);
+    drop_copies(candidates, job);
+    note_unmeasured_children(candidates);
     keep_chosen_programs(candidates, job.settings.only_programs);
+    identify_runs(candidates);
     choose_runs(candidates, job, plan);
+    place_launches(candidates);
+    for (const auto& input : job.inputs) plan.caveat += input->caveat();
+    if (!plan.caveat.empty()) job.log.inform(plan.caveat);
     std::vector<Candidate*> order;
     order.reserve(candidates.size());
     for (Candidate& candidate : candidates) order.push_back(&candidate);

@@ -8,13 +8,13 @@
 #include <optional>
 #include <set>
 
+#include "common/interner.hpp"
 #include "common/parallel.hpp"
 #include "common/progress.hpp"
 #include "prof-db/input/hpcrun_names.hpp"
 #include "prof-db/relocation.hpp"
 #include "prof-db/support/file_queries.hpp"
-#include "prof-db/support/interner.hpp"
-#include "structure/hpcstruct.hpp"
+#include "structure/hpcstruct/hpcstruct.hpp"
 #include "structure/recover.hpp"
 
 namespace sonde::prof {
@@ -195,12 +195,16 @@ class Finder {
 
     const std::vector<fs::path> places = places_of(binary);
     const structure::Recovery recovery = structure::recover(
-        {module.path, places, module.build_id, module.file_size, module.modified_ns}, binary.addresses,
+        {module.path, places, module.build_id, module.file_size, module.modified_ns, binary.copies},
+        binary.addresses,
         {.threads = threads,
          .cache = settings_.structure_cache,
-         .locate_source = [&](const std::string& file) {
-           return locate_source(settings_, file).value_or(fs::path()).string();
-         }});
+         .locate_source =
+             [&](const std::string& file) {
+               return locate_source(settings_, file).value_or(fs::path()).string();
+             },
+         .replacements = settings_.replacements,
+         .shares = binary.shares});
     const bool failed = recovery.structure.scopes.empty() && !recovery.warning.empty();
     if (const auto saved = failed ? saved_structure(binary) : std::nullopt)
       return deliver(index, *saved, Origin::file);
@@ -210,8 +214,10 @@ class Finder {
                              "is the measured build, say so with -R {0}={0}",
                              module.path)
                : recovery.warning);
+    }
+    {
       const std::scoped_lock lock(mutex_);
-      missed_.insert(missed_.end(), places.begin(), places.end());
+      missed_.insert(missed_.end(), recovery.sought.begin(), recovery.sought.end());
     }
     deliver(index, recovery.structure, failed ? Origin::nowhere : Origin::binary);
   }
@@ -234,7 +240,12 @@ SampledBinaries::SampledBinaries(const Frames& frames) {
   for (const Module& module : frames.modules) {
     const auto [place, is_new] = numbers.try_emplace({module.path, module.identity}, binaries.size());
     if (is_new) binaries.push_back({module});
-    if (!module.copy.empty()) binaries[place->second].copies.emplace_back(module.copy);
+    if (const fs::path copy = module.copy; !copy.empty()) {
+      binaries[place->second].copies.push_back(copy);
+      // Debug information that is too large to copy is kept by a hard link.
+      if (copy.parent_path().filename() == "binaries")
+        binaries[place->second].copies.push_back(copy.parent_path() / "links" / copy.filename());
+    }
     binary_of_module.push_back(place->second);
   }
   Interner<Frame> sites;

@@ -18,8 +18,9 @@ namespace sonde::prof {
 
 struct SampledBinary {
   Module module;
-  std::vector<std::filesystem::path> copies;  // in the measurements
-  std::vector<std::uint64_t> addresses;       // sorted
+  std::vector<std::filesystem::path> copies;      // in the measurements
+  std::vector<std::uint64_t> addresses;           // sorted
+  std::vector<structure::SampledAddress> shares;  // of the same; empty if no instructions are wanted
 };
 
 struct SampledBinaries {
@@ -33,7 +34,7 @@ enum class Origin { file, binary, nowhere };
 using StructureVisitor = std::function<void(std::size_t binary, const structure::ModuleStructure&, Origin)>;
 
 // The leader's. Calls `visit` once for each binary, never two calls at once, and in no fixed order.
-// Returns the places where a binary was looked for in vain.
+// Returns the places where a binary or its debug information was looked for in vain.
 std::vector<std::filesystem::path> find_structures(const Job& job, const std::vector<SampledBinary>& binaries,
                                                    const StructureVisitor& visit);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "common/schema/time.hpp"
+
 namespace sonde::prof {
 
 using database::ContextId;
@@ -31,7 +33,11 @@ void add_up(const LegacyTree& tree, std::size_t width, std::vector<double>& cell
 
 std::vector<Columns> choose_columns(const Database& database) {
   std::vector<Columns> columns;
+  const bool has_time_parts =
+      std::ranges::count(database.metrics(), schema::blocked_time_metric, &database::Metric::name) > 0;
   for (const database::Metric& metric : database.metrics()) {
+    // The viewer has room for one clock, and the run's own comes first.
+    if (has_time_parts && !columns.empty() && schema::is_time_metric(metric.name)) continue;
     const bool is_last_chance = columns.empty() && &metric == &database.metrics().back();
     if (database.summary_value(ContextId::root, *metric.sum(Scope::execution)) == 0 && !is_last_chance)
       continue;

@@ -103,6 +103,7 @@ class XmlWriter {
         const std::uint32_t module_id =
             id_in(modules_, module.empty() ? "<unknown module>" : std::string(module));
         text += fmt::format(R"( lm="{}" n="{}")", module_id, procedure_id(node, context));
+        if (node.element != Element::frame) text += R"( a="1")";  // "alien": code from another procedure
       }
     }
     // `s` is the same wherever one piece of the source occurs.

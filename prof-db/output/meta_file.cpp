@@ -3,6 +3,8 @@
 #include <unordered_map>
 
 #include "common/id.hpp"
+#include "prof-db/format/run_tables.hpp"
+#include "prof-db/output/metric_spelling.hpp"
 #include "prof-db/output/writers.hpp"
 
 namespace sonde::prof {
@@ -67,8 +69,9 @@ class MetaWriter {
     for (const Statistic statistic : statistics.kept) formulas.push_back(add_string(formula_of(statistic)));
 
     for (std::uint32_t metric = 0; metric < metrics.size(); ++metric) {
-      layout::Metric record{
-          .name = add_string(metrics[metric].name), .instances = align(), .instance_count = scope_count};
+      layout::Metric record{.name = add_string(metrics[metric].name, spelling_of(metrics[metric], metrics)),
+                            .instances = align(),
+                            .instance_count = scope_count};
       for (unsigned scope = 0; scope < scope_count; ++scope)
         append_record(bytes_,
                       layout::Instance{scopes + scope * sizeof(layout::Scope), instance_id(metric, scope)});
@@ -148,7 +151,7 @@ class MetaWriter {
     return std::move(bytes_);
   }
 
-  database::TableBuilder spellings{"spellings"};
+  database::TableOf<schema::run::SpellingRow> spellings;
 
  private:
   struct File {
@@ -201,11 +204,14 @@ class MetaWriter {
     set(header, layout::WideArray{bytes_.size(), static_cast<std::uint32_t>(count), sizeof(Record)});
   }
 
-  Pointer add_string(std::string_view text) {
+  Pointer add_string(std::string_view text) { return add_string(text, text); }
+
+  // Other tools see `spelling`, and Sonde's reader `text`.
+  Pointer add_string(std::string_view text, std::string_view spelling) {
     const Pointer start = bytes_.size();
     text = text.substr(0, longest_string);
-    const std::string ascii = to_ascii(text);
-    if (ascii != text) spellings.add_row({{"offset", start}, {"text", text}});
+    const std::string ascii = to_ascii(spelling.substr(0, longest_string));
+    if (ascii != text) spellings.add({start, text});
     bytes_.append(ascii).push_back('\0');
     return start;
   }

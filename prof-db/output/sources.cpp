@@ -1,12 +1,15 @@
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <optional>
 #include <set>
 
+#include "common/access.hpp"
 #include "common/files.hpp"
+#include "prof-db/output/source_choice.hpp"
+#include "prof-db/output/staging.hpp"
 #include "prof-db/output/writers.hpp"
 #include "prof-db/relocation.hpp"
 #include "prof-db/support/file_queries.hpp"
-#include "prof-db/support/staging.hpp"
 
 namespace sonde::prof {
 
@@ -15,16 +18,36 @@ namespace fs = std::filesystem;
 namespace {
 
 class Copier {
+  using Outcome = SourceChoice::Outcome;
+
  public:
   explicit Copier(const Job& job) : job_(job) {}
 
-  SourcePlace place_of(const std::string& file) {
+  SourcePlace place_of(const std::string& file, const SourceOrigin& origin,
+                       const std::vector<const Label*>& labels) {
     for (const auto& input : job_.inputs) {
       if (const fs::path saved = input->saved_source(file); !saved.empty() && is_source(saved))
         return copy(saved, file);
     }
-    const auto found = locate_source(job_.settings, file);
-    return found ? copy(*found, fs::absolute(*found)) : SourcePlace{file};
+    const auto [outcome, path] = choose_source(job_.settings, file, origin, labels);
+    if (outcome == Outcome::found) return copy(path, fs::absolute(path));
+    if (outcome == Outcome::changed) changed_.push_back(path);
+    if (outcome == Outcome::ambiguous) {
+      job_.log.warn(
+          fmt::format("{} is not shown, since -I finds several different files that may be it, such "
+                      "as {}; name the right directory with -R OLD=NEW",
+                      file, path.string()));
+    }
+    return {.path = file, .newest_ns = origin.built_ns, .is_changed = outcome == Outcome::changed};
+  }
+
+  void warn_of_changes() const {
+    if (changed_.empty()) return;
+    const std::string others = changed_.size() > 1 ? fmt::format(" and {} more", changed_.size() - 1) : "";
+    job_.log.warn(
+        fmt::format("{}{} changed after the program was built, so costs are shown without the text; "
+                    "if you have the old text, name its place with `sonde prof -R OLD=NEW`",
+                    changed_.front().string(), others));
   }
 
  private:
@@ -35,44 +58,37 @@ class Copier {
     const bool fits = std::all_of(relative.begin(), relative.end(),
                                   [](const fs::path& part) { return part.native().size() <= 255; }) &&
                       relative.native().size() < 3000;
-    if (!job_.settings.sources || !fits) return {shown};
+    if (!job_.settings.sources || !fits) return {.path = shown, .newest_ns = modified_ns(from)};
     if (copied_.insert(relative).second) {
       make_directories(job_.database, relative.parent_path());
       create_file(job_.database / relative, read_file(from));
+      restrict_to(job_.database / relative, audience_of(from));
     }
     return {path, true};
   }
 
   const Job& job_;
   std::set<fs::path> copied_;
+  std::vector<fs::path> changed_;
 };
-
-// A file that -R or -I found was probably copied there, so its time says nothing.
-void warn_of_edits(const Sources& sources, const Collection& collection, Log& log) {
-  std::uint64_t measured_ns = 0;
-  for (const FileFacts& file : collection.files)
-    measured_ns = std::max(measured_ns, file.process.status.updated_ns);
-  std::vector<std::string> edited;
-  for (const auto& [file, place] : sources) {
-    if (measured_ns != 0 && place.is_copied && place.path == fs::path(file).lexically_normal() &&
-        modified_ns(file) > measured_ns)
-      edited.push_back(place.path);
-  }
-  if (edited.size() == 1) log.warn(edited.front() + " is newer than the run, so its lines may have moved");
-  if (edited.size() > 1)
-    log.warn(std::to_string(edited.size()) + " source files, such as " + edited.front() +
-             ", are newer than the run, so their lines may have moved");
-}
 
 }  // namespace
 
-Sources copy_sources(const Job& job, const Collection& collection, const ContextTree& tree) {
+Sources copy_sources(const Job& job, const ContextTree& tree) {
+  std::map<std::string_view, std::vector<const Label*>> labels_by_file;
+  for (const Label& label : tree.labels) labels_by_file[label.file].push_back(&label);
   Sources sources;
-  for (const Label& label : tree.labels) sources.try_emplace(label.file);
   Copier copier(job);
-  for (auto& [file, place] : sources)
-    place = file.empty() ? SourcePlace{"<unknown file>"} : copier.place_of(file);
-  warn_of_edits(sources, collection, job.log);
+  for (const auto& [name, labels] : labels_by_file) {
+    const std::string file(name);
+    const auto origin = tree.source_origins.find(file);
+    sources[file] =
+        file.empty()
+            ? SourcePlace{"<unknown file>"}
+            : copier.place_of(file, origin != tree.source_origins.end() ? origin->second : SourceOrigin(),
+                              labels);
+  }
+  copier.warn_of_changes();
   return sources;
 }
 

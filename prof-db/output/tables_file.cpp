@@ -4,14 +4,18 @@
 
 #include "common/id.hpp"
 #include "common/installation.hpp"
+#include "common/schema/instructions.hpp"
+#include "prof-db/format/parts.hpp"
+#include "prof-db/format/run_tables.hpp"
 #include "prof-db/output/writers.hpp"
+#include "prof-db/support/file_queries.hpp"
 
 namespace sonde::prof {
 namespace {
 
 using database::TableBuilder;
-
-constexpr std::int64_t no_process = -1;
+using database::TableOf;
+using namespace schema::run;
 
 double seconds(std::uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
 
@@ -22,71 +26,72 @@ TableBuilder run_table(const Plan& plan, const std::vector<FileFacts>& files) {
   std::uint32_t rank_count = 0;
   for (const FileFacts& file : files) rank_count = std::max(rank_count, file.process.rank_count);
 
-  TableBuilder table("run");
-  const auto add = [&](std::string_view key, std::string_view value) {
-    table.add_row({{"key", key}, {"value", value}});
-  };
-  add("id", lead.run);
-  add("command", lead.command);
-  add("program", lead.program);
-  add("rank_count", std::to_string(rank_count));
-  add("runs_found", std::to_string(plan.runs_found));
-  add("runs_merged", std::to_string(plan.runs_merged));
-  add("unwinder", lead.unwinder);
-  add("sonde_version", version());
+  TableOf<FactRow> table;
+  const auto add = [&](Fact fact, std::string_view value) { table.add({name_of(fact), value}); };
+  add(Fact::id, lead.run);
+  add(Fact::command, lead.command);
+  add(Fact::program, lead.program);
+  add(Fact::rank_count, std::to_string(rank_count));
+  add(Fact::runs_found, std::to_string(plan.runs_found));
+  add(Fact::runs_merged, std::to_string(plan.runs_merged));
+  add(Fact::unwinder, lead.unwinder);
+  if (!plan.caveat.empty()) add(Fact::caveat, plan.caveat);
+  add(Fact::sonde_version, version());
   return table;
 }
 
-void add_process(TableBuilder& table, const ProcessFacts& process) {
-  constexpr std::array endings{"none", "exit", "exec"};
+ProcessRow row_of(const ProcessFacts& process) {
+  constexpr std::array names{endings::none, endings::exit, endings::exec};
   const measurement::ProcessStatus& status = process.status;
-  table.add_row({{"rank", process.rank},
-                 {"is_child", process.is_child},
-                 {"skipped", process.skipped},
-                 {"pid", process.pid},
-                 {"image", process.image},
-                 {"host", process.host},
-                 {"program", process.program},
-                 {"command", process.command},
-                 {"binding", process.binding},
-                 {"start_ns", process.start_ns},
-                 {"wall_seconds", seconds(std::max(status.updated_ns, process.start_ns) - process.start_ns)},
-                 {"user_seconds", seconds(status.user_ns)},
-                 {"system_seconds", seconds(status.system_ns)},
-                 {"paused_cpu_seconds", seconds(status.paused_cpu_ns)},
-                 {"peak_memory_bytes", status.peak_memory_bytes},
-                 {"ending", endings.at(index_of(status.ending))},
-                 {"exit_status", status.exit_status},
-                 {"updated_ns", status.updated_ns},
-                 {"run", process.run}});
+  return {.rank = process.rank,
+          .is_child = process.is_child,
+          .skipped = process.skipped,
+          .pid = process.pid,
+          .image = process.image,
+          .run = process.run,
+          .host = process.host,
+          .program = process.program,
+          .command = process.command,
+          .binding = process.binding,
+          .ending = names.at(index_of(status.ending)),
+          .exit_status = status.exit_status,
+          .exits_unseen = process.exits_unseen,
+          .start_ns = static_cast<std::int64_t>(process.start_ns),
+          .updated_ns = static_cast<std::int64_t>(status.updated_ns),
+          .peak_memory_bytes = static_cast<std::int64_t>(status.peak_memory_bytes),
+          .wall_seconds = seconds(std::max(status.updated_ns, process.start_ns) - process.start_ns),
+          .user_seconds = seconds(status.user_ns),
+          .system_seconds = seconds(status.system_ns),
+          .paused_cpu_seconds = seconds(status.paused_cpu_ns),
+          .helper_cpu_seconds = seconds(status.helper_cpu_ns),
+          .children_cpu_seconds = seconds(status.children_cpu_ns),
+          .unmeasured_children_seconds = seconds(process.unmeasured_children_ns),
+          .update_interval_seconds = seconds(status.update_interval_ns)};
 }
 
-void add_profile(TableBuilder& table, std::size_t profile, std::size_t process, const ProfileFacts& facts) {
+ProfileRow row_of(std::size_t profile, std::int64_t process, const ProfileFacts& facts) {
   const measurement::ProfileCounters& counters = facts.counters;
-  table.add_row(
-      {{"profile", profile},
-       {"process", process},
-       {"kind", facts.identity.kind == measurement::ProfileKind::gpu_stream ? "gpu_stream" : "thread"},
-       {"number", facts.identity.number},
-       {"threads", counters.threads},
-       {"samples", counters.samples},
-       {"whole", counters.whole},
-       {"guessed", counters.guessed},
-       {"truncated", counters.truncated},
-       {"lost", counters.lost},
-       {"overhead_seconds", seconds(counters.overhead_ns)},
-       {"verified", counters.verified},
-       {"disagreements", counters.disagreements}});
+  const bool is_stream = facts.identity.kind == measurement::ProfileKind::gpu_stream;
+  return {.profile = profile,
+          .process = process,
+          .kind = is_stream ? profile_kinds::gpu_stream : profile_kinds::thread,
+          .number = facts.identity.number,
+          .threads = counters.threads,
+          .samples = counters.samples,
+          .whole = counters.whole,
+          .guessed = counters.guessed,
+          .truncated = counters.truncated,
+          .lost = counters.lost,
+          .overhead_seconds = seconds(counters.overhead_ns),
+          .verified = counters.verified,
+          .disagreements = counters.disagreements};
 }
 
 TableBuilder metric_table(const Metrics& metrics) {
-  TableBuilder table("metrics");
+  TableOf<MetricRow> table;
   for (const Metric& metric : metrics.measured) {
-    table.add_row({{"name", metric.name},
-                   {"event", metric.event},
-                   {"sampled", metric.sampled},
-                   {"multiplexed", metric.multiplexed},
-                   {"samples", metric.samples}});
+    table.add({metric.name, metric.event, metric.sampled, metric.multiplexed, metric.samples,
+               name_of(metric.role), metric.role != schema::Role::unstated ? name_of(metric.unit) : ""});
   }
   return table;
 }
@@ -107,8 +112,15 @@ void add_rows(TableBuilder& table, std::size_t profile, const TablePart& part) {
 
 // The tables that event sources have defined, with the rows of all profiles.
 void add_source_tables(const std::vector<FileFacts>& files, std::vector<TableBuilder>& tables, Log& log) {
-  constexpr std::array reserved{"spellings", "missed_binaries", "run",  "metrics",
-                                "processes", "profiles",        "notes"};
+  namespace code = schema::code;
+  constexpr std::array reserved{FactRow::table,           ProcessRow::table,
+                                ProfileRow::table,        MetricRow::table,
+                                NoteRow::table,           SpellingRow::table,
+                                MissedBinaryRow::table,   BuildRow::table,
+                                UncopiedSourceRow::table, PartRow::table,
+                                code::FunctionRow::table, code::LoopRow::table,
+                                code::FileRow::table,     code::InstructionRow::table,
+                                code::CostRow::table};
   std::map<std::string_view, std::pair<const TablePart*, TableBuilder>> by_name;
   std::set<std::string> refused;
   std::size_t index = 0;
@@ -136,34 +148,44 @@ void add_source_tables(const std::vector<FileFacts>& files, std::vector<TableBui
 }  // namespace
 
 void write_tables(const Job& job, const Plan& plan, const Collection& collection, const ContextTree& tree,
-                  TableBuilder spellings) {
-  std::vector<TableBuilder> tables;
+                  const Sources& sources, TableBuilder spellings) {
+  std::vector<TableBuilder> tables = tree.code_tables;
   add_source_tables(collection.files, tables, job.log);
-  TableBuilder processes("processes"), profiles("profiles"), notes("notes");
+  TableOf<ProcessRow> processes;
+  TableOf<ProfileRow> profiles;
+  TableOf<NoteRow> notes;
   std::size_t first_profile = 1;
   for (const FileFacts& file : collection.files) {
+    const std::int64_t process =
+        file.process.known ? static_cast<std::int64_t>(processes.rows()) : no_process;
     if (file.process.known) {
-      const std::size_t process = processes.rows();
-      add_process(processes, file.process);
+      processes.add(row_of(file.process));
       for (std::size_t index = 0; index < file.profiles.size(); ++index)
-        add_profile(profiles, first_profile + index, process, file.profiles[index]);
-      for (const std::string& note : file.process.notes)
-        notes.add_row({{"process", process}, {"text", note}});
-    } else {
-      for (const std::string& note : file.process.notes)
-        notes.add_row({{"process", no_process}, {"text", note}});
+        profiles.add(row_of(first_profile + index, process, file.profiles[index]));
     }
+    for (const std::string& note : file.process.notes) notes.add({process, note});
     first_profile += file.profiles.size();
   }
-  for (const std::string& warning : job.log.warnings())
-    notes.add_row({{"process", no_process}, {"text", warning}});
+  for (const std::string& warning : job.log.warnings()) notes.add({no_process, warning});
 
-  TableBuilder missed("missed_binaries");
-  for (const std::filesystem::path& path : tree.missed_binaries) missed.add_row({{"path", path.native()}});
+  TableOf<MissedBinaryRow> missed;
+  for (const std::filesystem::path& path : tree.missed_binaries)
+    missed.add({path.native(), file_stamp(path)});
+  TableOf<BuildRow> builds;
+  for (const auto& [path, build] : tree.builds) {
+    if (!build.empty()) builds.add({path, build});
+  }
+  TableOf<UncopiedSourceRow> uncopied;
+  for (const auto& [file, place] : sources) {
+    if (!place.is_copied && place.path.starts_with('/'))
+      uncopied.add({place.path, place.newest_ns, place.is_changed});
+  }
 
   tables.push_back(run_table(plan, collection.files));
+  tables.push_back(database::describe_parts(job.database));
   tables.push_back(metric_table(collection.metrics));
-  for (TableBuilder* table : {&processes, &profiles, &notes, &spellings, &missed})
+  for (TableBuilder* table : std::initializer_list<TableBuilder*>{&processes, &profiles, &notes, &spellings,
+                                                                  &missed, &builds, &uncopied})
     tables.push_back(std::move(*table));
   create_file(job.database / database::tables_file_name, serialise(tables));
 }

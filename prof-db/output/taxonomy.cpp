@@ -7,8 +7,9 @@
 #include <optional>
 
 #include "common/id.hpp"
+#include "prof-db/output/metric_spelling.hpp"
+#include "prof-db/output/staging.hpp"
 #include "prof-db/output/writers.hpp"
-#include "prof-db/support/staging.hpp"
 
 namespace sonde::prof {
 namespace {
@@ -67,7 +68,8 @@ class Taxonomy {
       if (statistic == Statistic::sum_again) continue;
       for (const Scope scope : shown_scopes) {
         inputs_ += fmt::format("  - &{}\n    metric: {}\n    scope: {}\n    formula: {}\n    combine: {}\n",
-                               anchor(metric, statistic, scope), quote(metrics_.measured[metric].name),
+                               anchor(metric, statistic, scope),
+                               quote(spelling_of(metrics_.measured[metric], metrics_.measured)),
                                database::scope_names[index_of(scope)], formula_of(statistic),
                                combinations.at(index_of(combine_of(statistic))));
       }
@@ -101,21 +103,11 @@ class Taxonomy {
     if (metric.visibility == Visibility::never) return;
     add_root(metric);
     add_variant(metric, "Sum", true, input(index, Statistic::sum));
+    // No deviation: hpcviewer squares the stored sum of squares again, and would show a wrong one.
     if (settings_.moments) {
-      const auto mean_of = [&](Statistic statistic, Scope scope) {
-        return operation("/", fmt::format("{}, {}", input(index, statistic)(scope), profile_count_));
-      };
-      const auto mean = [&](Scope scope) { return mean_of(Statistic::sum, scope); };
-      // Rounding can make the variance of equal values negative.
-      const auto deviation = [&](Scope scope) {
-        const std::string variance =
-            operation("-", mean_of(Statistic::squares, scope) + ", " + operation("^", mean(scope) + ", 2"));
-        return operation("sqrt", operation("max", "0, " + variance));
-      };
-      add_variant(metric, "Mean", false, mean);
-      add_variant(metric, "StdDev", false, deviation);
-      add_variant(metric, "CfVar", false,
-                  [&](Scope scope) { return operation("/", deviation(scope) + ", " + mean(scope)); });
+      add_variant(metric, "Mean", false, [&](Scope scope) {
+        return operation("/", fmt::format("{}, {}", input(index, Statistic::sum)(scope), profile_count_));
+      });
     }
     if (settings_.extrema) {
       add_variant(metric, "Min", false, input(index, Statistic::min));
@@ -126,10 +118,10 @@ class Taxonomy {
   // Nothing if the formula names a metric that has no values.
   std::optional<std::string> expand(const Formula& formula, Scope scope) const {
     std::vector<std::string> stack;
-    for (const Term& term : formula) {
-      if (term.kind == Term::Kind::number) {
+    for (const FormulaTerm& term : formula) {
+      if (term.kind == FormulaTerm::Kind::number) {
         stack.push_back(term.text);
-      } else if (term.kind == Term::Kind::metric) {
+      } else if (term.kind == FormulaTerm::Kind::metric) {
         const auto& all = metrics_.measured;
         const auto found = std::find_if(all.begin(), all.end(),
                                         [&](const Metric& metric) { return metric.name == term.text; });

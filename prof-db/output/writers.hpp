@@ -25,6 +25,9 @@ void transpose(const Job& job, const Collection& collection, const Census& censu
 // trace.db, if any profile has a trace.
 void write_traces(const Job& job, const Collection& collection, const ContextTree& tree);
 
+// timeline.db, if any profile has a timeline.
+void write_timelines(const Job& job, const Collection& collection, const ContextTree& tree);
+
 // experiment.xml and the .metric-db files, from the otherwise finished database.
 void write_legacy(const Job& job);
 
@@ -33,11 +36,14 @@ void write_legacy(const Job& job);
 struct SourcePlace {
   std::string path;  // where the file is, or else where it was
   bool is_copied = false;
+  // Of a file that is not copied: the viewer may show what it finds at `path`, if that is no newer.
+  std::uint64_t newest_ns = 0;  // 0 if any will do
+  bool is_changed = false;      // what lies there is not the text that was built
 };
 // By the name that the labels have.
 using Sources = std::map<std::string, SourcePlace, std::less<>>;
 
-Sources copy_sources(const Job& job, const Collection& collection, const ContextTree& tree);
+Sources copy_sources(const Job& job, const ContextTree& tree);
 
 // Returns sonde.db's table of the strings that meta.db had to spell in ASCII.
 database::TableBuilder write_meta(const Job& job, const Collection& collection, const ContextTree& tree,
@@ -48,6 +54,6 @@ void write_taxonomy(const Job& job, const Collection& collection);
 
 // sonde.db.
 void write_tables(const Job& job, const Plan& plan, const Collection& collection, const ContextTree& tree,
-                  database::TableBuilder spellings);
+                  const Sources& sources, database::TableBuilder spellings);
 
 }  // namespace sonde::prof

@@ -26,7 +26,9 @@ std::vector<fs::path> files_with_extension(const fs::path& directory, std::strin
   std::vector<fs::path> files;
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(directory, error)) {
-    if (entry.path().extension() == extension) files.push_back(entry.path());
+    // macOS keeps the attributes of NAME in ._NAME.
+    if (entry.path().extension() == extension && !entry.path().filename().native().starts_with("._"))
+      files.push_back(entry.path());
   }
   std::sort(files.begin(), files.end());
   return files;

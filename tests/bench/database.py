@@ -76,7 +76,7 @@ def copy_forest_ten_times():
             struct.pack_into("<I", content, RANK_OFFSET, rank)
             Path(f"forest10/rank-{rank:06}").mkdir(parents=True)
             Path(f"forest10/rank-{rank:06}/{file.name}").write_bytes(content)
-    shutil.copytree("forest/vdso", "forest10/vdso")
+    shutil.copytree("forest/binaries", "forest10/binaries")
 
 
 def forest10():

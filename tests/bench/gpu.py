@@ -1,6 +1,6 @@
 """What recording a launch costs the host, 32 frames deep, and how memory follows the number of launches.
 
-The program launches on the CUDA double. Without Sonde it subscribes to the same callbacks and records and
+The program launches on the CUDA double. Without Sonde a client takes the same callbacks and records and
 ignores them, so the vendor's part is in both runs and the difference is Sonde's. Times are CPU times.
 """
 
@@ -16,7 +16,8 @@ PAIRS = 11
 
 
 def alone(count):
-    lines = run(workload("cuda_cases"), "launches", count, env=double_environment()).stdout.splitlines()
+    environment = {**double_environment(), "CUDA_INJECTION64_PATH": str(workload("libcupti_recorder.so"))}
+    lines = run(workload("cuda_cases"), "launches", count, env=environment).stdout.splitlines()
     return {name: float(value) for name, value in map(str.split, lines)}
 
 

@@ -1,7 +1,7 @@
 """What measuring costs, beside the peers that are installed: a sample, start-up, memory, and whole programs.
 
-Arguments choose among the parts: sample, start, memory, programs, report. A figure is a median over rounds
-in which all tools take turns, and ratios are taken within a round.
+Arguments choose among the parts: sample, start, blocked, memory, programs, report. A figure is a median over
+rounds in which all tools take turns, and ratios are taken within a round.
 """
 
 import ctypes.util
@@ -67,13 +67,15 @@ def print_ratios(figures, floor, unit):
 def sample():
     for depth in (32, 128):
         print(f"The pause of a sample at 5000 Hz, {depth} frames deep")
-        commands = {"empty": [workload("pause"), "--empty-handler", 5000, depth, 0.2]}
+        floors = {"timer": "--empty-handler", "task clock": "--empty-task-clock"}
+        commands = {name: [workload("pause"), flag, 5000, depth, 0.2] for name, flag in floors.items()}
         commands |= {
             name: [*tool, workload("pause"), depth, 0.2] for name, tool in tools(5000, wall=True).items()
         }
-        print_ratios(
-            take_turns(commands, ROUNDS, lambda _, out, __: float(out.split()[3]), 10), "empty", "us"
-        )
+        pauses = take_turns(commands, ROUNDS, lambda _, out, __: float(out.split()[3]), 10)
+        for floor in floors:
+            print(f" as a ratio to an empty handler on the {floor}")
+            print_ratios(pauses, floor, "us")
 
 
 def start():
@@ -83,6 +85,14 @@ def start():
         commands["hpcrun"] = ["hpcrun", "-o", "out"]
     timed = {name: [workload("time_starts"), 21, *tool, "/bin/true"] for name, tool in commands.items()}
     print_ratios(take_turns(timed, ROUNDS, lambda _, out, __: float(out) / 1000, 60), "bare", "ms")
+
+
+def blocked():
+    print("The share of a core that a process with 500 blocked threads uses")
+    clocks = {"bare": [], "sonde": [SONDE, "run", "-o", "out"], "REALTIME": tools(200, wall=True)["sonde"]}
+    commands = {name: [*tool, workload("asleep"), 500, 3] for name, tool in clocks.items()}
+    for name, shares in take_turns(commands, 3, lambda _, out, __: float(out), 20).items():
+        print(f"  {name:12}{statistics.median(shares):10.2%} ({min(shares):.2%} to {max(shares):.2%})")
 
 
 def memory():
@@ -112,7 +122,7 @@ def whole_program(title, program, hertz):
     commands = {name: [*mpirun(2), *tool, *program] for name, tool in {"bare": [], **tools(hertz)}.items()}
     print_ratios(take_turns(commands, PROGRAM_ROUNDS, figure, 180), "bare", "s")
     print("  sizes: " + ", ".join(f"{name} {size / 1e6:.2f} MB" for name, size in sizes.items() if size))
-    print(f"  Sonde's handler took {statistics.median(handler_shares):.3%} of the CPU time")
+    print(f"  Sonde's handler and helper took {statistics.median(handler_shares):.3%} of the CPU time")
 
 
 def programs():
@@ -140,7 +150,7 @@ def report():
 
 
 def main():
-    parts = {part.__name__: part for part in (sample, start, memory, programs, report)}
+    parts = {part.__name__: part for part in (sample, start, blocked, memory, programs, report)}
     with scratch_directory():
         for name in sys.argv[1:] or parts:
             parts[name]()

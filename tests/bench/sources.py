@@ -9,6 +9,7 @@ import shutil
 import statistics
 import sys
 import time
+from pathlib import Path
 
 from costs import children_seconds, scratch_directory
 from harness import SONDE, mpirun, run, workload
@@ -50,29 +51,31 @@ def printed_costs(bare, measured, line=0):
 
 def mpi_call_costs():
     program = [workload("messages"), "cost"]
-    runs = take_turns([[*mpirun(1), *program], [*mpirun(1), *under("MPI"), *program]])
-    return [printed_costs(*runs, line) for line in (0, 1)]
+    runs = take_turns([[*mpirun(1), *program], [*mpirun(1), *under(), *program]])
+    return [printed_costs(*runs, line) for line in range(3)]
 
 
 def mpi():
-    print("An MPI call at 16 frames (target: under 500 ns added)")
+    print("An MPI call at 16 frames (target: at most 150 ns added)")
     for name, (bare, added) in zip(
-        ["MPI_Send to no one", "Irecv, Send, Wait"], mpi_call_costs(), strict=True
+        ["MPI_Send to no one", "Irecv, Send, Wait", "a fruitless poll"], mpi_call_costs(), strict=True
     ):
         print(f"  {name:24}{bare * 1e9:6.0f} ns a call, and {added * 1e9:.0f} ns added")
 
 
 def lammps_run():
     program = lammps(3000)
-    commands = [[*mpirun(2), *program], [*mpirun(2), *under("CPUTIME", "MPI"), *program]]
+    commands = [[*mpirun(2), *program], [*mpirun(2), *under(), *program]]
     bare, measured = take_turns(commands, PROGRAM_ROUNDS)
     profile = Profile("out")
     calls, seconds = profile.total(metric="MPI Calls"), profile.total(metric="CPUTIME")
     cost = calls * max(added for _, added in mpi_call_costs()) + profile.trust["overhead_seconds"]
-    print("LAMMPS on 2 ranks with -e CPUTIME -e MPI (target: under 2% slower)")
+    print("LAMMPS on 2 ranks (target: under 1% slower, and 4 MB a rank)")
     print(f"  {'wall time':24}{slowdown(bare, measured, 1)}")
     counted = f"{calls:,.0f} calls in {seconds:.1f} s"
     print(f"  {'events times their cost':24}{100 * cost / seconds:+6.2f}%  ({counted})")
+    largest = max(file.stat().st_size for file in Path("out").glob("rank-*/*.sonde"))
+    print(f"  {'the largest file':24}{largest / 1e6:6.2f} MB")
 
 
 def openmp():
@@ -92,9 +95,11 @@ def memory():
 
 
 def unused():
-    print("With no source asked for")
+    print("With no source asked for, and --no-mpi")
     program = [workload("messages"), "cost"]
-    bare, added = printed_costs(*take_turns([[*mpirun(1), *program], [*mpirun(1), *under(), *program]]), 1)
+    bare, added = printed_costs(
+        *take_turns([[*mpirun(1), *program], [*mpirun(1), *under(), "--no-mpi", *program]]), 1
+    )
     print(f"  {'Irecv, Send, Wait':24}{bare * 1e9:6.0f} ns a call, and {added * 1e9:.0f} ns added")
     program = [workload("heap"), "bare"]
     print(f"  {'only malloc and free':24}{slowdown(*take_turns([program, [*under(), *program]]))}")

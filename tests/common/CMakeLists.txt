@@ -1,1 +1,1 @@
-sonde_unit_test(common_test SOURCES common_test.cpp USES sonde_common)
+sonde_unit_test(common_test SOURCES cache_test.cpp common_test.cpp secrets_test.cpp USES sonde_common)

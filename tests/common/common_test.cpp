@@ -16,6 +16,7 @@ namespace {
 TEST(Text, PrintableKeepsTextAndShowsControls) {
   EXPECT_EQ(printable("größe<int> 日本"), "größe<int> 日本");
   EXPECT_EQ(printable("a\x1b[2J\n"), "a\\x1b[2J\\x0a");
+  EXPECT_EQ(printable("\xef\xbf\xbf"), "\\xef\\xbf\\xbf");
   EXPECT_EQ(printable("\xc2\x9b"), "\\xc2\\x9b");
   EXPECT_EQ(printable("\xff\xe2\x82"), "\\xff\\xe2\\x82");
 }

@@ -19,7 +19,7 @@ class GpuRun(Profile):
         super().__init__(f"measurements-{next(_numbers)}")
         self.result = sonde("run", "-o", self.path, *command, **options)
         pairs = (line.split() for line in self.result.stdout.splitlines())
-        self.facts = {pair[0]: float(pair[1]) for pair in pairs if len(pair) == 2}
+        self.facts = {pair[0]: float(pair[1]) for pair in pairs if len(pair) == 2 and pair[0].isidentifier()}
 
     def table(self, name, /, *columns, **wanted):
         """The rows of a table of the GPU view that have these values; with `columns`, as sorted tuples."""

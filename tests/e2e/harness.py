@@ -82,7 +82,7 @@ def venv_python(name):
 
 def hpcdb(*arguments, **options):
     """Runs the independent database checker."""
-    return run(sys.executable, shared("tools/hpcdb.py"), *arguments, **options)
+    return run(sys.executable, ROOT / "tests" / "tools" / "hpcdb.py", *arguments, **options)
 
 
 def mpirun(ranks, flavour="openmpi"):

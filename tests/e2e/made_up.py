@@ -66,7 +66,13 @@ class File:
 
 
 def steps_of(thread, path):
-    return (ENTRIES[1 if thread.number == 0 or thread.is_stream else 2], *map(sys.intern, path.split(" > ")))
+    """A path may name its own entry, as that of an OpenMP worker does inside a region."""
+    steps = tuple(map(sys.intern, path.split(" > ")))
+    return (
+        steps
+        if steps[0] in ENTRIES
+        else (ENTRIES[1 if thread.number == 0 or thread.is_stream else 2], *steps)
+    )
 
 
 class Tree:

@@ -9,7 +9,7 @@ from profiles import Profile
 BURN = 0.1  # CPU seconds in each call of `burn`
 OLD_GLIBC = "--env=SONDE_NO_DL_FIND_OBJECT=1"
 
-# Both clocks, both writers and both ways of finding modules.
+# Both clocks, both paces of writing and both ways of finding modules.
 SETUPS = {
     "cpu": ["-e", "CPUTIME"],
     "wall": ["-e", "REALTIME@500"],

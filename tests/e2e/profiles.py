@@ -104,7 +104,8 @@ class Profile:
 
     @property
     def findings(self):
-        return self.summary["findings"]
+        """Those about the program. On a busy machine any real run also waits for cores, and is told so."""
+        return [finding for finding in self.summary["findings"] if finding["kind"] != "shared_core"]
 
     @property
     def warnings(self):

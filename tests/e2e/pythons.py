@@ -14,7 +14,7 @@ from harness import ROOT, WORKLOADS, run, sonde, workload
 from profiles import Profile
 
 SCRIPTS = WORKLOADS / "python"
-SUPPORTED = range(9, 15)
+SUPPORTED = range(9, 16)
 
 DESCRIBE = """
 import json, sys, sysconfig

@@ -47,9 +47,10 @@ def test_a_planted_slowdown_is_found_after_a_rebuild_and_a_second_run_is_no_chan
     first, second = measure("first", "", 0.8), measure("second", "", 0.8)
     slow = measure("slow", "\n" * 20 + "void added(void) { sink = now(); }", 0.88)
     assert changed(first, second) == {}
-    assert "No significant change." in sonde("diff", first, second, "--fail-above", "3%").stdout
+    gate = ["--metric", "CPUTIME", "--fail-above", "3%"]
+    assert "No significant change." in sonde("diff", first, second, *gate).stdout
     assert changed(first, slow) == {"planted": approx(0.08, abs=0.025)}
-    assert "above the limit of 3%" in sonde("diff", first, slow, "--fail-above", "3%", status=2).stderr
+    assert "above the limit of 3%" in sonde("diff", first, slow, *gate, status=2).stderr
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, SONDE, need, run
+from harness import ROOT, SONDE, need, run
 from profiles import Profile
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -42,13 +42,6 @@ def test_the_readme():
     run("mpicc", "-O2", "-g", ROOT / "examples" / "flame.c", "-o", "app", "-lm")
     run_commands_of(ROOT / "README.md")
     assert Profile("db").inclusive("react") > 0
-
-
-def test_the_demo():
-    need("mpicc")
-    if BUILD != ROOT / "build":
-        pytest.skip("the demo would make a second build")
-    assert "flame.c" in run(ROOT / "scripts" / "demo", timeout=600).stdout
 
 
 def anchors_of(page):

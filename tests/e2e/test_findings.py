@@ -34,8 +34,9 @@ def test_the_cause_is_blamed_and_not_the_ranks_that_wait():
 
 def test_findings_are_ranked_by_what_they_could_save():
     found = Profile(solver()).findings
-    assert (found[0]["kind"], found[0]["function"], found[0]["line"]) == ("hot_loop", "relax", 7)
-    assert found[0]["seconds"] == approx(3)
+    assert (found[0]["function"], found[0]["seconds"]) == ("refine", approx(1.5))
+    assert (found[1]["kind"], found[1]["function"], found[1]["line"]) == ("hot_loop", "relax", 7)
+    assert (found[1]["seconds"], found[1]["spent_seconds"]) == (0, approx(6))
     assert (found[2]["kind"], found[2]["function"]) == ("hot_function", "refine")
     assert [one["seconds"] for one in found] == sorted((one["seconds"] for one in found), reverse=True)
 
@@ -160,3 +161,13 @@ def test_a_real_run_is_blamed_only_if_it_is_skewed(argument, expected, tmp_path)
     run(*mpirun(2), SONDE, "run", "-o", "measurements", "./shares")
     found = findings("measurements", "imbalance", "serial")
     assert [(finding["function"], finding["ranks"]) for finding in found] == expected
+
+
+def test_loops_of_a_stripped_library_that_read_alike_are_one_finding():
+    first, second = (f"<unknown procedure> {offset} [libz.so.1]" for offset in ("0x10", "0x20"))
+    call = "main > :11 > deflate"
+    costs = {f"{call} > {first} > loop 0": 3, f"{call} > {second} > loop 1": 2, "main > :12 > solve": 4}
+    places = dict.fromkeys(["deflate", first, second], Place("/usr/lib/libz.so.1", "", 0))
+    found = Profile(make_database("db", [Thread(costs)], places=places)).findings
+    assert [(one["line"], one["spent_seconds"]) for one in found] == [(11, 5), (1, 4)]
+    assert found[0]["headline"].startswith("Hot loops in code under deflate")

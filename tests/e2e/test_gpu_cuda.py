@@ -1,9 +1,7 @@
 """gpu=cuda against the double in tests/workloads/gpu/double, and against the real CUPTI without a GPU."""
 
-import os
 import re
 import signal
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -186,10 +184,49 @@ def test_kokkos_labels_are_frames():
 
 
 def test_costly_migrations_are_found_though_the_host_has_no_sample():
-    profile = run_cuda("migrating", options=["-e", "CPUTIME@f1"], quirks="slow-migrations")
-    assert profile.trust["samples"] == 0
+    profile = run_cuda("migrating", options=["-e", "CPUTIME@3600000000"], quirks="slow-migrations")
+    assert not profile.metrics["CPUTIME (sec)"]["samples"]
     assert profile.gpu_findings["gpu_migration"]["seconds"] == approx(0.1)
     assert "Unified memory migrates" in profile.text()
+
+
+def test_prefetches_are_charged_to_their_calls_and_are_no_finding():
+    profile = run_cuda("prefetching", quirks="slow-migrations")
+    assert profile.inclusive("prefetch", metric="GICOPY:H2D") == profile.amount("GICOPY:H2D (B)") == 60e6
+    assert "gpu_migration" not in profile.gpu_findings
+
+
+def test_an_asynchronous_copy_of_pageable_memory_blocks():
+    assert run_cuda("pageable").amount("GXCOPY_BLOCKING (sec)") == approx(100e-6)
+
+
+def test_times_of_a_wrong_clock_are_rejected():
+    profile = run_cuda("ending", "normally", quirks="wrong-clock")
+    assert profile.amount("GKER (sec)") == approx(450e-6) and profile.amount("GKER:COUNT") == 50
+    assert [loss.split(",")[0] for loss in profile.losses] == ["5 GPU operations without a time"]
+
+
+@pytest.mark.parametrize("steps", [0, 15])
+def test_another_profiler_that_takes_the_records_leaves_no_false_idleness(steps):
+    profile = run_cuda("displaced", steps)
+    (line,) = profile.result.stderr.splitlines()
+    assert "torch.profiler" in line and profile.amount("GKER:COUNT") == 20
+    assert [loss.split(",")[0] for loss in profile.losses] == [
+        f"{10 + 10 * steps} GPU kernels never reported"
+    ]
+    (device,) = profile.table("devices")
+    assert device["idle_seconds"] < profile.run["wall_seconds"] - profile.facts["unseen"]
+
+
+def test_cuda_may_start_in_the_constructor_of_a_library():
+    profile = run_cuda("ending", "normally", program="cuda_cases_early")
+    assert profile.result.stderr == "" and profile.table("kernels", "launches", "occupancy") == [(50, 0.5)]
+
+
+def test_a_child_has_its_say_on_the_terminal():
+    command = f"{workload('cuda_cases')} nvtx; true"
+    profile = GpuRun("-e", "gpu=cuda", "sh", "-c", command, env=double_environment("subscribed"))
+    assert "another tool is already subscribed" in profile.result.stderr
 
 
 def test_cubins_are_saved_and_give_kernels_their_source(cubins):
@@ -221,6 +258,12 @@ def test_instruction_samples_have_lines_reasons_and_launches(cubins):
         and stalls["second.cu", "GMEM"] == stalls["first.cu", "GMEM"] + 10
     )
     assert "global memory" in profile.text("--view", "gpu")
+
+
+def test_continuous_samples_have_kernels_but_no_launches():
+    profile = run_cuda("counts", event="gpu=cuda,pc=continuous@5")
+    assert profile.result.stderr == ""
+    assert profile.inclusive("unknown entry", SMOOTH, metric="GINS") == 316 * 32 * 10
 
 
 def test_instruction_samples_survive_the_end_of_their_context():
@@ -259,6 +302,9 @@ def test_counters_go_to_the_kernels_that_ran(chip):
             "",
             "cannot count all of these at once",
         ),
+        ("gpu=cuda,metrics", "virtual", "cannot sample counters on this virtual GPU"),
+        ("gpu=cuda,metrics=dram", "shared-units", "dram__bytes.sum has no value"),
+        ("gpu=cuda,pc", "", "the kernels of a CUDA graph get no samples"),
         ("gpu=cuda", "no-migrations", "migrations of unified memory are not measured"),
     ],
 )
@@ -277,10 +323,9 @@ def test_a_part_that_is_refused_costs_one_line_and_no_timings(event, quirks, wor
             {"SONDE_CUPTI_LIBRARY": "/nowhere/libcupti.so"},
             "/nowhere/libcupti.so cannot be loaded",
         ),
-        ("nvtx", "old-version", {}, "is CUPTI version 22 (from before CUDA 13), and this Sonde reads"),
-        ("nvtx", "new-version", {}, "and this Sonde reads the records of"),
+        ("nvtx", "", {"CUDA_DOUBLE_VERSION": "17"}, "is too old; Sonde needs the CUPTI of CUDA 11.8"),
+        ("nvtx", "", {"CUDA_INJECTION64_PATH": "/another/tool.so"}, "names another tool"),
         ("nvtx", "subscribed", {}, "another tool is already subscribed"),
-        ("no-device", "no-device", {}, "the driver finds no GPU"),
         ("gaps", "fatal", {}, "the device has no memory for records"),
     ],
 )
@@ -291,21 +336,32 @@ def test_without_cupti_one_line_says_why_and_the_cpu_is_measured(case, quirks, e
     assert profile.inclusive("prepare_on_host") > 0.04 and any(words in note for note in profile.notes)
 
 
-@pytest.mark.parametrize("has_driver", [False, True])
-def test_the_real_cupti_is_loaded_and_finds_no_gpu(has_driver):
-    """Its version and every function that Sonde calls are checked before the driver is looked for."""
+def test_a_machine_without_a_gpu_is_told_so_once():
     workload(DOUBLE.name)
     if Path("/dev/nvidiactl").exists():
         pytest.skip("this machine has a GPU; scripts/gpu-check tests it")
-    stubs = list(Path(need("nvcc")).resolve().parents[1].glob("lib*/stubs/libcuda.so"))
-    if has_driver:
-        Path("libcuda.so.1").symlink_to(
-            stubs[0] if stubs else pytest.skip("the toolkit has no stub of the driver")
-        )
     counting = "i=0; while [ $i -lt 100000 ]; do i=$((i+1)); done; /bin/true; /bin/true; exit 0"
-    profile = GpuRun("-e", "gpu=nvidia", "sh", "-c", counting, env={"LD_LIBRARY_PATH": os.getcwd()})
+    profile = GpuRun("-e", "gpu=nvidia", "sh", "-c", counting)
     (line,) = profile.result.stderr.splitlines()
-    assert re.search("only the CPU is measured: .* no (NVIDIA )?GPU", line) and profile.total() > 0
+    assert "only the CPU is measured: this machine has no NVIDIA GPU" in line and profile.total() > 0
+
+
+def test_the_report_says_if_cuda_never_started():
+    profile = run_cuda("no-device", quirks="no-device")
+    assert any("CUDA_VISIBLE_DEVICES" in warning for warning in profile.warnings)
+    assert profile.inclusive("prepare_on_host") > 0.04
+
+
+def test_a_run_that_used_cuda_unmeasured_is_told_of_the_event_and_not_of_the_drivers_thread():
+    def mentions(profile):
+        return [text for text in profile.warnings if "-e gpu=cuda" in text]
+
+    profile = GpuRun(
+        "-e", "REALTIME", workload("cuda_cases"), "gaps", env=double_environment("driver-thread")
+    )
+    assert len(mentions(profile)) == 1
+    assert profile.run["threads"] == 2 and profile.inclusive("poll", metric="BLOCKED") == 0
+    assert mentions(run_cuda("migrating")) == mentions(GpuRun("sleep", "0.1")) == []
 
 
 @pytest.mark.parametrize(
@@ -350,19 +406,20 @@ def test_gpu_check_runs_from_its_bundle_and_fails_only_what_needs_real_hardware(
     run(ROOT / "scripts" / "gpu-check", "--build", BUILD, "--bundle", "bundle.tar.gz")
     assert Path("bundle.tar.gz").stat().st_size < 60e6
     run("tar", "xf", "bundle.tar.gz")
-    with tarfile.open("bundle.tar.gz") as bundle:
-        (cupti,) = (Path(name) for name in bundle.getnames() if "/libcupti" in name)
-    cupti.unlink()
+    # One example that does not compile costs only its own group.
+    Path("sonde-gpu-check/examples/cuda/unified.cu").write_text("#error\n")
     linking = f"-L{DOUBLE.parent} -lcudart_double -Xlinker=--allow-shlib-undefined"
     environment["NVCC_APPEND_FLAGS"] = f"-cudart none -no-compress {linking}"
-    result = run(
-        "sonde-gpu-check/scripts/gpu-check", "--arch", "sm_90", env=environment, status=1, timeout=500
-    )
+    groups = "transpose,recordings,streams,graph,ranges,compiled,fork,reset,visible,"
+    groups += "unified,cupy,pc,pc-graph,counters"
+    command = "sonde-gpu-check/scripts/gpu-check", "--arch", "sm_90", "--only", groups
+    result = run(*command, env=environment, status=1, timeout=500)
+    assert re.search("^skip +cupy: .* has no cupy$", result.stdout, re.MULTILINE)
     failures = set(re.findall(r"^FAIL +(.*)$", result.stdout, re.MULTILINE))
     assert {failure for failure in failures if "its results are right" not in failure} == {
         "transpose: only the tiled kernel has shared memory",
         "transpose: the tiled kernel is faster",
-        "unified: the long kernel counts as 5 s of work",
+        "unified: the rest can be checked",
         "pc: the naive kernel waits for memory at its strided line",
         "counters: its traffic in L2 is about the matrix's size, each way",
     }, result.stdout

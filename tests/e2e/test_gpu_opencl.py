@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from gpu_runs import line_with, opencl_environment, run_opencl
+from gpu_runs import GpuRun, line_with, opencl_environment, run_opencl
 from harness import hpcdb, run, sonde, workload
 from pytest import approx
 
@@ -81,11 +81,12 @@ def test_idleness_goes_to_what_the_host_did_meanwhile():
     assert "grind" in profile.text("--view", "timeline")
 
 
-def test_cpu_time_does_not_blame_running_code_for_a_sleep():
+def test_a_default_run_blames_a_sleep_and_not_running_code():
     profile = run_opencl("gaps")
-    assert profile.inclusive("prepare_on_host", metric="GIDLE") == approx(6 * 0.08, rel=0.2)
-    assert profile.inclusive("<not sampled>", metric="GIDLE") > 0.8 * profile.facts["doze"]
-    assert "-e REALTIME shows where" in profile.text("--view", "findings")
+    assert profile.inclusive("prepare_on_host", metric="GIDLE") == approx(
+        profile.facts["prepare_on_host"], rel=0.2
+    )
+    assert profile.inclusive("doze", metric="GIDLE") == approx(profile.facts["doze"], rel=0.2)
 
 
 def test_threads_queues_and_devices_are_kept_apart():
@@ -121,6 +122,19 @@ def test_functions_that_are_looked_up_at_run_time_are_seen():
     assert profile.table("kernels", "name", "launches") == [("scale", 9)] and profile.losses == []
 
 
+@pytest.mark.parametrize("arguments", [(), ("layer",)])
+def test_newer_loaders_and_drivers_are_served(arguments):
+    profile = GpuRun("-e", "gpu=opencl", workload("opencl_loader"), *arguments)
+    assert profile.facts == {"status": 42}
+
+
+def test_only_the_last_reference_is_a_release_and_all_ways_to_make_an_image_count():
+    profile = run_opencl("references")
+    assert sum(row["count"] for row in profile.table("calls", kind="release")) == 4
+    assert profile.amount("GMEM:ARY (B)") == 4096
+    assert profile.table("copies", "callee") == [("clEnqueueSVMMigrateMem",)]
+
+
 def test_functions_are_seen_without_the_loaders_layers():
     assert run_opencl("counts", options=["--env", "OPENCL_LAYERS="]).amount("GKER:COUNT") == 27
 
@@ -144,3 +158,8 @@ def test_a_busy_device_gets_only_its_hot_kernel():
     profile = run_opencl("busy")
     assert set(profile.gpu_findings) == {"gpu_hot_kernel"}
     assert "GPU more in --view gpu busy" in profile.text()
+
+
+def test_a_stream_is_on_the_timeline_without_a_trace():
+    text = sonde("report", run_opencl("busy").path, "--view", "timeline", "--format", "csv").stdout
+    assert any(row.split(",")[3] and "grind" in row for row in text.splitlines()[1:])

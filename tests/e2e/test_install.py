@@ -8,7 +8,7 @@ from harness import BUILD, ROOT, SONDE, WORKLOADS, mpirun, need, run, sonde, wor
 from measuring import assert_burnt
 from profiles import Profile
 
-COMMANDS = ["profile", "run", "prof", "report", "view", "diff", "export", "struct", "events"]
+COMMANDS = ["profile", "run", "prof", "report", "view", "diff", "scaling", "export", "struct", "events"]
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 from harness import SONDE, error_of, hpcdb, mpirun, run, sonde, workload
 from measuring import OLD_GLIBC, assert_burnt, measure
 from profiles import Profile
-from real_programs import hpcc, lammps
+from real_programs import hpcc, lammps, with_blas
 
 
 @pytest.fixture(scope="module")
@@ -42,14 +42,29 @@ def test_the_independent_checker_accepts_the_database(shares):
 
 
 @pytest.mark.parametrize(
-    ("program", "size", "expected"), [(lammps, 500, "PairLJCut::compute"), (hpcc, 400, "dgemm")]
+    ("program", "size", "blas", "expected"),
+    [
+        (lammps, 500, "blas", "PairLJCut::compute"),
+        (hpcc, 400, "blas", "dgemm"),
+        (hpcc, 400, "openblas-serial", "MPI_"),  # its dgemm is too quick to be sure of a sample
+    ],
 )
-def test_real_programs_unwind_to_the_root_as_with_libunwind(program, size, expected):
+def test_real_programs_unwind_to_the_root_as_with_libunwind(program, size, blas, expected):
     options = ["-e", "CPUTIME@f1000", "--unwinder", "verify", "--database", "db"]
-    sonde("profile", "-n", "2", "--launcher", mpirun(2)[0], *options, *program(size), timeout=400)
+    sonde(
+        "profile",
+        "-n",
+        "2",
+        "--launcher",
+        mpirun(2)[0],
+        *options,
+        *program(size),
+        env=with_blas(blas),
+        timeout=400,
+    )
     profile = Profile("db")
     assert profile.trust["whole_share"] >= 0.999
-    assert profile.trust["verified"] > 0.95 * profile.trust["samples"]
+    assert profile.trust["verified"] > 0.95 * profile.metrics["CPUTIME (sec)"]["samples"]
     assert profile.trust["disagreements"] == 0
     assert profile.inclusive(re.compile(expected)) > 0
 
@@ -84,9 +99,8 @@ def test_the_vdso_is_unwound_and_named():
 def test_assembly_without_frame_information_reaches_the_root(options):
     sonde("run", "-o", "m", "-e", "CPUTIME@f1000", *options, workload("bignum"))
     profile = Profile("m")
-    assert profile.inclusive("main thread", "main", "calculate") >= 0.99 * (
-        profile.total() - profile.inclusive("<not sampled>")
-    )
+    elsewhere = sum(map(profile.inclusive, ["<not sampled>", "<loader and constructors>", "clock"]))
+    assert profile.inclusive("main thread", "main", "calculate") >= 0.99 * (profile.total() - elsewhere) > 0.9
     assert profile.trust["whole_share"] >= 0.99
 
 

@@ -1,4 +1,4 @@
-"""-e MPI, with Open MPI and MPICH: calls and bytes come out exactly."""
+"""MPI calls, with Open MPI and MPICH: calls and bytes come out exactly."""
 
 import re
 from pathlib import Path
@@ -19,7 +19,7 @@ def call(name):
 
 
 def measure(flavour, ranks, directory, *command, **more):
-    run(*mpirun(ranks, flavour), SONDE, "run", "-e", "MPI", "-o", "m", *command, cwd=directory, **more)
+    run(*mpirun(ranks, flavour), SONDE, "run", "-o", "m", *command, cwd=directory, **more)
     sonde("prof", "m", "-o", "db", cwd=directory)
     return Profile(Path(directory) / "db")
 
@@ -240,7 +240,8 @@ def test_the_view_adds_up_and_names_the_programs_own_lines(known):
     for rank in view["ranks"]:
         assert rank["calls"] == known.total(metric=CALLS, rank=rank["rank"])
         assert rank["received_bytes"] == known.total(metric=RECEIVED, rank=rank["rank"])
-        assert rank["seconds"] == pytest.approx(known.total(metric="MPI (sec)", rank=rank["rank"]))
+        threads = known.report("ranks", "--by=thread", metric="MPI (sec)", rank=rank["rank"])["rows"]
+        assert rank["seconds"] == pytest.approx(max(thread["value"] for thread in threads))
         assert 0 < rank["seconds"] < rank["application_seconds"]
     (send,) = [site for site in view["sites"] if (site["call"], site["function"]) == ("MPI_Send", "blocking")]
     assert (send["calls"], send["out_bytes"]) == (5, 4000)
@@ -286,8 +287,8 @@ def test_a_users_script_sums_the_mpip_report(tmp_path):
 
 def test_a_wait_is_found_with_the_rank_that_is_late(tmp_path):
     profile = measure("openmpi", 2, tmp_path, workload("messages"), "late")
-    (wait,) = [finding for finding in profile.findings if "MPI_Allreduce" in finding["headline"]]
-    assert (wait["kind"], wait["function"], wait["ranks"]) == ("mpi_wait", "late", [1])
+    (cause,) = [finding for finding in profile.findings if "MPI_Allreduce" in finding["detail"]]
+    assert (cause["kind"], cause["function"], cause["ranks"]) == ("serial", "late", [1])
     assert not any(finding["kind"] == "small_messages" for finding in profile.findings)
 
 

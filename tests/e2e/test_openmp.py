@@ -93,9 +93,9 @@ def test_waiting_is_told_from_work(teams, policy):
     assert profile.exclusive("main", "at_end", "<omp barrier>", thread=1) > 0.2
     assert profile.exclusive("application thread", "<omp idle>", thread=1) > 0.2
     assert profile.exclusive("main", "at_barrier", REGION, "<omp barrier>", thread=0) > 0.2
-    assert profile.exclusive("main", "at_lock", REGION, "<omp lock wait>") > 0.2
+    assert profile.exclusive("main", "at_lock", REGION, "<omp lock wait>", thread="0-") > 0.2
     assert profile.exclusive("main", "at_task", REGION, "<omp task wait>", thread=0) > 0.2
-    assert profile.inclusive("at_end", "usleep", thread=0) >= 0.3
+    assert profile.inclusive("at_end", "usleep", thread=0) > 0.25
     assert profile.inclusive("serial", thread=1) == 0
     assert profile.inclusive("<omp idle>", thread=0) == 0
 

@@ -101,7 +101,8 @@ def test_an_unreadable_profile_is_named_and_the_rest_is_kept(job):
 
 def test_hpcprofs_other_options_are_accepted(job):
     options = ["-j2", "-f", "metadb", "--dwarf-max-size", "1G", "--no-thread-local", "-vv", "-n", "Title"]
-    notes = sonde("prof", *options, "--no-source", "--metric-db", "no", job, job, "-o", "db").stderr
+    hpcprof = Path(sonde("--hpctoolkit-path").stdout.strip(), "hpcprof")
+    notes = run(hpcprof, *options, "--no-source", "--metric-db", "no", job, job, "-o", "db").stderr
     assert "--dwarf-max-size has no effect" in notes and "--no-thread-local has no effect" in notes
     assert b"Title\0" in Path("db/meta.db").read_bytes() and len(Profile("db").processes) == 3
     assert "would write" in sonde("prof", "-Q", job, "-o", "other").stderr

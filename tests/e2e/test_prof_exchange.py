@@ -75,6 +75,13 @@ def test_hatchet_finds_the_same_total(environment, statistics):
     assert found["total"] == pytest.approx(total) and "main" in found["names"]
 
 
+@pytest.mark.parametrize("clock", ["CPUTIME", "REALTIME"])
+def test_the_time_in_hatchet_is_the_runs_clock(clock):
+    sonde("run", "-o", "m", "-e", clock, "sleep", 0.2)
+    sonde("prof", "m", "-o", "db")
+    assert hatchet("llnl-hatchet", "db")["total"] == pytest.approx(Profile("db").total(metric=clock))
+
+
 @pytest.mark.parametrize("environment", ["hatchet", "llnl-hatchet"])
 def test_hatchet_reads_streams_and_names_that_are_not_ascii(environment):
     sonde("prof", make_job("m", 3), "-o", "db")

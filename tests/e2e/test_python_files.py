@@ -54,7 +54,7 @@ def test_pstats_and_snakeviz_open_the_export():
     work = (str(Path("scrïpt.py").resolve()), 9, "work")
     calls, _, _, seconds, callers = stats.stats[work]
     assert seconds == pytest.approx(profile.inclusive("work"))
-    assert calls == round(seconds / profile.total() * profile.trust["samples"])
+    assert calls == round(seconds / profile.total() * profile.metrics["CPUTIME (sec)"]["samples"])
     assert {key[2].split(".")[-1] for key in callers} == {"<module>", "run", "work"}
     assert by_name(stats)["burn"][2] == pytest.approx(profile.exclusive("burn"))
 

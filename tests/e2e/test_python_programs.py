@@ -182,11 +182,23 @@ def test_the_module(oldest):
     assert profile.inclusive("unmeasured") == 0
     assert profile.inclusive("<module>", "main", "größer") == burnt(2)
     assert profile.inclusive("größer", "decorated", "function", "burn") == burnt()
-    assert profile.inclusive("stepping") == profile.inclusive("stepping", "generator") == burnt()
+    assert profile.inclusive("stepping") == burnt() and profile.inclusive("stepping", "generator") == burnt()
     assert profile.inclusive("awaiting") == burnt() and profile.inclusive("awaiting", "coroutine") == burnt()
     assert profile.inclusive("streaming", "stream") == burnt()
     assert profile.inclusive("outside") == burnt(2) and profile.inclusive("left early") < 0.02
     assert not [row for row in profile.rows() if row["file"] == str(MODULE / "sonde.py")]
+
+
+@pytest.mark.parametrize("oldest", [True, False])
+def test_a_region_takes_in_nothing_while_its_code_is_suspended(oldest):
+    python = some_python(lambda python: (python.minor <= 10) == oldest, "such Python")
+    profile = measure(python.path, SCRIPTS / "suspended_regions.py")
+    assert profile.inclusive("outside") == burnt(3)
+    for region in ["producing", "managed", "first", "second"]:
+        assert profile.inclusive(region, "burn") == burnt()
+        assert profile.inclusive(region, "outside") == 0
+    assert profile.inclusive("task", "first", "inner", "burn") == burnt()
+    assert profile.inclusive("first", "second") == profile.inclusive("idle", "burn") == 0
 
 
 def test_the_module_does_nothing_without_sonde():

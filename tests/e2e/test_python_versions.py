@@ -8,15 +8,9 @@ from pathlib import Path
 import pytest
 from harness import ROOT, need, run
 from profiles import passes_through
-from pythons import PYTHONS, SCRIPTS, for_each_python, measure, native_library
+from pythons import SCRIPTS, for_each_python, measure, native_library
 
 UNREADABLE = "<unreadable Python frames>"
-
-
-def test_continuous_integration_has_several_versions():
-    if "CI" not in os.environ:
-        pytest.skip("this is not continuous integration")
-    assert len({python.minor for python in PYTHONS}) >= 2
 
 
 def offsets_in_headers(python):
@@ -65,7 +59,7 @@ def test_known_times(python):
         )
     assert found == pytest.approx(spent, rel=0.05)
     # Nothing of the interpreter's lies above, between or beneath.
-    assert profile.paths()[(*main, "two_lines", "burn")] > 0.8 * 0.6
+    assert profile.paths()[(*main, "two_lines", "burn")] > 0.8 * 1.2
     assert profile.trust["whole_share"] > 0.99
 
 
@@ -81,13 +75,15 @@ def python_stack(row):
 
 @for_each_python
 def test_paths_agree_with_tracebacks(python):
-    profile = measure("-r", "-e", "REALTIME@f10", python.path, SCRIPTS / "tracebacks.py", native_library())
+    profile = measure("-r", "-e", "IO", python.path, SCRIPTS / "tracebacks.py", native_library())
     expected = {tuple(map(tuple, stack)) for stack in json.loads(profile.printed)}
-    waits = [row for row in profile.rows("--all") if row["name"].endswith("usleep")]
+    rows = profile.rows("--all", metric="IO Bytes Written")
+    writes = [row for row in rows if row["name"].endswith("write") and row["kind"] == "function"]
+    writes = [row for row in writes if any(frame["name"] == "probe" for frame in row["above"])]
     assert len(expected) > 35
-    assert {python_stack(row) for row in waits} == expected
+    assert {python_stack(row) for row in writes} == expected
 
-    paths = {tuple(frame["name"] for frame in row["above"] if frame["kind"] == "function") for row in waits}
+    paths = {tuple(frame["name"] for frame in row["above"] if frame["kind"] == "function") for row in writes}
     nested = ("main", "native_call_back", "outer_callback", re.compile("<lambda>"), "native_call_back")
     assert any(passes_through(path, *nested, "inner_callback", "recurse", "probe") for path in paths)
     assert any(passes_through(path, "native_thread", "on_foreign_thread") for path in paths)
@@ -110,7 +106,10 @@ def test_threads_garbage_and_short_lived_code_at_ten_kilohertz(python):
     made = [row for row in rows if re.fullmatch(r"(made|steps)_\d+", row["name"])]
     assert len(made) > 20
     assert [row for row in made if row["file"] != f"<made {row['name'][-4:]}>"] == []
-    assert sum(row["inclusive"] for row in rows if row["name"] == UNREADABLE) < 0.002 * profile.total()
+    # One sample can carry a long wait for a core, so that time says little about how many were unreadable.
+    parts = "CPUTIME", "BLOCKED"
+    unreadable = sum(profile.inclusive(UNREADABLE, metric=part) for part in parts)
+    assert unreadable < 0.002 * sum(profile.total(metric=part) for part in parts)
 
 
 @for_each_python

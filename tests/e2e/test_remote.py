@@ -73,7 +73,6 @@ def setup(ssh_directory, monkeypatch, tmp_path):
     """The option that finds Sonde on the remote side, and goes to the directory `far away`."""
     monkeypatch.setenv("PATH", f"{ssh_directory}:{os.environ['PATH']}")
     monkeypatch.setenv("LC_ALL", "C")  # as on the remote side
-    monkeypatch.delenv("COLUMNS", raising=False)
     (tmp_path / "far away").mkdir()
     tools, directory = (shlex.quote(str(path)) for path in (SONDE.parent, tmp_path / "far away"))
     return ["--remote-setup", f"echo noise; PATH={tools}:$PATH; cd {directory}"]

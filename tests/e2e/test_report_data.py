@@ -176,9 +176,10 @@ def test_a_very_deep_path_is_no_trouble():
 
 @pytest.mark.parametrize("view", VIEWS)
 def test_no_formula_reaches_a_csv(view):
-    text = sonde(
-        "report", hostile(), "--view", view, "--format", "csv", "--metric", "$0", "--metric", "$1"
-    ).stdout
+    metrics = (
+        ["--metric", "$0", "--metric", "$1"] if view in ("top-down", "bottom-up", "flat", "flame") else []
+    )
+    text = sonde("report", hostile(), "--view", view, "--format", "csv", *metrics).stdout
     rows = list(csv.reader(io.StringIO(text)))
     assert len(rows) > 1 and {len(row) for row in rows} == {len(rows[0])}
     assert not [cell for row in rows for cell in row if re.match(r"\s*[=+\-@]|.*[\x00-\x1f]", cell)]
@@ -202,9 +203,12 @@ def test_every_key_of_the_json_is_documented():
     ("options", "message"),
     [
         (["--metric", "cycles"], "unknown metric 'cycles'; this database has: CPUTIME (sec), instructions"),
-        (["--derive", "x = time +"], "bad formula 'time +': expected a metric or a number at the end"),
-        (["--derive", "x = (time"], "expected ')'"),
-        (["--derive", "x = flops / time"], "unknown metric 'flops'"),
+        (
+            ["-v", "flat", "--derive", "x = time +"],
+            "bad formula 'time +': expected a metric or a number at the end",
+        ),
+        (["-v", "flat", "--derive", "x = (time"], "expected ')'"),
+        (["-v", "flat", "--derive", "x = flops / time"], "unknown metric 'flops'"),
         (["--view", "sideways"], "the choices are summary, top-down"),
         (["--hide", "a("], "bad regular expression 'a('"),
         (["--ranks", "3-1"], "not a list of numbers"),
@@ -212,7 +216,7 @@ def test_every_key_of_the_json_is_documented():
         (["--zoom", "absent"], "no function matches 'absent'"),
         (["--view", "flat", "--sort", "size"], "cannot sort by 'size'"),
         (["--view", "timeline", "--from", "11"], "which lasts 10.0 s"),
-        (["--dept", "1"], "did you mean --depth?"),
+        (["--dept", "1"], "did you mean '--depth'?"),
         (["--table", "nothing"], "it has run, metrics"),
     ],
 )

@@ -1,18 +1,15 @@
-"""The text of each view, against the files in golden/. SONDE_UPDATE_GOLDEN=1 rewrites them."""
+"""The text of each view."""
 
-import os
 import random
 import re
-from pathlib import Path
 
 import pytest
+from golden_files import UNICODE, check_golden
 from harness import error_of, shared, sonde
 from made_up import Thread, make_database
 from made_up_runs import LONG_NAME, VIEWS, hostile, solver
 from pytest import approx
 
-GOLDEN = Path(__file__).with_name("golden")
-UNICODE = {"LC_ALL": "C.UTF-8"}
 CASES = {
     **{view: ["--view", view] for view in VIEWS},
     "summary-narrow": ["--width", "80", "--ascii"],
@@ -33,17 +30,10 @@ CASES = {
 }
 
 
-def check_golden(name, text):
-    path = GOLDEN / f"{name}.txt"
-    if os.environ.get("SONDE_UPDATE_GOLDEN"):
-        path.write_text(text, encoding="utf-8")
-    assert text == path.read_text(encoding="utf-8")
-
-
 @pytest.mark.parametrize("name", CASES)
 def test_view_reads_as_it_should(name):
     width = [] if "--width" in CASES[name] else ["--width", "100"]
-    check_golden(name, sonde("report", solver(), *CASES[name], *width, env=UNICODE).stdout)
+    check_golden(f"{name}.txt", sonde("report", solver(), *CASES[name], *width, env=UNICODE).stdout)
 
 
 @pytest.mark.parametrize("view", ["summary", "top-down"])
@@ -51,7 +41,7 @@ def test_comparison_reads_as_it_should(view):
     text = sonde(
         "diff", solver("old"), solver("new", slower=1.5), "-v", view, "--width", "100", env=UNICODE
     ).stdout
-    check_golden(f"diff-{view}", text)
+    check_golden(f"diff-{view}.txt", text)
 
 
 @pytest.mark.parametrize("view", VIEWS)

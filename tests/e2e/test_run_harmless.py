@@ -8,12 +8,13 @@ from harness import ROOT, SONDE, run, sonde, workload
 from measuring import SETUPS, assert_burnt, in_every_setup, measure, process_files
 from profiles import Profile
 
+FORKED = re.compile(r"process forked at \w+\.cpp:\d+")
 # The case, the frames that must lead to `burn`, and how often it is called.
 CASES = [
     ("loader_churn", ["main", "loader_churn"], 1),
     ("thread_from_constructor", ["application thread", "early_thread"], 1),
-    ("forks", ["main", "forks"], 1),
-    ("forks_when_large", ["main", "forks_when_large"], 1),
+    ("forks", [FORKED, "forks"], 1),
+    ("forks_when_large", [FORKED, "forks_when_large"], 1),
     ("forks_among_threads", ["application thread"], 1),
     ("forks_by_system_call", ["main"], 1),
     ("vforks", ["main"], 2),
@@ -22,12 +23,19 @@ CASES = [
     ("execs", ["main"], 2),
     ("execs_with_no_environment", ["main", "plain"], 1),
     ("fails_to_exec", ["main"], 1),
-    ("child_fails_to_exec", ["main", "fails_to_exec"], 1),
+    ("child_fails_to_exec", [FORKED, "fails_to_exec"], 1),
     ("unshares", ["main"], 1),
     ("waits_for_signals", ["main"], 1),
+    ("takes_signals_in_masked_waits", ["main"], 1),
     ("transfers_in_full", ["main"], 1),
     ("uses_sigprof", ["main"], 1),
     ("uses_sigurg", ["main"], 1),
+    ("unblocks_sigurg_by_a_jump", ["main"], 1),
+    ("unblocks_sigurg_by_returning", ["main"], 1),
+    ("awaits_sigurg", ["main"], 1),
+    ("blocks_each_signal_in_turn", ["main"], 1),
+    ("loads_by_a_relative_name", ["hidden_worker"], 1),
+    ("blocks_while_threads_and_libraries_go", ["main"], 1),
     ("uses_sigsegv", ["main"], 1),
     ("overflows_its_stack", ["main"], 1),
     ("resets_all_signals", ["main"], 1),
@@ -68,14 +76,14 @@ def test_a_library_at_the_address_of_an_unloaded_one(setup):
 
 
 @in_every_setup
-def test_waits_are_charged_to_the_wall_clock_alone(setup):
+def test_waits_are_blocked_time_and_no_cpu_time(setup):
     profile = measure("waits", setup=setup)
     waiting = re.compile("wait_in_every_way")
-    if setup.startswith("wall"):
-        assert profile.inclusive("main", waiting) == pytest.approx(float(profile.printed), rel=0.15)
-        assert profile.inclusive(waiting, re.compile("epoll_wait")) >= 0.02
-    else:
-        assert profile.inclusive(waiting) < 0.03
+    waited = profile.inclusive("main", waiting, metric="REALTIME")
+    assert waited == pytest.approx(float(profile.printed), rel=0.15)
+    assert profile.inclusive(waiting, metric="CPUTIME") < 0.03
+    for call in ["usleep", "poll", "select", "epoll_wait", "epoll_pwait"]:
+        assert profile.inclusive(waiting, re.compile(call), metric="BLOCKED") > 0
 
 
 @in_every_setup

@@ -14,6 +14,7 @@ from profiles import Profile
     ("options", "cause"),
     [
         (["-e", "CPUTIM"], "did you mean 'CPUTIME'"),
+        (["-e", "WALLCLOCK"], "did you mean 'REALTIME'"),
         (["-e", "cycels@f100"], "did you mean 'cycles'"),
         (["-e", "no-such-thing-at-all"], "sonde events"),
         (["-e", ""], "empty"),
@@ -132,7 +133,9 @@ def test_a_run_inside_a_run_goes_to_its_own_directory():
     assert_burnt(Profile("m").inclusive("burn", metric="CPUTIME"))
 
 
-@pytest.mark.parametrize(("options", "reason"), [(["-e", "CPUTIME@f1"], "period"), (["-ds"], "sonde_start")])
+@pytest.mark.parametrize(
+    ("options", "reason"), [(["-e", "CPUTIME@3600000000"], "period"), (["-ds"], "sonde_start")]
+)
 def test_a_profile_with_no_samples_says_why(options, reason):
     sonde("run", "-o", "m", *options, workload("harm"), "plain")
     assert reason in Profile("m").text()

@@ -8,8 +8,11 @@ RUNTIME = BUILD / "lib" / "sonde" / "libsonde.so"
 
 # Each of these changes what a program's call does, so adding one is a decision.
 INTERPOSED = """
-    __libc_start_main _exit _Exit quick_exit pthread_create thrd_create dlclose unshare setns
-    sigaction signal __sysv_signal sigprocmask pthread_sigmask sigaltstack
+    __libc_start_main _exit _Exit quick_exit pthread_create thrd_create dlclose unshare setns fopen64
+    sigsuspend ppoll __ppoll_chk pselect epoll_pwait epoll_pwait2 syscall
+    sched_yield
+    setuid seteuid setreuid setresuid setgid setegid setregid setresgid setgroups initgroups
+    sigaction signal __sysv_signal sysv_signal bsd_signal sigset sigprocmask pthread_sigmask sigaltstack
     execve execveat execv execvp execvpe execl execle execlp fexecve posix_spawn posix_spawnp
     ompt_start_tool GOMP_parallel GOMP_parallel_reductions GOMP_parallel_sections GOMP_parallel_loop_static
     GOMP_parallel_loop_dynamic GOMP_parallel_loop_guided GOMP_parallel_loop_runtime
@@ -20,10 +23,11 @@ INTERPOSED = """
 
 def symbols(*arguments):
     lines = run(need("nm"), "--portability", *arguments).stdout.splitlines()
-    return {line.split()[0].split("@")[0] for line in lines if not line.endswith(":")}
+    entries = [line.split() for line in lines if not line.endswith(":")]
+    return {name.split("@")[0] for name, kind, *_ in entries if kind != "A"}  # A: the name of a version
 
 
-def test_the_handler_calls_nothing_outside_itself():
+def test_the_handler_and_the_helper_call_nothing_outside_themselves():
     listed = (BUILD / "hpcrun-like" / "runtime" / "handler_objects.txt").read_text()
     objects = listed.split(";")
     assert len(objects) > 15

@@ -44,8 +44,8 @@ def test_a_killed_process_keeps_its_quiet_threads(case, number, setup):
     profile = measure(case, "-t", setup=setup, status=-number)
     assert_burnt(profile.inclusive("application thread", "burn"), setup=setup)
     assert profile.processes[0]["ending"] == "none"
-    if setup.startswith("wall"):
-        assert profile.inclusive("application thread", re.compile("pause")) > 0.2  # a wait that never ended
+    never_ended = profile.inclusive("application thread", re.compile("pause"), metric="BLOCKED", thread="0-")
+    assert never_ended > 0.2
 
 
 def test_mpi_abort():
@@ -101,6 +101,30 @@ def test_a_full_disk_costs_one_warning(writer):
         pytest.skip("no small file system can be mounted here")
     result = run(*small_disk, SONDE, "run", "-o", "m", writer, workload("harm"), "fills_the_disk")
     assert "the disk is full" in the_one_warning(result)
+
+
+@pytest.mark.parametrize("options", [[], ["-t", "--writer=thread"]])
+def test_what_a_full_disk_holds_can_be_read(options):
+    Path("small").mkdir()
+    small_disk = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=200k none small && eval "$@"', "sh"]
+    if not shutil.which("unshare") or run(*small_disk, "true", status=None).returncode != 0:
+        pytest.skip("no small file system can be mounted here")
+    measuring = [SONDE, "run", "-o", "small/m", "-e", "CPUTIME@f2000", *options]
+    run(
+        *small_disk,
+        *measuring,
+        workload("harm"),
+        "has_endless_call_paths",
+        "&&",
+        SONDE,
+        "prof",
+        "small/m",
+        "-o",
+        "db",
+    )
+    profile = Profile("db")
+    assert profile.report("flat", "--by=function")["total"] > 0
+    assert any("the disk is full" in text for text in profile.notes + profile.warnings)
 
 
 def test_a_second_run_is_kept_apart():

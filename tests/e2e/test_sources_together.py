@@ -38,7 +38,7 @@ def test_what_was_not_asked_for_is_not_loaded_and_has_no_view():
     maps = sonde("run", "-o", "m", "cat", "/proc/self/maps").stdout
     assert "libsonde.so" in maps
     assert not any(f"libsonde-{name}" in maps for name in ("mpi", "kokkos", "memory", "io"))
-    for view in "mpi", "kokkos", "memory", "io":
+    for view in "mpi", "kokkos", "memory":
         assert f"-e {view.upper()}" in error_of("report", "m", "--view", view)
     assert "-e MPI" in error_of("export", "m", "--format", "mpip", "-o", "report")
     assert "-e KOKKOS" in error_of("export", "m", "--format", "kokkos-memory", "-o", "events")

@@ -57,7 +57,7 @@ def test_refusals(app):
     assert "not a regular file" in error_of("struct", "pipe")
     assert "not a program or a shared library" in error_of("struct", "opaque.o")
     assert "name one binary" in error_of("struct")
-    assert "did you mean --jobs" in error_of("struct", "--job5", app)
+    assert "did you mean '--jobs'" in error_of("struct", "--job5", app)
     assert "-j needs a number" in error_of("struct", "-j", "0", app)
     assert "OLD=NEW" in error_of("struct", "-R", "old", app)
     assert "cannot write" in error_of("struct", "-o", "absent/file", app)
@@ -65,7 +65,8 @@ def test_refusals(app):
 
 
 def test_options_of_hpcstruct_get_a_note(app):
-    notes = sonde("struct", "--gpucfg", "yes", "-I", "src/+", app).stderr.splitlines()
+    hpcstruct = Path(sonde("--hpctoolkit-path").stdout.strip(), "hpcstruct")
+    notes = run(hpcstruct, "--gpucfg", "yes", "-I", "src/+", app).stderr.splitlines()
     assert len(notes) == 2 and "--gpucfg has no effect" in notes[0]
 
 

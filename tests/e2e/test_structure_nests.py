@@ -203,3 +203,27 @@ def test_unnamed_code_does_not_take_its_neighbours_name():
             if name == "cloned":
                 assert names == {f"<unknown procedure> {listing[0][0]:#x} [libnests.so]"}
         assert len(structure.loops_in(f"<unknown procedure> {code['cloned'][0][0]:#x} [libnests.so]")) == 1
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_a_loop_that_is_little_but_an_inlined_test_stays_the_callers(compiler):
+    Path("scan.cpp").write_text("""\
+#include <compare>
+struct Key { long major, minor; auto operator<=>(const Key&) const = default; };
+inline bool same(const Key* a, const Key* b) { return a->major == b->major && a->minor == b->minor; }
+const Key* skip_smaller(const Key* key, const Key* pivot) {
+  while (*key < *pivot) ++key;
+  return key;
+}
+const Key* skip_equal(const Key* key) {
+  while (same(key, key + 1)) ++key;
+  return key;
+}
+int main() {}
+""")
+    run(need(compiler), "-std=c++20", "-O2", "-g", "scan.cpp", "-o", "scan")
+    chains = [chain for chain in recover("scan").chains() if chain[0].name.startswith("skip_")]
+    loops = {
+        (depth, link.line) for chain in chains for depth, link in enumerate(chain) if link.kind == "loop"
+    }
+    assert loops == {(1, 5), (1, 9)}

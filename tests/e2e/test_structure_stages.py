@@ -22,9 +22,9 @@ def compile_app(*flags, directory="project"):
     run(need("gcc"), *options, "spinner.c", "-o", "app", cwd=directory)
 
 
-def measure(*arguments, keep_links=False):
+def measure(*arguments, keep_copies=False):
     sonde("run", "-e", "REALTIME@200", "-o", "m", "project/app", *arguments)
-    if not keep_links:  # as when the measurement lies on another file system
+    if not keep_copies:  # as when the disk had no room for them
         shutil.rmtree("m/binaries")
 
 
@@ -52,21 +52,21 @@ def assert_offsets_only(profile, warnings, reason):
 
 
 @pytest.mark.parametrize("identity", ["sha1", "none"])
-def test_a_hard_link_outlives_a_rebuild(identity):
+def test_a_kept_copy_outlives_a_rebuild(identity):
     compile_app(f"-Wl,--build-id={identity}")
-    measure(keep_links=True)
-    (kept,) = Path("m/binaries").iterdir()
-    assert kept.samefile("project/app")
+    measure(keep_copies=True)
+    (kept,) = Path("m/binaries").glob("*-app")
+    assert kept.read_bytes() == Path("project/app").read_bytes()
     compile_app(f"-Wl,--build-id={identity}", "-DSPIN=edited")
     assert_resolved(*analyse())
 
 
 @pytest.mark.parametrize("identity", ["sha1", "none"])
-def test_a_binary_overwritten_in_place_is_named(identity):
+def test_a_binary_overwritten_in_place_is_named_if_no_copy_is_left(identity):
     compile_app(f"-Wl,--build-id={identity}")
-    measure(keep_links=True)
+    measure()
     compile_app(f"-Wl,--build-id={identity}", "-DSPIN=edited", directory="other")
-    shutil.copyfile("other/app", "project/app")  # This changes the link too.
+    shutil.copyfile("other/app", "project/app")
     assert_offsets_only(*analyse(), "has changed since it was measured")
 
 

@@ -39,7 +39,8 @@ def test_every_tab_works_at_80_by_24():
 
 def test_a_finding_leads_to_its_code_and_on_to_its_ranks():
     with view() as screen:
-        screen.shows("Load imbalance").press("Down", "Down").selects("Load imbalance in refine")
+        screen.shows("Load imbalance").press("Down").selects(r"60.0% +relax")
+        screen.press(*["Down"] * 4).selects("Load imbalance in refine")
         screen.press("Enter").selects(r"7.00 s 17.5% .* refine")
         screen.press("6").shows(r"refine  inclusive[\s\S]*1.25 s  1.75 s  3.25 s").selects("rank 2")
         screen.press("b", "b").shows("2 nodes").selects("n1 4.50 s")
@@ -158,14 +159,13 @@ def test_a_terminal_that_cannot_do_it_gets_the_report():
 
 
 @pytest.mark.parametrize("height", [24, 30])
-def test_the_printed_summary_fits_the_terminal_with_every_section(height):
+def test_the_printed_summary_fits_the_terminal_and_keeps_its_main_sections(height):
     sections = [
         "4 ranks",
+        "Phases",
         "Findings",
         "Hottest functions",
-        "Hottest loops",
-        "Hot path",
-        "By rank",
+        *(["Hottest loops", "Hot path", "By rank"] if height > 24 else []),
         "Measurement",
     ]
     assert len(sonde("report", solver(), "--width", 80).stdout.splitlines()) > height
@@ -194,9 +194,8 @@ def test_names_stay_text_on_the_screen():
 
 def test_a_comparison_opens_in_the_viewer():
     with Screen("diff", solver("old"), solver("new", slower=1.5), "-i", "--fail-above", "3%") as screen:
-        screen.shows(r"has grown by 8.00 s").press("Down").selects("flux").press("Enter").selects(
-            r"\+8.00 s\*.* flux"
-        )
+        screen.shows(r"has grown by 2.00 s").press("Down").selects("relax")
+        screen.press("Down").selects("flux").press("Enter").selects(r"\+8.00 s\*.* flux")
         screen.press("q").shows("ended with 2, modes restored")
 
 
@@ -256,6 +255,6 @@ def test_a_running_job_is_followed_and_the_place_is_kept():
                 Path("second").touch()
                 screen.shows("second_phase").selects("▾ first_phase")
                 Path("stop").touch()
-                screen.lacks("· live ·").press("1").shows("Hottest").lacks("ended early")
+                screen.lacks("· live ·").press("1").shows("Phases of").lacks("ended early")
         finally:
             job.kill()

@@ -4,7 +4,7 @@
 #include "common/files.hpp"
 #include "common/process.hpp"
 #include "common/text.hpp"
-#include "structure/hpcstruct.hpp"
+#include "structure/hpcstruct/hpcstruct.hpp"
 #include "structure/recover.hpp"
 #include "tests/fuzz/structure_checks.hpp"
 #include "tests/support/paths.hpp"

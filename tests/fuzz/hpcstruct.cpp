@@ -1,4 +1,4 @@
-#include "structure/hpcstruct.hpp"
+#include "structure/hpcstruct/hpcstruct.hpp"
 
 #include "tests/fuzz/structure_checks.hpp"
 

@@ -17,9 +17,14 @@ std::vector<std::string> seeds() {
 void test_one(Bytes input) {
   const std::vector<Bytes> parts = parts_of(input, 3);
   const prof::LegacyExperiment experiment(parts[0]);
-  require(testing::is_well_formed(experiment.sum()), "every index of the sum has been checked");
-  require(testing::is_well_formed(experiment.thread(parts[1], parts[2])),
-          "every index of a thread has been checked");
+  prof::LegacyExperiment::SampleCounts counts;
+  experiment.count_samples(parts[2], counts);
+  require(testing::is_well_formed(experiment.from_xml(std::nullopt, experiment.shares(counts, counts, 1))),
+          "every index of the sum has been checked");
+  experiment.share_of_sum(parts[1]);
+  prof::Measurement thread = experiment.from_file(parts[1]);
+  experiment.add_trace(parts[2], thread);
+  require(testing::is_well_formed(thread), "every index of a thread has been checked");
 }
 
 }  // namespace sonde::fuzz

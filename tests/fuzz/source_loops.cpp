@@ -1,4 +1,4 @@
-#include "structure/source_loops.hpp"
+#include "structure/flow/source_loops.hpp"
 
 #include "common/files.hpp"
 #include "tests/fuzz/fuzz.hpp"

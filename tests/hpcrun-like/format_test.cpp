@@ -25,7 +25,9 @@ Process example() {
        .nodes = {{}, {0, NodeKind::entry, 1, 0}, {1, NodeKind::code, 0, 0x1234}, {2, NodeKind::named, 0, 9}},
        .values = {{2, 0, 5}, {3, 0, 7}},
        .trace = {{100, 2}, {200, 3}},
-       .rows = {{0, {2, 8000}, {"halo"}}}});
+       .rows = {{0, {2, 8000}, {"halo"}}},
+       .timeline = {1 << 22, {{2, schema::TimePart::cpu}, {}, {3, schema::TimePart::lock}}}});
+  process.readings = {{.time_ns = 5, .resident_kib = 100}};
   return process;
 }
 
@@ -37,6 +39,8 @@ TEST(MeasurementFormat, ReadsWhatWasWritten) {
   EXPECT_EQ(process.profiles.at(0).values.at(1).amount, 7U);
   EXPECT_THAT(process.profiles.at(0).rows.at(0).numbers, ::testing::ElementsAre(2, 8000));
   EXPECT_THAT(process.profiles.at(0).rows.at(0).texts, ::testing::ElementsAre("halo"));
+  EXPECT_EQ(process.profiles.at(0).timeline.points, example().profiles[0].timeline.points);
+  EXPECT_EQ(process.readings.at(0).resident_kib, 100U);
   EXPECT_EQ(serialise(process), file);
 }
 
@@ -45,7 +49,7 @@ TEST(MeasurementFormat, EveryTruncationIsNoticed) {
   for (std::size_t size = sizeof(FileHeader); size < file.size(); size += 7) {
     EXPECT_NE(parse(file.substr(0, size)).damage, "") << size;
   }
-  EXPECT_EQ(parse(file.substr(0, 3 * page_size)).profiles.at(0).values.size(), 2U);
+  EXPECT_EQ(parse(file.substr(0, 4 * page_size)).profiles.at(0).values.size(), 2U);
 }
 
 TEST(MeasurementFormat, RefusesANewerVersionByNumber) {

@@ -1,4 +1,4 @@
-#include "hpcrun-like/sources/source.hpp"
+#include "hpcrun-like/handler/source.hpp"
 
 #include <gtest/gtest.h>
 

@@ -53,6 +53,16 @@ class UnwinderTest : public ::testing::Test, public Host {
     return addresses;
   }
 
+  void put_code(Address address, const Code& code) {
+    std::memcpy(&image_[address], code.data(), code.size());
+  }
+
+  void put_call(Address from, Address to) {
+    const auto distance = static_cast<std::int32_t>(to - (from + 5));
+    image_[from] = 0xe8;
+    std::memcpy(&image_[from + 1], &distance, sizeof distance);
+  }
+
   Code image_ = Code(0x2000);
   std::vector<Address> stack_ = std::vector<Address>(4096);
   std::unique_ptr<Unwinder> unwinder_ = std::make_unique<Unwinder>();
@@ -155,7 +165,7 @@ TEST_F(UnwinderTest, AWildPointerEndsTheWalk) {
 }
 
 TEST_F(UnwinderTest, AGuessTakesOnlyAnAddressAfterACall) {
-  image_[outermost] = 0xe8;
+  put_call(outermost, without_rules);
   EXPECT_THAT(unwind(without_rules, {42, at(leaf + 20), at(outermost + 5)}),
               ElementsAre(without_rules, outermost + 4));
   EXPECT_TRUE(path_->guessed);
@@ -163,11 +173,30 @@ TEST_F(UnwinderTest, AGuessTakesOnlyAnAddressAfterACall) {
   EXPECT_EQ(path_->stop, Stop::no_rule);
 }
 
+TEST_F(UnwinderTest, AGuessPassesOverACallToAnotherFunction) {
+  put_code(leaf, {0xc3});
+  put_call(outermost, leaf);
+  put_call(outermost + 5, without_rules);
+  EXPECT_THAT(unwind(without_rules, {at(outermost + 5), at(outermost + 10)}),
+              ElementsAre(without_rules, outermost + 9));
+}
+
+TEST_F(UnwinderTest, WithoutRulesTheWayToTheReturnTellsTheFrame) {
+  put_call(outermost, without_rules);
+  put_call(outermost + 5, without_rules);
+  // 1: jne 1b; mov 8(%rsp), %rsp; pop %rbx; ret
+  put_code(without_rules, {0x75, 0xfe, 0x48, 0x8b, 0x64, 0x24, 0x08, 0x5b, 0xc3});
+  EXPECT_THAT(unwind(without_rules, {at(outermost + 5), slot(3), 0, 0, at(outermost + 10)}),
+              ElementsAre(without_rules, outermost + 9));
+}
+
 TEST_F(UnwinderTest, AGuessReadsCodeOnceAndNoticesNewCodeInTime) {
   const auto depth = [&] { return unwind(without_rules, {at(outermost + 5), 0}).size(); };
+  EXPECT_EQ(depth(), 1U);
+  copies_ = 0;
   for (int i = 0; i < 3; ++i) EXPECT_EQ(depth(), 1U);
-  EXPECT_EQ(copies_, 1);
-  image_[outermost] = 0xe8;
+  EXPECT_EQ(copies_, 0);
+  put_call(outermost, without_rules);
   for (int i = 0; i < 1 << 15; ++i) depth();
   EXPECT_EQ(depth(), 2U);
 }

@@ -109,8 +109,10 @@ TEST_F(Builder, NamesEveryKindOfFrame) {
 
 TEST_F(Builder, CopiesSourcesUnderNamesThatOtherReadersCanSpell) {
   write_file(scratch / "é.py", "text");
+  // A script that is newer than the run is not the one that ran.
+  last_write_time(scratch / "é.py", std::chrono::file_clock::from_sys(std::chrono::sys_seconds{}));
   process.names[0].file = scratch / "m/../é.py";
-  add({1, NodeKind::named, 0, 7}, 1);
+  add({1, NodeKind::named, 0, 1}, 1);
   const Database database = built();
   const FileId file = database.contexts().back().file;
   EXPECT_EQ(database.file(file).path, (scratch / "é.py").native());
@@ -182,6 +184,7 @@ TEST_F(Builder, ADamagedFileCostsOnlyItsOwnData) {
   save(process, scratch / "m");
   write_file(scratch / "m/rank-000000/empty.sonde", "");
   write_file(scratch / "m/rank-000000/noise.sonde", std::string(5000, 'x'));
+  ++process.pid;
   add_code(1, 0x10, 10);
   for (int count = 0; count < 1000; ++count) add_code(1, 0x20, 100);
   const std::string longer = measurement::serialise(process);

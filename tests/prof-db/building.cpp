@@ -61,10 +61,14 @@ std::string label_of(const Database& database, const Context& context) {
 }  // namespace
 
 void build(const fs::path& input, const fs::path& output, prof::Settings settings, unsigned members) {
-  settings.output = output;
-  settings.verbosity = -1;
   prof::Inputs inputs;
   inputs.push_back(prof::open_input(input, prof::Accept::anything));
+  build(inputs, output, std::move(settings), members);
+}
+
+void build(const prof::Inputs& inputs, const fs::path& output, prof::Settings settings, unsigned members) {
+  settings.output = output;
+  settings.verbosity = -1;
   Post post;
   parallel_for(members, members, [&](std::size_t member, unsigned) {
     ThreadTeam team(member, members, post);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "prof-db/format/database.hpp"
+#include "prof-db/input/input.hpp"
 #include "prof-db/settings.hpp"
 
 namespace sonde::testing {
@@ -14,6 +15,8 @@ namespace sonde::testing {
 // Builds quietly, with a team of `members` that are threads of this process.
 void build(const std::filesystem::path& input, const std::filesystem::path& output,
            prof::Settings settings = {}, unsigned members = 1);
+void build(const prof::Inputs& inputs, const std::filesystem::path& output, prof::Settings settings = {},
+           unsigned members = 1);
 
 // Such as "main thread/main/a.c:3/loop a.c:4/app+0x10"; an inlined function is in brackets.
 std::string path_of(const database::Database& database, database::ContextId context);

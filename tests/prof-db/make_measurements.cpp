@@ -16,6 +16,8 @@ int main(int count, char** arguments) {
     small.profiles.resize(1);
     small.profiles.front().trace.clear();
     small.profiles.front().rows.clear();
+    // About what the runtime keeps for a job of that size.
+    testing::add_timelines(small, ranks > 1024 ? 238 : 953, ranks > 1024 ? 40 : 80);
     for (std::uint32_t rank = 0; rank < ranks; ++rank) {
       small.rank = rank;
       small.host = "node" + std::to_string(rank / 64);

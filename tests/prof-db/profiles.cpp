@@ -67,6 +67,22 @@ measurement::Process random_process(std::uint32_t rank, std::uint64_t seed, std:
   return process;
 }
 
+void add_timelines(measurement::Process& process, std::size_t points, std::size_t readings) {
+  std::mt19937_64 random(process.rank);
+  const std::uint64_t length_ns = process.status.updated_ns - process.start_ns;
+  for (measurement::Profile& profile : process.profiles) {
+    profile.timeline = {std::bit_ceil(length_ns / points)};
+    while (profile.timeline.points.size() < points)
+      profile.timeline.points.emplace_back(1 + random() % (profile.nodes.size() - 1), schema::TimePart::cpu);
+  }
+  process.memory_limit = {std::uint64_t{1} << 36};
+  process.readings.resize(readings);
+  for (std::uint64_t count = 0; schema::timeline::Reading & reading : process.readings)
+    reading = {.time_ns = process.start_ns + length_ns * ++count / readings,
+               .resident_kib = 9000,
+               .anonymous_kib = 5000};
+}
+
 fs::path save(const measurement::Process& process, const fs::path& directory) {
   fs::path file = directory / fmt::format("rank-{:06}/{}-{}-{}.sonde", process.rank, process.host,
                                           process.pid, process.image);

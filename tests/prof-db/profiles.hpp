@@ -13,6 +13,8 @@ namespace sonde::testing {
 
 // Uses everything that the measurement format can express. Ranks of one seed share many call paths.
 measurement::Process random_process(std::uint32_t rank, std::uint64_t seed, std::size_t nodes = 40);
+// Random timelines over the whole of its life, and readings of a steady memory.
+void add_timelines(measurement::Process& process, std::size_t points, std::size_t readings);
 
 // Writes the process where `sonde run -o DIRECTORY` would have, and returns the file.
 std::filesystem::path save(const measurement::Process& process, const std::filesystem::path& directory);

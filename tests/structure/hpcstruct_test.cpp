@@ -1,4 +1,4 @@
-#include "structure/hpcstruct.hpp"
+#include "structure/hpcstruct/hpcstruct.hpp"
 
 #include <gmock/gmock.h>
 
@@ -67,7 +67,7 @@ TEST(Hpcstruct, NamesTheLineAndTheFault) {
 
 TEST(Hpcstruct, RealFilesSurviveBeingWrittenAgain) {
   if (!std::filesystem::exists(testing::shared_path("samples")))
-    GTEST_SKIP() << "there is no reference material";
+    GTEST_SKIP() << "the reference material has no samples";
   std::size_t compared = 0;
   for (const auto& file : std::filesystem::recursive_directory_iterator(testing::shared_path("samples"))) {
     if (file.path().extension() != ".hpcstruct") continue;

@@ -1,11 +1,11 @@
-#include "structure/loops.hpp"
+#include "structure/flow/loops.hpp"
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <random>
 
-#include "structure/source_loops.hpp"
+#include "structure/flow/source_loops.hpp"
 
 namespace sonde::structure {
 namespace {

@@ -47,13 +47,27 @@ class PerfMap : public ::testing::Test {
   ModuleStructure map_;
 };
 
-TEST_F(PerfMap, ALaterLineWins) {
+TEST_F(PerfMap, AnAddressThatWasUsedTwiceHasBothNames) {
   read("1000 100 py::old name\n0x1040 0x10 new\r\n");
   EXPECT_EQ(name_at(0xfff), "none");
   EXPECT_EQ(name_at(0x1000), "py::old name");
-  EXPECT_EQ(name_at(0x104f), "new");
+  EXPECT_EQ(name_at(0x104f), "py::old name or new");
   EXPECT_EQ(name_at(0x1050), "py::old name");
   EXPECT_EQ(name_at(0x1100), "none");
+}
+
+TEST_F(PerfMap, ARepeatedLineIsNoSecondUseAndAThirdLeavesNoName) {
+  read("10 10 a\n10 10 a\n20 10 b\n28 10 c\n2c 4 d\n");
+  EXPECT_EQ(name_at(0x10), "a");
+  EXPECT_EQ(name_at(0x28), "b or c");
+  EXPECT_EQ(name_at(0x2c), "<code that was replaced often>");
+  EXPECT_EQ(name_at(0x30), "c");
+}
+
+TEST_F(PerfMap, AHugeFileIsRefused) {
+  read("10 10 a\n");
+  std::filesystem::resize_file(scratch_ / "perf-1.map", 1 << 30);
+  EXPECT_THROW(read_perf_map(scratch_ / "perf-1.map"), Error);
 }
 
 TEST_F(PerfMap, BadLinesCostOneWarning) {

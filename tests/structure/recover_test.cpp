@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "structure/elf_file.hpp"
+#include "structure/elf/elf_file.hpp"
 #include "tests/structure/describe.hpp"
 #include "tests/support/paths.hpp"
 

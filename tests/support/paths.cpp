@@ -1,7 +1,7 @@
 #include "tests/support/paths.hpp"
 
 #include "common/environment.hpp"
-#include "common/files.hpp"
+#include "common/scratch.hpp"
 
 namespace sonde::testing {
 

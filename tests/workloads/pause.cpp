@@ -6,7 +6,12 @@
 // than 2 us as one interruption. Sample well above the kernel's tick rate, so that the median
 // interruption is a sample. With --empty-handler HZ it interrupts itself with a handler that
 // does nothing: that pause is the floor for any signal-based profiler on this machine.
+// --empty-task-clock HZ does the same with perf's task clock in place of a monotonic timer.
+#include <fcntl.h>
+#include <linux/perf_event.h>
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #include <x86intrin.h>
 
 #include <algorithm>
@@ -65,11 +70,24 @@ void interrupt_self(long hz) {
   timer_settime(timer, 0, &period, nullptr);
 }
 
+void interrupt_self_by_task_clock(long hz) {
+  signal(SIGURG, [](int) {});
+  perf_event_attr clock{.type = PERF_TYPE_SOFTWARE, .size = sizeof clock, .config = PERF_COUNT_SW_TASK_CLOCK};
+  clock.sample_period = 1'000'000'000 / hz;
+  clock.exclude_kernel = clock.exclude_hv = 1;
+  const auto event = static_cast<int>(syscall(SYS_perf_event_open, &clock, 0, -1, -1, 0));
+  const f_owner_ex owner{F_OWNER_TID, getpid()};
+  if (fcntl(event, F_SETOWN_EX, &owner) != 0 || fcntl(event, F_SETSIG, SIGURG) != 0 ||
+      fcntl(event, F_SETFL, O_ASYNC) != 0)
+    std::exit(1);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc > 2 && std::strcmp(argv[1], "--empty-handler") == 0) {
-    interrupt_self(std::atol(argv[2]));
+  if (argc > 2 && std::strncmp(argv[1], "--empty-", 8) == 0) {
+    (std::strcmp(argv[1], "--empty-handler") == 0 ? interrupt_self
+                                                  : interrupt_self_by_task_clock)(std::atol(argv[2]));
     argc -= 2, argv += 2;
   }
   const int depth = argc > 1 ? std::atoi(argv[1]) : 32;

@@ -7,10 +7,16 @@
 #include <cstdlib>
 
 #include "common/error.hpp"
+#include "common/ssh.hpp"
+#include "common/text.hpp"
 #include "viewer-cli/commands/diff.hpp"
 #include "viewer-cli/commands/input.hpp"
 #include "viewer-cli/commands/options.hpp"
+#include "viewer-cli/commands/scaling.hpp"
 #include "viewer-cli/export/exports.hpp"
+#include "viewer-cli/report/html/html.hpp"
+#include "viewer-cli/report/renderers.hpp"
+#include "viewer-cli/report/tee.hpp"
 #include "viewer-cli/screen/screen.hpp"
 #include "viewer-cli/text/choice.hpp"
 #include "viewer-cli/views/views.hpp"
@@ -20,78 +26,76 @@ namespace {
 
 namespace fs = std::filesystem;
 
-enum class Format { text, csv, json };
-
-Format format_of(const Options& options) {
-  constexpr std::array<Named<Format>, 3> formats{
-      {{"text", Format::text}, {"csv", Format::csv}, {"json", Format::json}}};
-  if (!options.format.empty()) return choose(formats, options.format, "format").value;
-  if (!options.table.empty() || options.output.ends_with(".csv")) return Format::csv;
-  return options.output.ends_with(".json") ? Format::json : Format::text;
-}
-
 Terminal terminal_for(const Options& options) {
-  constexpr std::array<Named<int>, 3> colours{{{"auto", -1}, {"always", 256}, {"never", 0}}};
   Terminal terminal = detect_terminal();
   if (options.output != "-") terminal = {.ascii = terminal.ascii};
-  if (const int forced = choose(colours, options.colour, "choice of colour").value; forced >= 0)
-    terminal.colours = forced;
+  if (options.colour != "auto") terminal.colours = options.colour == "always" ? 256 : 0;
   if (options.width) terminal.width = std::clamp(*options.width, 40, 1000);
   terminal.wraps = terminal.wraps || options.width;
   terminal.ascii = terminal.ascii || options.ascii;
   return terminal;
 }
 
-const View& view_of(const Options& options) {
-  return choose(all_views(), options.view.empty() ? "summary" : options.view, "view");
+// What the drawings of a page are made for. It does not depend on where the page is made.
+Terminal page_terminal(const Options& options) {
+  return {.width = std::clamp(options.width.value_or(Terminal().width), 40, 1000),
+          .colours = options.colour == "never" ? 0 : 256,
+          .ascii = options.ascii};
 }
 
 // Where to write for `path`. Throws Error if that would replace a file without --force.
 std::string free_path(const std::string& path, const Options& options) {
-  std::error_code error;
-  if (path == "-" || !fs::is_regular_file(path, error)) return path;
-  // When the shell has redirected it, /dev/stdout is a link to an empty file, which has to be written in
-  // place.
-  const bool is_link = fs::is_symlink(path, error);
-  if (is_link && fs::is_empty(path, error)) return path;
-  if (!options.force) throw Error(path + " exists; --force replaces it");
-  return is_link ? fs::canonical(path).string() : path;
+  if (!options.force && replaces_a_file(path)) throw Error(path + " exists; --force replaces it");
+  return path;
 }
 
 std::string free_output(const Options& options) { return free_path(options.output, options); }
 
 Analysis open_analysis(const Options& options) {
-  return Analysis(Input(options.paths[0], options.converter).open(), options.settings);
+  return Analysis(Input(options.paths[0], options).open(), options.settings);
 }
 
-void report_on(const View& view, const Analysis& analysis, const Options& options, Output& output) {
-  const Format format = format_of(options);
-  if (format == Format::text) {
-    Page page(output, terminal_for(options));
-    print_view(view, analysis, options.shown, page);
-  } else {
-    const std::string table = options.table.empty() ? std::string(view.main_table) : options.table;
-    write_view(view, analysis, options.shown,
-               *(format == Format::json ? json_writer(output) : csv_writer(output, table)));
+std::unique_ptr<Report> open_report(std::string_view main_table, const Options& options, Output& output) {
+  switch (format_of(options)) {
+    case Format::json: return json_report(output);
+    case Format::csv:
+      return csv_report(output, options.table.empty() ? std::string(main_table) : options.table);
+    case Format::html: return html_report(output, page_terminal(options));
+    default: return text_report(Page(output, terminal_for(options)));
   }
+}
+
+void report_on(const View& view, const Analysis& analysis, const Options& options, Output& output,
+               decltype(write_view) write = write_view) {
+  const std::unique_ptr<Report> report = open_report(view.main_table, options, output);
+  write(view, analysis, options.shown, *report);
+  report->finish();
+  output.finish();
+}
+
+// The copy is whole and plain, whatever the terminal has room for.
+void report_with_copy(const View& view, const Analysis& analysis, const Options& options, Output& output) {
+  const Terminal terminal = terminal_for(options);
+  Terminal plain{.ascii = terminal.ascii};
+  plain.width = terminal.width;
+  Output copy(options.copy);
+  const auto saved = text_report(Page(copy, plain)), printed = text_report(Page(output, terminal));
+  TextTee both(*saved, *printed);
+  write_view(view, analysis, options.shown, both);
+  both.finish();
+  copy.finish();
   output.finish();
 }
 
 int report(const Options& options) {
   const View& view = view_of(options);
   Output output(free_output(options));
-  report_on(view, open_analysis(options), options, output);
-  return 0;
-}
-
-const Exporter& exporter_of(const Options& options) {
-  if (!options.format.empty()) return choose(all_exporters(), options.format, "format");
-  std::vector<std::string> names;
-  for (const Exporter& exporter : all_exporters()) {
-    if (options.output.ends_with(exporter.extension)) return exporter;
-    names.emplace_back(exporter.name);
+  if (options.copy.empty()) {
+    report_on(view, open_analysis(options), options, output);
+  } else {
+    report_with_copy(view, open_analysis(options), options, output);
   }
-  throw Error("choose a --format: " + joined(names, ", "));
+  return 0;
 }
 
 int export_directory(const Exporter& exporter, const Options& options) {
@@ -132,55 +136,82 @@ int view(const Options& options) {
   if (!has_screen()) return report(options);
   const View& first = view_of(options);
   const Terminal terminal = terminal_for(options);
-  const auto input = std::make_shared<Input>(options.paths[0], options.converter);
+  const auto input = std::make_shared<Input>(options.paths[0], options);
   const auto analysis = std::make_shared<Analysis>(input->open(), options.settings);
-  run_screen(analysis, first, terminal,
+  run_screen(analysis, all_views(), first, terminal,
              input->is_converted() ? [input] { return input->reopen(); } : Refresh());
   leave_screen(0);
 }
 
 int diff(const Options& options) {
-  const View& view = view_of(options);
-  if (!view.compares)
-    throw Error("the view '" + options.view +
-                "' shows one run; `sonde diff --help` lists those that compare");
+  const View& view = comparison_view_of(options);
   const std::shared_ptr<const Analysis> comparison = open_comparison(options);
   if (options.interactive && has_screen()) {
-    run_screen(comparison, view, terminal_for(options), {});
+    run_screen(comparison, comparison_views(), view, terminal_for(options), {});
     leave_screen(judge(*comparison, options));
   }
   Output output(free_output(options));
-  report_on(view, *comparison, options, output);
+  report_on(view, *comparison, options, output, write_comparison);
   return judge(*comparison, options);
 }
 
-struct Subcommand : Syntax {
+int scaling(const Options& options) {
+  Output output(free_output(options));
+  const std::unique_ptr<Report> report = open_report("runs", options, output);
+  write_scaling(options, *report);
+  report->finish();
+  output.finish();
+  return 0;
+}
+
+// The command runs where the input is, and nothing is copied.
+int run_remotely(std::string_view command, const Options& options) {
+  const std::size_t colon = options.paths[0].find(':');
+  const Remote remote{options.paths[0].substr(0, colon), options.remote_setup};
+  const std::string arguments = std::string(command) + " " + remote_path(options.paths[0].substr(colon + 1)) +
+                                " " + shell_command(*options.remote_options);
+  const int status =
+      run_command(remote.command(arguments, isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0));
+  remote.explain_failure(status);
+  return status;
+}
+
+struct Subcommand : Usage {
   int (*run)(const Options&);
 };
 
 constexpr std::array subcommands{
-    Subcommand{{"report", "DATABASE", report_options,
+    Subcommand{{"report", "DATABASE", Mode::report,
                 "Prints a view of a database, or of measurements, which may be those of a running job.",
-                "  sonde report db\n"
-                "  sonde report db --view bottom-up --ranks 0-3\n"
-                "  sonde report db --view flat --by function --format csv -o functions.csv\n"},
+                "sonde report db\n"
+                "sonde report db -o page.html\n"
+                "sonde report db --view bottom-up --ranks 0-3\n"
+                "sonde report db --view flat --by function --format csv -o functions.csv"},
                report},
     Subcommand{
-        {"view", "DATABASE", screen_options,
-         "Explores a database on the full screen, where ? lists the keys. It follows the measurements of a\n"
+        {"view", "DATABASE", Mode::screen,
+         "Explores a database on the full screen, where ? lists the keys. It follows the measurements of a "
          "running job. With no terminal it prints the report.",
-         "  sonde view db\n"
-         "  sonde view db --view timeline --ranks 0-15\n"},
+         "sonde view db\n"
+         "sonde view db --view timeline --ranks 0-15"},
         view},
-    Subcommand{{"diff", "BEFORE AFTER", report_options | diff_options,
+    Subcommand{{"diff", "BEFORE AFTER", Mode::diff,
                 "Shows what changed between two runs. The program may have been edited and rebuilt.",
-                "  sonde diff old new\n"
-                "  sonde diff old new --fail-above 3%\n"
-                "  sonde diff 8-ranks 64-ranks --scaling strong --view top-down\n"},
+                "sonde diff old new\n"
+                "sonde diff old new --fail-above 3%\n"
+                "sonde diff 8-ranks 64-ranks --scaling strong --view top-down"},
                diff},
-    Subcommand{{"export", "DATABASE", export_options, "Writes a database in another tool's format.",
-                "  sonde export db -o flame.svg\n"
-                "  sonde export db --format folded --ranks 0\n"},
+    Subcommand{
+        {"scaling", "RUN...", Mode::scaling,
+         "Compares three or more runs on different numbers of ranks or threads: elapsed time, speed-up, "
+         "efficiency, and the phases that stop scaling.",
+         "sonde scaling 8-ranks 16-ranks 32-ranks 64-ranks\n"
+         "sonde scaling run-* --weak\n"
+         "sonde scaling 1-gpu 2-gpus 4-gpus --sizes 1,2,4 -o scaling.csv"},
+        scaling},
+    Subcommand{{"export", "DATABASE", Mode::exports, "Writes a database in another tool's format.",
+                "sonde export db -o flame.svg\n"
+                "sonde export db --format folded --ranks 0"},
                export_profile},
 };
 
@@ -188,9 +219,12 @@ constexpr std::array subcommands{
 
 int dispatch(const std::vector<std::string>& arguments) {
   const Subcommand& command = choose(subcommands, arguments.empty() ? "" : arguments.front(), "command");
-  const std::optional<Options> options = parse_options(command, {arguments.begin() + 1, arguments.end()});
+  const Options options = parse_options(command, {arguments.begin() + 1, arguments.end()});
+  if (options.answer) return std::fputs(options.answer->c_str(), stdout) < 0 ? 1 : 0;
+  if (options.remote_options) return run_remotely(command.name, options);
+  clean_up_on_signals();
   try {
-    return options ? command.run(*options) : 0;
+    return command.run(options);
   } catch (const AlreadyReported&) {
     return 1;
   }

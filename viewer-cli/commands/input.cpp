@@ -1,10 +1,13 @@
 #include "viewer-cli/commands/input.hpp"
 
+#include <fmt/format.h>
+
 #include <cerrno>
 
 #include "common/error.hpp"
 #include "common/process.hpp"
 #include "prof-db/format/database.hpp"
+#include "viewer-cli/model/site_search.hpp"
 
 namespace sonde::viewer {
 
@@ -19,8 +22,12 @@ std::string last_line(std::string text) {
 
 }  // namespace
 
-Input::Input(fs::path path, std::string converter)
-    : path_(std::move(path)), converter_(std::move(converter)) {
+Input::Input(fs::path path, const Options& options)
+    : path_(std::move(path)),
+      converter_(options.converter),
+      own_(options.own),
+      hidden_(options.settings.hidden),
+      folded_(options.settings.folded) {
   std::error_code error;
   if (!exists(path_, error))
     throw system_error("cannot open " + path_.string(), error ? error.value() : ENOENT);
@@ -32,7 +39,19 @@ Input::Input(fs::path path, std::string converter)
 }
 
 std::shared_ptr<const Experiment> Input::open() {
-  if (!is_converted_) return open_experiment(path_);
+  auto experiment = is_converted_ ? convert_and_open() : open_experiment(path_, own_);
+  for (const auto& [option, patterns] :
+       {std::pair("--own", &own_), {"--hide", &hidden_}, {"--fold", &folded_}}) {
+    for (const Pattern& pattern : *patterns) {
+      if (matches_any_frame(experiment->tree.sites, pattern)) continue;
+      inform(fmt::format("{} '{}' matches no function, file, library or directory in {}", option,
+                         pattern.text(), path_.string()));
+    }
+  }
+  return experiment;
+}
+
+std::shared_ptr<const Experiment> Input::convert_and_open() {
   const CommandOutput result =
       capture_command({converter_, "--cached", path_.string().starts_with('-') ? "." / path_ : path_});
   // The converter has said why, on standard error.
@@ -55,7 +74,7 @@ std::shared_ptr<const Experiment> Input::open_if_changed(const std::string& conv
   std::error_code ignored;
   const fs::file_time_type written = last_write_time(directory / "profile.db", ignored);
   if (directory == opened_ && written == written_) return nullptr;
-  auto experiment = open_experiment(directory);
+  auto experiment = open_experiment(directory, own_);
   opened_ = directory;
   written_ = written;
   return experiment;

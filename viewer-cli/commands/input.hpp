@@ -3,7 +3,9 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "viewer-cli/commands/options.hpp"
 #include "viewer-cli/model/experiment.hpp"
 
 namespace sonde::viewer {
@@ -15,18 +17,21 @@ struct AlreadyReported : std::exception {};
 // one of anything else, such as measurements.
 class Input {
  public:
-  Input(std::filesystem::path path, std::string converter);
+  Input(std::filesystem::path path, const Options& options);
 
   bool is_converted() const { return is_converted_; }
+  // Says which of the options' patterns match nothing in it.
   std::shared_ptr<const Experiment> open();
   // Converts again, saying nothing. Null if nothing has changed since the last time.
   std::shared_ptr<const Experiment> reopen();
 
  private:
+  std::shared_ptr<const Experiment> convert_and_open();
   std::shared_ptr<const Experiment> open_if_changed(const std::string& converter_output);
 
   std::filesystem::path path_;
   std::string converter_;
+  std::vector<Pattern> own_, hidden_, folded_;
   bool is_converted_;
   std::filesystem::path opened_;
   std::filesystem::file_time_type written_;

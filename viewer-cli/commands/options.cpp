@@ -1,189 +1,413 @@
 #include "viewer-cli/commands/options.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
-#include <boost/program_options.hpp>
-#include <sstream>
+#include <algorithm>
+#include <array>
 
 #include "common/error.hpp"
+#include "common/options.hpp"
 #include "common/text.hpp"
 #include "viewer-cli/export/exports.hpp"
+#include "viewer-cli/screen/screen.hpp"
+#include "viewer-cli/text/choice.hpp"
 #include "viewer-cli/views/views.hpp"
 
 namespace sonde::viewer {
 namespace {
 
-namespace po = boost::program_options;
+using Word = Option::Value;
 using Words = std::vector<std::string>;
 
-// Collects options, each with the function that takes its value.
-class OptionList {
- public:
-  using Take = std::function<void(const std::string&)>;
+constexpr std::array<Named<Format>, 4> formats{
+    {{"text", Format::text}, {"csv", Format::csv}, {"json", Format::json}, {"html", Format::html}}};
 
-  void value(const char* name, const char* placeholder, const char* help, const Take& take) {
-    described.add_options()(name,
-                            po::value<Words>()->value_name(placeholder)->notifier([take](const Words& words) {
-                              std::ranges::for_each(words, take);
-                            }),
-                            help);
-  }
-  void text(const char* name, const char* placeholder, const char* help, std::string& target) {
-    value(name, placeholder, help, [&target](const std::string& word) { target = word; });
-  }
-  template <class Number>
-  void count(const char* name, const char* help, std::optional<Number>& target) {
-    value(name, "N", help, [name, &target](const std::string& word) {
-      const std::uint64_t number = parse_unsigned(word).value_or(0);
-      if (number == 0) throw Error(fmt::format("--{} takes a whole number above 0, not '{}'", name, word));
-      target = static_cast<Number>(std::min<std::uint64_t>(number, INT32_MAX));
-    });
-  }
-  void time(const char* name, const char* help, std::optional<double>& target) {
-    value(name, "SECONDS", help, [name, &target](const std::string& word) {
-      target = parse_number(word.ends_with('s') ? word.substr(0, word.size() - 1) : word);
-      if (!target) throw Error(fmt::format("--{} takes seconds, such as 1.5, not '{}'", name, word));
-    });
-  }
-  void flag(const char* name, const char* help, bool& target) {
-    described.add_options()(name, po::bool_switch(&target), help);
-  }
+constexpr const char* format_help = "text, csv, json or html; by default, what the output's name implies";
 
-  po::options_description described{"Options", 100, 60};
+// The views that an option applies to, by name and with spaces between them.
+struct Reach {
+  std::string_view in_text;            // and on a page
+  std::string_view in_data = in_text;  // CSV and JSON
 };
 
-void add_settings(OptionList& list, Settings& settings, bool compares) {
-  list.value("metric,m", "NAME",
-             compares ? "the metric to compare" : "a metric to show, or `all`; may be repeated",
-             [&](auto& word) { settings.metrics.push_back(word); });
-  list.value("ranks", "LIST", "only these ranks, such as 0-3,7",
-             [&](auto& word) { settings.ranks = NumberSet(word); });
-  list.value("threads", "LIST", "only these threads; the main thread is 0",
-             [&](auto& word) { settings.threads = NumberSet(word); });
-  list.value("processes", "LIST", "only these processes, by their id in --view processes",
-             [&](auto& word) { settings.processes = NumberSet(word); });
-  list.value("zoom", "REGEX", "only what runs inside the matching functions",
-             [&](auto& word) { settings.zoom.emplace(word); });
-  list.value("hide", "REGEX", "charge matching frames to their callers",
-             [&](auto& word) { settings.hidden.emplace_back(word); });
-  list.value("fold", "REGEX", "charge to matching frames all that they call",
-             [&](auto& word) { settings.folded.emplace_back(word); });
+constexpr std::string_view every_view = "*";
+constexpr std::string_view no_view;
+// As data, the flame graph is a tree like the others.
+constexpr Reach trees{"top-down bottom-up flat", "top-down bottom-up flat flame"};
+constexpr Reach text_only{every_view, no_view};
+// The exports that show no frames, and those that show no metric.
+constexpr std::string_view without_frames = "kokkos-memory";
+constexpr std::string_view without_metric = "chrome mpip kokkos-memory";
+
+std::span<const View> views_for(Mode mode) { return mode == Mode::diff ? comparison_views() : all_views(); }
+
+bool is_for_people(const Options& options) {
+  const Format format = format_of(options);
+  return format == Format::text || format == Format::html;
 }
 
-void add_report(OptionList& list, Options& options, bool compares) {
-  ViewOptions& shown = options.shown;
-  list.text("format,f", "FORMAT", "text (the default), csv or json", options.format);
-  list.text("table", "NAME", "which of the view's tables a CSV holds", options.table);
-  list.text("sort", "KEY", "inclusive, exclusive, name, or a column's name", shown.sort);
-  list.text("by", "LEVEL",
-            compares ? "flat: module, file, function, loop or line"
-                     : "flat: module, file, function, loop or line; ranks: rank, thread or node",
-            shown.by);
-  list.value("search", "REGEX", "only the matching functions, with the paths to them",
-             [&](auto& word) { shown.search.emplace(word); });
-  list.flag("hot-path", "only the hot path", shown.hot_path);
-  list.flag("frames-only", "top-down: only functions", shown.frames_only);
-  list.flag("full-names", "do not shorten C++ names", shown.full_names);
-  list.count("depth",
-             compares ? "at most N levels" : "at most N levels; timeline: the depth of the functions shown",
-             shown.depth);
-  list.count("limit", "at most N rows below each row", shown.limit);
-  list.value("min-share", "PERCENT", "leave out smaller rows (in text, 0.5% by default)",
-             [&](auto& word) { shown.min_share = parse_percent(word, "--min-share"); });
-  list.flag("all", "leave nothing out of the text", shown.all);
-  list.count("width", "lay the text out for N columns", options.width);
+bool holds(std::string_view names, std::string_view name) {
+  return names == every_view || std::ranges::count(split(names, ' '), name) > 0;
 }
 
-OptionList list_options(unsigned groups, Options& options) {
-  OptionList list;
-  const bool compares = (groups & diff_options) != 0;
-  if ((groups & export_options) != 0) {
-    list.text("format,f", "FORMAT", "one of the formats above; by default, what the output's name implies",
-              options.format);
-  } else {
-    list.text("view,v", "VIEW", "one of the views above", options.view);
-    list.value("derive", "'NAME = FORMULA'",
-               compares ? "add a column, such as 'speedup = before / after'"
-                        : "add a column, such as 'IPC = instructions / cycles'",
-               [&](auto& word) { options.settings.formulas.push_back(word); });
-    list.text("color", "WHEN", "auto, always or never", options.colour);
-    list.flag("ascii", "draw with ASCII only", options.ascii);
-  }
-  add_settings(list, options.settings, compares);
-  if ((groups & report_options) != 0) add_report(list, options, compares);
-  if (compares) {
-    list.value("fail-above", "PERCENT", "exit with status 2 if AFTER is slower by more than this",
-               [&](auto& word) { options.fail_above = parse_percent(word, "--fail-above"); });
-    list.value("noise", "PERCENT", "by how much equal runs may differ (5% by default)",
-               [&](auto& word) { options.noise = parse_percent(word, "--noise"); });
-    list.text("scaling", "KIND", "strong or weak: show each context's scaling loss", options.scaling);
-    list.flag("interactive,i", "open the comparison in the viewer", options.interactive);
-  } else if ((groups & report_options) != 0) {
-    list.time("from", "timeline: where to start", options.shown.from);
-    list.time("to", "timeline: where to stop", options.shown.to);
-  }
-  if ((groups & screen_options) == 0) {
-    list.text("output,o", "PATH", "write to this file, not to standard output (-)", options.output);
-    list.flag("force", "replace the file if it exists", options.force);
-  }
-  list.described.add_options()("help,h", "print this help");
-  return list;
-}
-
-void print_help(const Syntax& syntax, const OptionList& list) {
-  fmt::print("Usage: sonde {} {} [options]\n\n{}\n\n", syntax.name, syntax.operands, syntax.purpose);
-  if ((syntax.groups & export_options) != 0) {
-    fmt::print("Formats:\n");
-    for (const Exporter& exporter : all_exporters()) fmt::print("  {:15}{}\n", exporter.name, exporter.help);
-  } else {
-    fmt::print("Views:\n");
-    for (const View& view : all_views()) {
-      if ((syntax.groups & diff_options) == 0 || view.compares)
-        fmt::print("  {:12}{}\n", view.name, view.help);
-    }
-  }
-  std::ostringstream options;
-  options << list.described;
-  fmt::print("\n{}\nExamples:\n{}", options.str(), syntax.examples);
-}
-
-std::string unknown_option_text(const OptionList& list, const std::string& option) {
+template <class Rows>
+Words names_of(const Rows& rows) {
   Words names;
-  for (const auto& known : list.described.options()) names.push_back("--" + known->long_name());
-  const auto guess = nearest(option.substr(0, option.find('=')), names);
-  return "unknown option '" + option + "'" +
-         (guess ? "; did you mean " + *guess + "?" : "; --help lists them");
+  for (const auto& row : rows) names.emplace_back(row.name);
+  return names;
+}
+
+template <class Number>
+Option::Take count_in(std::optional<Number>& target, const char* name) {
+  return [name, &target](Word word) {
+    const std::uint64_t number = parse_unsigned(word).value_or(0);
+    if (number == 0) throw Error(fmt::format("{} takes a whole number above 0, not '{}'", name, word));
+    target = static_cast<Number>(std::min<std::uint64_t>(number, INT32_MAX));
+  };
+}
+
+Option::Take seconds_in(double& target, const char* name) {
+  return [name, &target](Word word) {
+    constexpr std::pair<std::string_view, double> units[] = {
+        {"", 1}, {"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {"ns", 1e-9}, {"min", 60}, {"h", 3600}};
+    for (const auto& [unit, seconds] : units) {
+      if (!word.ends_with(unit)) continue;
+      if (const auto number = parse_number(word.substr(0, word.size() - unit.size()))) {
+        target = *number * seconds;
+        return;
+      }
+    }
+    throw Error(fmt::format("{} takes seconds, such as 1.5 or 100ms, not '{}'", name, word));
+  };
+}
+
+Option::Take percent_in(std::optional<double>& target, const char* name) {
+  return [name, &target](Word word) { target = parse_percent(word, name); };
+}
+
+// A second choice would not add to the first, as one might think, but take its place.
+Option::Take numbers_in(NumberSet& target, const char* name) {
+  return [name, &target](Word word) {
+    if (!target.is_everything())
+      throw Error(fmt::format("{} is given twice; give one list, as in 0-3,7", name));
+    target = NumberSet(word);
+  };
+}
+
+Option::Take sizes_in(std::vector<double>& target) {
+  return [&target](Word word) {
+    if (!target.empty()) throw Error("--sizes is given twice; give one list, as in 1,2,4");
+    for (const std::string& item : split(word, ',')) {
+      if (target.emplace_back(parse_number(item).value_or(0)) <= 0)
+        throw Error(fmt::format("--sizes takes numbers above 0, such as 1,2,4, not '{}'", word));
+    }
+  };
+}
+
+Option::Take pattern_in(std::optional<Pattern>& target, const char* name) {
+  return [name, &target](Word word) {
+    if (target) throw Error(fmt::format("{} is given twice; give one expression, as in 'a|b'", name));
+    target.emplace(word);
+  };
+}
+
+// The options of one command. They refer to this object and to the Options.
+class OptionTable {
+ public:
+  OptionTable(Mode mode, Options& options) : mode_(mode), options_(options) {}
+
+  std::vector<Option> rows() {
+    if (mode_ == Mode::scaling) {
+      add_scaling();
+    } else {
+      mode_ == Mode::exports ? add_export() : add_view();
+      add_choices();
+    }
+    add_stretch();
+    add_frames();
+    if (mode_ == Mode::report || mode_ == Mode::diff) add_report();
+    if (mode_ == Mode::diff) add_comparison();
+    if (mode_ != Mode::screen) add_output();
+    if (mode_ == Mode::report || mode_ == Mode::screen) {
+      add({"--remote-setup", "COMMAND", "for an input HOST:PATH, run this there first",
+           store_in(options_.remote_setup), [](Word) { return "it needs an input of the form HOST:PATH"; }});
+    }
+    // For the front command.
+    add({"--converter", "PROGRAM", "", store_in(options_.converter)});
+    if (mode_ == Mode::report) add({"--copy", "FILE", "", store_in(options_.copy)});
+    return std::move(rows_);
+  }
+
+ private:
+  void add(Option option) { rows_.push_back(std::move(option)); }
+
+  // An option that the screen has too, where every view is a tab.
+  void add_shared(Option option, Reach reach) {
+    if (mode_ != Mode::screen && reach.in_text != every_view)
+      option.help += " [" + joined(views_in(reach.in_text), ", ") + "]";
+    option.why_idle = [this, reach](Word) { return has_tabs() ? "" : why_beyond(reach); };
+    add(std::move(option));
+  }
+
+  // An option of printed reports.
+  void add_printed(Option option, Reach reach) {
+    add_shared(std::move(option), reach);
+    rows_.back().why_idle = [this, reach](Word) { return has_tabs() ? on_screen : why_beyond(reach); };
+  }
+
+  bool has_tabs() const { return mode_ == Mode::screen || (options_.interactive && has_screen()); }
+
+  Words views_in(std::string_view names) const {
+    Words found;
+    for (const View& view : views_for(mode_)) {
+      if (holds(names, view.name)) found.emplace_back(view.name);
+    }
+    return found;
+  }
+
+  std::string why_beyond(Reach reach) const {
+    const std::string_view view = view_of(options_).name;
+    const bool is_text = is_for_people(options_);
+    if (holds(is_text ? reach.in_text : reach.in_data, view)) return "";
+    if (holds(is_text ? reach.in_data : reach.in_text, view))
+      return fmt::format("the view '{}' uses it only in {}", view, is_text ? "CSV and JSON" : "text");
+    return fmt::format("it applies to --view {}, and not to '{}'", joined(views_in(reach.in_text), ", "),
+                       view);
+  }
+
+  // Why not, if this is an export to one of these formats.
+  std::string why_among(std::string_view names) const {
+    if (mode_ != Mode::exports) return "";
+    const std::string_view name = exporter_of(options_).name;
+    return holds(names, name) ? fmt::format("'{}' does not depend on it", name) : "";
+  }
+
+  std::string why_no_metric(Word name) const {
+    if (std::string why = why_among(without_metric); !why.empty()) return why;
+    // A comparison has its own rule: one metric at a time.
+    if (has_tabs() || mode_ == Mode::diff || (name != "all" && name == options_.settings.metrics.front()))
+      return "";
+    if (mode_ == Mode::exports)
+      return exporter_of(options_).name == "pprof" ? "" : "only the format pprof holds several metrics";
+    return why_beyond(trees).empty() ? "" : "only top-down, bottom-up and flat show several metrics";
+  }
+
+  void add_export() {
+    add({"-f --format", "FORMAT", "one of the formats above; by default, what the output's name implies",
+         store_in(options_.format), nullptr, [] { return names_of(all_exporters()); }});
+  }
+
+  void add_view() {
+    add({"-v --view", "VIEW", "one of the views above", store_in(options_.view), nullptr,
+         [this] { return views_in(every_view); }});
+    add_shared({"--derive", "'NAME = FORMULA'",
+                mode_ == Mode::diff ? "add a column, such as 'speedup = before / after'"
+                                    : "add a column, such as 'IPC = instructions / cycles'",
+                add_to(options_.settings.formulas)},
+               trees);
+    add({"--color", "auto|always|never", "whether text has colours", store_in(options_.colour),
+         [this](Word when) { return when != "always" || has_tabs() ? "" : why_beyond(text_only); }});
+    add_shared({"--ascii", "", "draw with ASCII only", set_to(options_.ascii)}, text_only);
+  }
+
+  void add_choices() {
+    Settings& settings = options_.settings;
+    add({"-m --metric", "NAME",
+         mode_ == Mode::diff ? "the metric to compare and to judge, beside the elapsed time"
+                             : "a metric to show, or `all`; repeatable",
+         add_to(settings.metrics), [this](Word name) { return why_no_metric(name); }});
+    add({"--ranks", "LIST", "only these ranks, such as 0-3,7", numbers_in(settings.ranks, "--ranks")});
+    add({"--threads", "LIST", "only these threads; the main thread is 0",
+         numbers_in(settings.threads, "--threads")});
+    add({"--processes", "LIST", "only these processes, by their id in --view processes",
+         numbers_in(settings.processes, "--processes")});
+  }
+
+  void add_stretch() {
+    Stretch& stretch = options_.settings.stretch;
+    const auto why_no_time = [this](Word) { return why_among(without_frames); };
+    add({"--from", "SECONDS", "only the run from this time on, such as 1.5 or 10min",
+         seconds_in(stretch.from, "--from"), why_no_time});
+    add({"--to", "SECONDS", "only the run up to this time", seconds_in(stretch.to, "--to"), why_no_time});
+  }
+
+  void add_frames() {
+    Settings& settings = options_.settings;
+    const auto why_no_frames = [this](Word) { return why_among(without_frames); };
+    add({"--zoom", "REGEX", "only what runs inside the matching functions",
+         pattern_in(settings.zoom, "--zoom")});
+    add({"--hide", "REGEX", "charge matching frames to their callers; repeatable",
+         [&settings](Word word) { settings.hidden.emplace_back(word); }, why_no_frames});
+    add({"--fold", "REGEX", "charge to matching frames all that they call; repeatable",
+         [&settings](Word word) { settings.folded.emplace_back(word); }, why_no_frames});
+    add({"--own", "REGEX", "your own code, by function, file, library or directory; repeatable",
+         [this](Word word) { options_.own.emplace_back(word); }, why_no_frames});
+  }
+
+  void add_report() {
+    ViewOptions& shown = options_.shown;
+    const bool compares = mode_ == Mode::diff;
+    add_printed({"-f --format", "FORMAT", format_help, store_in(options_.format), nullptr,
+                 [] { return names_of(formats); }},
+                {every_view});
+    add({"--table", "NAME", "which of the view's tables a CSV holds", store_in(options_.table), [this](Word) {
+           return has_tabs() ? on_screen : format_of(options_) == Format::csv ? "" : "it applies only to CSV";
+         }});
+    add_printed({"--sort", "KEY", "inclusive, exclusive, name, or a column's name", store_in(shown.sort)},
+                {"top-down bottom-up flat ranks", "top-down bottom-up flat ranks flame"});
+    add_printed({"--by", "LEVEL",
+                 compares ? "module, file, function, loop or line"
+                          : "module, file, function, loop or line; or rank, thread or node",
+                 store_in(shown.by)},
+                {"flat ranks"});
+    add_printed({"--search", "REGEX", "only the matching functions, with the paths to them",
+                 pattern_in(shown.search, "--search")},
+                {"top-down bottom-up flat source assembly ranks flame timeline"});
+    add_printed({"--hot-path", "", "only the hot path", set_to(shown.hot_path)}, trees);
+    add_printed({"--frames-only", "", "only functions", set_to(shown.frames_only)}, {"top-down"});
+    add_printed(
+        {"--libraries", "", "also show the insides of code that is not yours", set_to(shown.libraries)},
+        {"top-down source now", "now"});
+    add_printed({"--full-names", "", "do not shorten C++ names in text", set_to(shown.full_names)},
+                {"summary top-down bottom-up flat gpu", no_view});
+    add_printed(
+        {"--depth", "N", compares ? "at most N levels" : "at most N levels, or the functions at that depth",
+         count_in(shown.depth, "--depth")},
+        {"top-down bottom-up flat flame timeline"});
+    add({"--limit", "N", "at most N rows in a list, or below each row", count_in(shown.limit, "--limit"),
+         [this](Word) {
+           const bool is_plot = view_of(options_).name == "flame" && is_for_people(options_);
+           return has_tabs() ? on_screen : is_plot ? "the view 'flame' uses it only in CSV and JSON" : "";
+         }});
+    add_printed({"--min-share", "PERCENT", "leave out smaller rows; in text, 0.5% by default",
+                 percent_in(shown.min_share, "--min-share")},
+                {"top-down bottom-up flat source assembly", "top-down bottom-up flat source assembly flame"});
+    add_printed({"--all", "", "leave nothing out", set_to(shown.all)}, {every_view});
+    add_printed({"--width", "N", "lay the text out for N columns", count_in(options_.width, "--width")},
+                text_only);
+  }
+
+  void add_comparison() {
+    add({"--fail-above", "PERCENT",
+         "exit with status 2 if the elapsed time, or the --metric, has grown by more than this, or a run is "
+         "incomplete",
+         percent_in(options_.fail_above, "--fail-above")});
+    add_shared({"--noise", "PERCENT", "by how much equal runs may differ (5% by default)",
+                percent_in(options_.noise, "--noise")},
+               {every_view, "summary"});
+    add({"--scaling", "strong|weak", "show each row's scaling loss", store_in(options_.scaling)});
+    add({"-i --interactive", "", "open the comparison in the viewer", set_to(options_.interactive)});
+  }
+
+  void add_scaling() {
+    const auto why_not_text = [this](Word) {
+      return is_for_people(options_) ? "" : "it applies only to text";
+    };
+    add({"--weak", "", "the problem grew with the job; otherwise it is taken to be the same",
+         [this](Word) { options_.scaling = "weak"; }});
+    add({"--sizes", "LIST",
+         "each run's size, such as 1,2,4 for its GPUs; by default its ranks or working threads",
+         sizes_in(options_.sizes)});
+    add({"-f --format", "FORMAT", format_help, store_in(options_.format), nullptr,
+         [] { return names_of(formats); }});
+    add({"--table", "NAME", "what a CSV holds: runs (the default), phases, phase_times or warnings",
+         store_in(options_.table),
+         [this](Word) { return format_of(options_) == Format::csv ? "" : "it applies only to CSV"; }});
+    add({"--limit", "N", "at most N phases, and the rest as one", count_in(options_.shown.limit, "--limit")});
+    add({"--all", "", "leave nothing out", set_to(options_.shown.all)});
+    add({"--full-names", "", "do not shorten C++ names in text", set_to(options_.shown.full_names),
+         why_not_text});
+    add({"--width", "N", "lay the text out for N columns", count_in(options_.width, "--width"),
+         why_not_text});
+    add({"--color", "auto|always|never", "whether text has colours", store_in(options_.colour),
+         [why_not_text](Word when) { return when == "always" ? why_not_text(when) : ""; }});
+    add({"--ascii", "", "draw with ASCII only", set_to(options_.ascii), why_not_text});
+  }
+
+  void add_output() {
+    add({"-o --output", "PATH", "write to this file, not to standard output (-)", store_in(options_.output),
+         [this](Word) { return has_tabs() ? on_screen : ""; }});
+    add({"--force", "", "replace the file if it exists", set_to(options_.force),
+         [this](Word) { return options_.output == "-" ? "no -o names a file" : ""; }});
+  }
+
+  static constexpr const char* on_screen = "it is for printed reports, and --interactive opens the viewer";
+
+  Mode mode_;
+  Options& options_;
+  std::vector<Option> rows_;
+};
+
+Syntax syntax_of(const Usage& usage, OptionTable& table) {
+  const bool exports = usage.mode == Mode::exports;
+  Syntax syntax{.usage = fmt::format("sonde {} {} [OPTIONS]", usage.name, usage.operands),
+                .purpose = usage.purpose,
+                .examples = usage.examples,
+                .options = table.rows(),
+                .list_title = exports ? "Formats" : "Views"};
+  const auto list = [&](const auto& row) {
+    syntax.list.push_back({std::string(row.name), std::string(row.help)});
+  };
+  if (exports) std::ranges::for_each(all_exporters(), list);
+  if (!exports && usage.mode != Mode::scaling) std::ranges::for_each(views_for(usage.mode), list);
+  return syntax;
+}
+
+// HOST:PATH, unless a file here has that name.
+bool is_remote(const std::string& path) {
+  const std::size_t colon = path.find(':');
+  return colon != std::string::npos && colon > 0 && colon < path.find('/') && access(path.c_str(), F_OK) != 0;
 }
 
 }  // namespace
 
-std::optional<Options> parse_options(const Syntax& syntax, const Words& arguments) {
+Format format_of(const Options& options) {
+  if (!options.format.empty()) return choose(formats, lower_case(options.format), "format").value;
+  const std::string file = lower_case(options.output);
+  if (!options.table.empty() || file.ends_with(".csv")) return Format::csv;
+  if (file.ends_with(".html") || file.ends_with(".htm")) return Format::html;
+  return file.ends_with(".json") ? Format::json : Format::text;
+}
+
+const View& view_of(const Options& options) {
+  return choose(all_views(), options.view.empty() ? "summary" : lower_case(options.view), "view");
+}
+
+const View& comparison_view_of(const Options& options) {
+  const auto found = std::ranges::find(comparison_views(), view_of(options).name, &View::name);
+  if (found != comparison_views().end()) return *found;
+  throw Error("the view '" + options.view + "' shows one run; `sonde diff --help` lists those that compare");
+}
+
+const Exporter& exporter_of(const Options& options) {
+  if (!options.format.empty()) return choose(all_exporters(), lower_case(options.format), "format");
+  for (const Exporter& exporter : all_exporters()) {
+    if (lower_case(options.output).ends_with(exporter.extension)) return exporter;
+  }
+  throw Error("choose a --format: " + joined(names_of(all_exporters()), ", "));
+}
+
+Options parse_options(const Usage& usage, const Words& arguments) {
   Options options;
-  const OptionList list = list_options(syntax.groups, options);
-  po::options_description all;
-  all.add(list.described)
-      .add_options()("converter", po::value(&options.converter))("path", po::value(&options.paths));
-  try {
-    // An abbreviation that works today would break when an option is added.
-    const int style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
-    po::variables_map given;
-    store(po::command_line_parser(arguments)
-              .options(all)
-              .positional(po::positional_options_description().add("path", -1))
-              .style(style)
-              .run(),
-          given);
-    if (given.count("help") != 0) {
-      print_help(syntax, list);
-      return std::nullopt;
+  OptionTable table(usage.mode, options);
+  const Syntax syntax = syntax_of(usage, table);
+  const CommandLine line = read_command_line(syntax, arguments);
+  if (line.is_question) return {.answer = line.answer};
+  options.paths = line.operands;
+  if (usage.operands.ends_with("...") ? options.paths.empty()
+                                      : options.paths.size() != split(usage.operands, ' ').size())
+    throw Error("usage: " + syntax.usage + "; --help says more");
+  if ((usage.mode == Mode::report || usage.mode == Mode::screen) && is_remote(options.paths[0])) {
+    options.remote_options.emplace();
+    for (const GivenOption& given : line.options) {
+      if (given.name != "--remote-setup" && given.name != "--converter")
+        pass_on(given, *options.remote_options);
     }
-    notify(given);
-  } catch (const po::unknown_option& error) {
-    throw Error(unknown_option_text(list, error.get_option_name()));
+    return options;
   }
-  if (options.paths.size() != split(syntax.operands, ' ').size()) {
-    throw Error(fmt::format("usage: sonde {} {} [options]; --help says more", syntax.name, syntax.operands));
-  }
+  if (usage.mode == Mode::diff) comparison_view_of(options);  // refuses a view of one run
+  check_effects(line);
   return options;
 }
 

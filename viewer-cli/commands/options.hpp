@@ -9,37 +9,52 @@
 
 namespace sonde::viewer {
 
+struct Exporter;
+struct View;
+
 struct Options {
+  std::optional<std::string> answer;  // to --help, or the like
   std::vector<std::string> paths;
   std::string converter;
   std::string view;
   std::string format;
   std::string table;
   std::string output = "-";
+  std::string copy;  // a file that gets the text too
   bool force = false;
   bool ascii = false;
   bool interactive = false;
   std::optional<int> width;
   std::string colour = "auto";
+  std::vector<double> sizes;  // of the runs of `sonde scaling`
   std::optional<double> fail_above;
   std::optional<double> noise;
   std::string scaling;
+  std::vector<Pattern> own;
   Settings settings;
   ViewOptions shown;
+  std::string remote_setup;
+  std::optional<std::vector<std::string>> remote_options;  // if the input is HOST:PATH: those to pass on
 };
 
-// The groups of options that a command takes, beside those that choose metrics, ranks and frames.
-enum OptionGroup : unsigned { report_options = 1, screen_options = 2, diff_options = 4, export_options = 8 };
+enum class Mode { report, screen, diff, scaling, exports };
 
-struct Syntax {
+struct Usage {
   std::string_view name;
-  std::string_view operands;  // a word for each path
-  unsigned groups;
+  std::string_view operands;  // a word for each path; one that ends in "..." stands for any number
+  Mode mode;
   std::string_view purpose;
   std::string_view examples;
 };
 
-// Nothing if it has printed the help.
-std::optional<Options> parse_options(const Syntax& syntax, const std::vector<std::string>& arguments);
+// Throws Error, also for an option that the chosen view or format would not use.
+Options parse_options(const Usage& usage, const std::vector<std::string>& arguments);
+
+enum class Format { text, csv, json, html };
+
+Format format_of(const Options& options);
+const View& view_of(const Options& options);
+const View& comparison_view_of(const Options& options);
+const Exporter& exporter_of(const Options& options);
 
 }  // namespace sonde::viewer

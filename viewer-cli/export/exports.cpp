@@ -8,7 +8,8 @@
 
 #include "common/installation.hpp"
 #include "common/text.hpp"
-#include "viewer-cli/text/data.hpp"
+#include "viewer-cli/text/json.hpp"
+#include "viewer-cli/topics/topics.hpp"
 #include "viewer-cli/views/outline.hpp"
 
 namespace sonde::viewer {
@@ -22,14 +23,19 @@ constexpr std::array exporters{
     Exporter{"chrome", "the trace as JSON, for Perfetto and Chrome", ".trace.json", write_chrome_trace},
     Exporter{"pstats", "cProfile's file, for Python's pstats and SnakeViz", ".prof", write_pstats, true},
     Exporter{"pyinstrument", "pyinstrument's JSON", ".pyinstrument.json", write_pyinstrument},
-    Exporter{"mpip", "mpiP's report; needs -e MPI", ".mpiP", write_mpip},
-    Exporter{"kokkos-memory", "a directory of MemoryEvents' files; needs -e KOKKOS", ".kokkos-memory",
-             nullptr, false, write_kokkos_memory},
 };
 
 }  // namespace
 
-std::span<const Exporter> all_exporters() { return exporters; }
+std::span<const Exporter> all_exporters() {
+  static const std::vector<Exporter> all = [] {
+    std::vector<Exporter> list(exporters.begin(), exporters.end());
+    for (const Topic& topic : all_topics())
+      list.insert(list.end(), topic.exporters.begin(), topic.exporters.end());
+    return list;
+  }();
+  return all;
+}
 
 void for_each_stack(const Analysis& analysis,
                     const std::function<void(std::span<const SiteId>, double)>& visit) {

@@ -38,7 +38,5 @@ void write_pprof(const Analysis& analysis, Output& output);
 void write_pstats(const Analysis& analysis, Output& output);
 void write_pyinstrument(const Analysis& analysis, Output& output);
 void write_chrome_trace(const Analysis& analysis, Output& output);
-void write_mpip(const Analysis& analysis, Output& output);
-void write_kokkos_memory(const Analysis& analysis, const AddFile& add);
 
 }  // namespace sonde::viewer

@@ -85,6 +85,7 @@ class ProfileWriter {
     string("");
     for (const Column& column : analysis_.columns()) add_series(column);
     profile_.number(default_type_field, string(analysis_.metric().name));
+    mapping(program());
     for (Node node = 1; node < tree_.size(); ++node) {
       add_sample(node);
       if (profile_.bytes().size() > 65536) gzip_.write(profile_.bytes(), false);
@@ -113,6 +114,15 @@ class ProfileWriter {
     series_.push_back({own_costs(tree_, analysis_.costs(column.metric).inclusive), is_time ? 1e9 : 1});
   }
 
+  // The first mapping is the executable's. Other tools' databases have its name as their title.
+  std::string_view program() const {
+    if (!analysis_.run().program.empty()) return analysis_.run().program;
+    const std::string& title = analysis_.experiment().title;
+    const auto site = std::ranges::find_if(
+        tree_.sites, [&](const Site& other) { return other.module.ends_with("/" + title); });
+    return site != tree_.sites.end() ? site->module : title;
+  }
+
   // The flags say that it has its functions, files and lines, so that pprof does not look for the binary.
   std::uint64_t mapping(std::string_view module) {
     const auto [known, is_new] = mappings_.try_emplace(module, mappings_.size() + 1);
@@ -133,10 +143,11 @@ class ProfileWriter {
       has_function_[index_of(function)] = true;
       const std::uint64_t name = string(site.short_name()), full_name = string(site.full_name()),
                           file = string(site.file);
+      // pprof takes a name that equals the system's for C++, and removes all in angle brackets.
       profile_.message(function_field, Message()
                                            .number(1, index_of(function))
                                            .number(2, name)
-                                           .number(3, full_name)
+                                           .number(3, full_name == name ? 0 : full_name)
                                            .number(4, file)
                                            .number(5, site.line));
     }

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <map>
 #include <tuple>
-#include <utility>
 
 #include "common/text.hpp"
 #include "viewer-cli/export/exports.hpp"
+#include "viewer-cli/views/outline.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -19,12 +19,13 @@ using Key = std::tuple<std::string, std::uint32_t, std::string>;
 struct Times {
   double own = 0;
   double all = 0;
-  std::size_t last_stack = 0;  // so that recursion counts once
+  std::size_t active = 0;  // how often it is on the stack, so that recursion counts once
 
-  void add(double cost, std::size_t stack, bool is_innermost) {
-    if (is_innermost) own += cost;
-    if (std::exchange(last_stack, stack) != stack) all += cost;
+  void enter(const Cost& cost) {
+    own += cost.exclusive;
+    if (active++ == 0) all += cost.inclusive;
   }
+  void leave() { --active; }
 };
 
 struct Function {
@@ -107,16 +108,24 @@ void write_pstats(const Analysis& analysis, Output& output) {
   // SnakeViz draws only one root, and pstats refuses a file with no function.
   Functions functions(analysis.tree());
   Function& root = functions.at(SiteId::root);
-  std::size_t stack_number = 0;
-  for_each_stack(analysis, [&](std::span<const SiteId> stack, double cost) {
-    root.times.add(cost, ++stack_number, false);
-    const Function* caller = &root;
-    for (const SiteId& site : stack) {
-      Function& function = functions.at(site);
-      function.times.add(cost, stack_number, &site == &stack.back());
-      function.callers[caller->number].add(cost, stack_number, &site == &stack.back());
-      caller = &function;
-    }
+  std::vector<Function*> stack{&root};
+  Outline outline(analysis, Shape::calls);
+  const auto enter = [&](Row& row) {
+    const Cost& cost = row.costs[0];
+    if (cost.inclusive == 0) return false;
+    if (stack.size() == 1) root.times.all += cost.inclusive;
+    Function& function = functions.at(row.site);
+    function.times.enter(cost);
+    function.callers[stack.back()->number].enter(cost);
+    stack.push_back(&function);
+    return true;
+  };
+  outline.walk(outline.root(), enter, [&](Row& row) {
+    if (&row == &outline.root()) return;
+    Function& function = *stack.back();
+    stack.pop_back();
+    function.times.leave();
+    function.callers[stack.back()->number].leave();
   });
 
   Writer writer(output, analysis.metric().sample_weight);

@@ -5,15 +5,14 @@
 #include <cmath>
 
 #include "viewer-cli/export/exports.hpp"
-#include "viewer-cli/text/data.hpp"
+#include "viewer-cli/text/json.hpp"
 #include "viewer-cli/views/outline.hpp"
 
 namespace sonde::viewer {
 namespace {
 
 bool is_application_code(const Site& site) {
-  return !site.file.empty() && !site.file.starts_with('<') && !is_system(site) &&
-         site.file.find("/lib/python") == site.file.npos;
+  return site.owner == Owner::user && !site.file.empty() && !site.file.starts_with('<');
 }
 
 // Leaves the list of its children open. Editors jump to the short path, so that is whole too.

@@ -14,6 +14,8 @@ namespace {
 
 // For each of the two tests, over all the ranks and functions of one report.
 constexpr double false_alarms = 0.005;
+// Chi-squared needs this many members.
+constexpr std::size_t least_for_spread = 8;
 
 double chance_of_exceeding(double deviations) { return std::erfc(deviations / std::sqrt(2.0)) / 2; }
 
@@ -61,7 +63,7 @@ Excess excess_beyond_chance(std::span<const double> times, double sample, std::s
     const auto count = static_cast<double>(excess.slow.size());
     excess.seconds =
         std::max(slow_sum / count, largest - std::sqrt(2 * std::log(count) * sample * largest)) - excess.mean;
-  } else if (times.size() >= 8 && excess.mean >= 10 * sample &&
+  } else if (times.size() >= least_for_spread && excess.mean >= least_samples * sample &&
              chance_of_spread(squares / noise, members - 1) < allowed) {
     excess.seconds = (largest - excess.mean) * (1 - noise * (members - 1) / squares);
     for (std::size_t index = 0; index < times.size(); ++index) {

@@ -1,15 +1,20 @@
 #pragma once
 
-// What the finders share. A finder is a function of this, and a row of the table in findings.cpp.
+// What the finders share. A finder is a function of this: see finders.hpp.
 
 #include <span>
 #include <vector>
 
 #include "viewer-cli/findings/findings.hpp"
+#include "viewer-cli/model/cores.hpp"
 
 namespace sonde::viewer {
 
-// Times are in seconds.
+inline constexpr double least_share_worth_reading = 0.02;  // of the elapsed time
+inline constexpr double least_samples = 10;                // fewer prove nothing
+
+// Times are in seconds. Where the parts of wall time are known, computing is time on a CPU, and the others
+// take in blocked time too. Time with no core is in none of them: it is not the program's doing.
 struct ThreadTimes {
   const Thread* thread = nullptr;
   std::size_t index = 0;  // in the analysis's threads
@@ -17,14 +22,16 @@ struct ThreadTimes {
   double computing = 0;
   double in_mpi = 0;
   double in_openmp = 0;
+  bool serves_library = false;  // MPI or a GPU's runtime started it for itself
 };
 
 struct RankTimes {
   std::uint32_t rank = 0;
   std::vector<ThreadTimes> threads;
-  double elapsed = 0;  // the longest thread's total
-  double busiest = 0;  // the most that one thread computed
-  double sample = 0;   // what a sample stands for
+  double elapsed = 0;              // the longest thread's total
+  double busiest = 0;              // the most that one thread computed
+  double sample = 0;               // what a sample stands for
+  double cores = unlimited_cores;  // that it has for itself
 
   // Of times that are given for each of the analysis's threads, the longest on this rank.
   double longest_of(std::span<const double> times) const;
@@ -36,24 +43,29 @@ struct Evidence {
   std::vector<RankTimes> ranks;  // without those that ended before the others
   double elapsed = 0;            // the longest rank's
 
-  // A saving below this is not worth the reader's time.
-  double least_saving() const { return 0.02 * elapsed; }
+  double least_saving() const { return least_share_worth_reading * elapsed; }
   // Seconds for each of the analysis's threads.
   std::vector<double> seconds_by_thread(const Extent& extent) const;
+  // The same with the time that they were blocked there, if that is measured apart.
+  std::vector<double> seconds_with_waits(const Extent& extent) const;
 };
 
-void find_hot_code(const Evidence& evidence, std::vector<Finding>& findings);
-void find_imbalance(const Evidence& evidence, std::vector<Finding>& findings);
-// It leaves out what the findings so far explain.
-void find_communication(const Evidence& evidence, std::vector<Finding>& findings);
-void find_idle_threads(const Evidence& evidence, std::vector<Finding>& findings);
-// These two take the findings of the others into account.
-void find_mpi_problems(const Evidence& evidence, std::vector<Finding>& findings);
-void find_openmp_imbalance(const Evidence& evidence, std::vector<Finding>& findings);
+// With no clock it has no ranks and no elapsed time.
+Evidence gather_evidence(const Analysis& analysis, bool has_clock);
 
-// These need no clock. A host that sleeps while its GPU works may have no sample at all.
-void find_memory_peaks(const Analysis& analysis, std::vector<Finding>& findings);
-void find_gpu_problems(const Analysis& analysis, std::vector<Finding>& findings);
+// The seconds that a clock's unit stands for; 0 if that is not known.
+double seconds_per_unit(const Metric& clock, const RunFacts& run);
+
+// Cuts down the savings that the cores, Python's GIL or the cost of the code named cannot give, and finds the
+// symptoms that lie under a cause's line.
+void bound_and_place(const Evidence& evidence, std::vector<Finding>& findings);
+
+using Find = void(const Evidence& evidence, std::vector<Finding>& findings);
+
+struct Finder {
+  Find* find;
+  bool needs_clock = true;  // a host that sleeps while its GPU works may have no sample at all
+};
 
 // "solve (solver.c:12)".
 std::string named_with_place(const Site& site);

@@ -7,9 +7,17 @@
 #include <algorithm>
 
 #include "viewer-cli/findings/evidence.hpp"
+#include "viewer-cli/findings/figures.hpp"
 
 namespace sonde::viewer {
 namespace {
+
+constexpr FindingKind serial_thread{.name = "serial", .moves_work = true};
+constexpr FindingKind idle_threads{
+    .name = "idle_threads", .symptom = Symptom::idle_threads, .moves_work = true};
+
+constexpr double least_part = 0.02;  // of the busiest thread's work, for a thread to count as taking part
+constexpr double least_thread_excess = 0.1;  // of the mean
 
 struct Team {
   const RankTimes* rank = nullptr;
@@ -26,8 +34,9 @@ std::optional<Team> team_of(const RankTimes& rank) {
   Team team{&rank};
   for (const ThreadTimes& times : rank.threads) {
     // Libraries have helper threads, which were never meant to compute.
+    if (times.serves_library) continue;
     const bool takes_part =
-        times.thread->number == 0 || times.in_openmp > 0 || times.computing >= 0.02 * rank.busiest;
+        times.thread->number == 0 || times.in_openmp > 0 || times.computing >= least_part * rank.busiest;
     if (times.thread->process == busiest.process && takes_part) team.members.push_back(&times);
   }
   return team.members.size() > 1 && team.members.front()->thread->number == 0 ? std::optional(team)
@@ -52,17 +61,12 @@ SerialCode serial_code(const Evidence& evidence, const std::vector<Team>& teams)
   const std::vector<double> on_workers = own_costs(tree, analysis.inclusive(analysis.primary(), workers));
 
   // Library code belongs to the function that called it.
-  std::vector<bool> is_library(tree.sites.size());
-  for (std::size_t site = 0; site < is_library.size(); ++site)
-    is_library[site] = is_frame(tree.sites[site].kind) && is_system(tree.sites[site]);
+  const Frames& frames = analysis.frames();
   std::vector<SiteId> owners(tree.size());
   std::vector<double> main_costs(tree.sites.size()), worker_costs(tree.sites.size());
   for (Node node = 1; node < tree.size(); ++node) {
-    const TreeNode& here = tree[node];
-    if (analysis.activities()[node] != Activity::computing || here.kind == Kind::entry) continue;
-    owners[node] = is_frame(here.kind) && !here.inlined && !is_library[index_of(here.site)]
-                       ? here.site
-                       : owners[here.parent];
+    if (analysis.activities()[node] != Activity::computing) continue;
+    owners[node] = tree[frames.own_function(node)].site;
     main_costs[index_of(owners[node])] += on_main[node];
     worker_costs[index_of(owners[node])] += on_workers[node];
   }
@@ -102,9 +106,9 @@ void report_serial(const Evidence& evidence, const std::vector<Team>& teams, Sit
     saving += team.serial * (1 - 1 / (team.size() - (team.leads_only ? 1 : 0)));
     sample = std::max(sample, team.rank->sample);
   }
-  if (site == SiteId::root || serial < 10 * sample) return;
+  if (site == SiteId::root || serial < least_samples * sample) return;
   const auto ranks = static_cast<double>(evidence.ranks.size());
-  findings.push_back({.kind = "serial",
+  findings.push_back({.kind = serial_thread,
                       .seconds = saving / ranks,
                       .headline = "Serial phase: only the main thread runs " +
                                   named_with_place(evidence.analysis.tree().site(site)),
@@ -112,6 +116,7 @@ void report_serial(const Evidence& evidence, const std::vector<Team>& teams, Sit
                           "{} idle for {} in this and other serial code.",
                           counted(teams.front().members.size() - 1, "other thread is", "other threads are"),
                           seconds(serial / static_cast<double>(teams.size()))),
+                      .remedy = "Share its work among the threads, or run it beside theirs.",
                       .site = site,
                       .function = site});
 }
@@ -128,19 +133,18 @@ SiteId uneven_function(const Analysis& analysis, const Team& team, SiteId serial
   std::vector<double> excess(tree.sites.size());
   for (Node node = 1; node < tree.size(); ++node) {
     if (analysis.activities()[node] != Activity::computing || of_all[node] == 0) continue;
-    Node frame = tree[node].frame;
-    while (tree[frame].inlined) frame = tree.caller(frame);
-    if (tree[frame].site != serial)
-      excess[index_of(tree[frame].site)] += of_slowest[node] - of_all[node] / team.size();
+    const SiteId function = tree[analysis.frames().own_function(node)].site;
+    if (function != serial && function != SiteId::root)
+      excess[index_of(function)] += of_slowest[node] - of_all[node] / team.size();
   }
   return id_at<SiteId>(std::ranges::max_element(excess) - excess.begin());
 }
 
 void report_uneven(const Evidence& evidence, const std::vector<Team>& teams, SiteId serial,
                    std::vector<Finding>& findings) {
-  Finding finding{.kind = "idle_threads"};
+  Finding finding{.kind = idle_threads};
   for (const Team& team : teams) {
-    if (team.uneven.seconds < 0.1 * team.uneven.mean || team.uneven.seconds == 0) continue;
+    if (team.uneven.seconds < least_thread_excess * team.uneven.mean || team.uneven.seconds == 0) continue;
     finding.seconds += team.uneven.seconds / static_cast<double>(evidence.ranks.size());
     finding.ranks.push_back(team.rank->rank);
   }
@@ -155,25 +159,47 @@ void report_uneven(const Evidence& evidence, const std::vector<Team>& teams, Sit
                                seconds(worst.uneven.mean + worst.uneven.seconds),
                                counted(worst.members.size() - (worst.leads_only ? 1 : 0), "thread"),
                                seconds(worst.uneven.mean));
+  finding.remedy = "Hand out the work in smaller pieces, each to the next thread that is free.";
   findings.push_back(std::move(finding));
 }
 
-}  // namespace
-
-void find_idle_threads(const Evidence& evidence, std::vector<Finding>& findings) {
+std::vector<Team> teams_of(const Evidence& evidence) {
   std::vector<Team> teams;
   for (const RankTimes& rank : evidence.ranks) {
     if (auto team = team_of(rank)) teams.push_back(std::move(*team));
   }
-  if (teams.empty()) return;
-  const SerialCode code = serial_code(evidence, teams);
+  return teams;
+}
+
+// Gives each team its serial time.
+SerialCode weigh_serial_code(const Evidence& evidence, std::vector<Team>& teams) {
+  SerialCode code = serial_code(evidence, teams);
   const std::vector<double> serial = evidence.seconds_by_thread(code.extent);
+  for (Team& team : teams)
+    team.serial = std::min(serial[team.members.front()->index], idle_time(evidence.analysis.run(), team));
+  return code;
+}
+
+}  // namespace
+
+double idle_beside_serial_code(const Evidence& evidence) {
+  std::vector<Team> teams = teams_of(evidence);
+  if (teams.empty()) return 0;
+  weigh_serial_code(evidence, teams);
+  double sum = 0;
+  for (const Team& team : teams) sum += team.serial;
+  return sum / static_cast<double>(teams.size());
+}
+
+void find_idle_threads(const Evidence& evidence, std::vector<Finding>& findings) {
+  std::vector<Team> teams = teams_of(evidence);
+  if (teams.empty()) return;
+  const SerialCode code = weigh_serial_code(evidence, teams);
   for (Team& team : teams) {
     const ThreadTimes& main = *team.members.front();
-    team.serial = std::min(serial[main.index], idle_time(evidence.analysis.run(), team));
     std::vector<double> shared{main.computing - team.serial};
     for (const ThreadTimes* worker : std::span(team.members).subspan(1)) shared.push_back(worker->computing);
-    if (shared.front() < 0.02 * team.rank->busiest && main.in_openmp == 0) {
+    if (shared.front() < least_part * team.rank->busiest && main.in_openmp == 0) {
       shared.erase(shared.begin());
       team.leads_only = true;
     }

@@ -1,4 +1,5 @@
 // Load imbalance among ranks. Only computation is compared, so the ranks that wait in MPI are never blamed.
+// Only ranks of one role are compared.
 // Each costly function is tested by itself, which also finds phases that favour different ranks. A caller is
 // as uneven as its callees, so it is reported only for the part that they do not explain.
 
@@ -7,13 +8,25 @@
 #include <algorithm>
 #include <numeric>
 
-#include "viewer-cli/findings/evidence.hpp"
+#include "viewer-cli/findings/ranks_alike.hpp"
 #include "viewer-cli/model/visits.hpp"
 
 namespace sonde::viewer {
 namespace {
 
+constexpr FindingKind imbalance{.name = "imbalance",
+                                .symptom = Symptom::uneven_totals,
+                                .explains = {Symptom::time_in_mpi, Symptom::wait_in_mpi_call}};
+constexpr FindingKind serial_phase{.name = "serial",
+                                   .symptom = Symptom::uneven_totals,
+                                   .explains = {Symptom::time_in_mpi, Symptom::wait_in_mpi_call}};
+
 constexpr std::size_t most_suspects = 40;
+constexpr double least_excess = 0.05;  // of the mean
+constexpr double large_excess = 0.2;
+constexpr double much = 0.4;  // of a function's excess
+constexpr double nearly_all = 0.8;
+constexpr double serial_margin = 1.02;  // code is serial if all ranks together hardly exceed the slowest
 
 struct Suspect {
   SiteId site = SiteId::root;  // the root for the whole program
@@ -67,8 +80,7 @@ void add_suspects(const Evidence& evidence, const std::vector<double>& inclusive
   std::vector<SiteId> sites;
   for (std::size_t index = 0; index < by_site.size(); ++index) {
     const Site& site = tree.sites[index];
-    if (by_site[index] * evidence.seconds_per_unit >= evidence.least_saving() && !is_system(site) &&
-        !site.name.starts_with("<not ")) {
+    if (by_site[index] * evidence.seconds_per_unit >= evidence.least_saving() && is_own(site)) {
       sites.push_back(id_at<SiteId>(index));
     }
   }
@@ -103,14 +115,13 @@ void test(const Evidence& evidence, Suspect& suspect, std::size_t tests) {
   }
   const std::size_t slowest = std::ranges::max_element(suspect.times) - suspect.times.begin();
   suspect.excess = excess_beyond_chance(suspect.times, evidence.ranks[slowest].sample, tests);
-  if (suspect.excess.seconds < 0.05 * suspect.excess.mean) suspect.excess.seconds = 0;
+  if (suspect.excess.seconds < least_excess * suspect.excess.mean) suspect.excess.seconds = 0;
 }
 
 // Code that is entered once is known to about a sample, however few it gets. That is more precise than equal
 // ranks are equal, so it is relied on only for a large excess.
 void retest_if_entered_once(const Evidence& evidence, const std::vector<Node>& stretches, Suspect& suspect,
                             std::size_t tests) {
-  constexpr double large_excess = 0.2;
   if (suspect.excess.seconds > 0 || suspect.excess.mean <= 0 ||
       !std::ranges::all_of(suspect.nodes, [&](Node node) { return stretches[node] == node; })) {
     return;
@@ -153,7 +164,7 @@ void share_out_blame(const CallTree& tree, std::vector<Suspect>& suspects) {
       }
     }
     const double left = 1 - explained / above_mean(suspect, slowest);
-    if (left > 0.4) suspect.unexplained = left * suspect.excess.seconds;
+    if (left > much) suspect.unexplained = left * suspect.excess.seconds;
   }
 }
 
@@ -163,7 +174,7 @@ const Suspect* likely_part(const CallTree& tree, const std::vector<Suspect>& sus
   const std::size_t slowest = suspect.excess.slow.front();
   const auto found = std::ranges::find_if(suspects, [&](const Suspect& callee) {
     return callee.excess.seconds == 0 && calls(tree, suspect, callee) &&
-           above_mean(callee, slowest) > 0.4 * suspect.unexplained;
+           above_mean(callee, slowest) > much * suspect.unexplained;
   });
   return found == suspects.end() ? nullptr : &*found;
 }
@@ -173,18 +184,22 @@ Finding describe(const Evidence& evidence, const std::vector<Suspect>& suspects,
   const std::size_t slowest = suspect.excess.slow.front();
   const double most = suspect.times[slowest];
   const auto count = static_cast<double>(suspect.times.size());
-  const bool is_serial = suspect.excess.mean * count < 1.02 * most;
-  Finding finding{.kind = is_serial ? "serial" : "imbalance", .site = suspect.site, .function = suspect.site};
+  const bool is_serial = suspect.excess.mean * count < serial_margin * most;
+  Finding finding{
+      .kind = is_serial ? serial_phase : imbalance, .site = suspect.site, .function = suspect.site};
   for (const std::size_t rank : suspect.excess.slow) finding.ranks.push_back(evidence.ranks[rank].rank);
   std::ranges::sort(finding.ranks);
 
   const std::string code =
       suspect.site == SiteId::root ? "the whole program" : named_with_place(tree.site(suspect.site));
-  const std::string where = (suspect.unexplained < 0.8 * suspect.excess.seconds ? "the rest of " : "") + code;
+  const std::string where =
+      (suspect.unexplained < nearly_all * suspect.excess.seconds ? "other code under " : "") + code;
   const std::string ranks = named_ranges("rank", finding.ranks);
   finding.headline = is_serial ? fmt::format("Serial phase: only {} runs {}", ranks, code)
                                : fmt::format("Load imbalance in {}: {} {} slow", where, ranks,
                                              finding.ranks.size() == 1 ? "is" : "are");
+  finding.remedy = is_serial ? "Share this out among the ranks, or let the others work meanwhile."
+                             : fmt::format("Move work from {} to the others.", ranks);
   finding.detail =
       is_serial ? fmt::format("It computes there for {}.", seconds(most))
                 : fmt::format("Rank {} computes there for {}; the mean is {}.", evidence.ranks[slowest].rank,
@@ -203,11 +218,21 @@ Finding describe(const Evidence& evidence, const std::vector<Suspect>& suspects,
   return finding;
 }
 
-}  // namespace
+std::vector<double> inclusive_on(const Analysis& analysis, std::span<const RankTimes> ranks) {
+  std::vector<const Thread*> threads;
+  for (const RankTimes& rank : ranks) {
+    for (const ThreadTimes& times : rank.threads) threads.push_back(times.thread);
+  }
+  return analysis.inclusive(analysis.primary(), threads);
+}
 
-void find_imbalance(const Evidence& evidence, std::vector<Finding>& findings) {
+double busiest_of(const Evidence& evidence) {
+  return std::ranges::max_element(evidence.ranks, {}, &RankTimes::busiest)->busiest;
+}
+
+void find_imbalance_among(const RanksAlike& group, bool is_whole_job, std::vector<Finding>& findings) {
+  const Evidence& evidence = group.evidence;
   const Analysis& analysis = evidence.analysis;
-  if (evidence.ranks.size() < 2) return;
   // Evening out the work can save no more than the time for which ranks wait, or have already finished.
   double slack = 0, busiest = 0, computing = 0;
   for (const RankTimes& rank : evidence.ranks) {
@@ -215,19 +240,19 @@ void find_imbalance(const Evidence& evidence, std::vector<Finding>& findings) {
     busiest += rank.busiest;
     for (const ThreadTimes& thread : rank.threads) computing += thread.computing;
   }
+  if (!is_whole_job) slack = std::min(slack, busiest_of(evidence) - group.busiest_other);
   if (slack < evidence.least_saving() || busiest <= 0) return;
   const double threads_at_once = computing / busiest;
 
   std::vector<Suspect> suspects{{.nodes = analysis.tree().whole().added}};
-  add_suspects(evidence, analysis.costs().inclusive, suspects);
+  add_suspects(evidence, is_whole_job ? analysis.costs().inclusive : inclusive_on(analysis, evidence.ranks),
+               suspects);
   test(evidence, suspects.front(), suspects.size());
   const bool uneven_overall = suspects.front().excess.seconds > 0;
   if (uneven_overall && suspects.size() > most_suspects) {
     // What holds up one rank of many can be a small part of the sum over all.
-    std::vector<const Thread*> threads;
-    for (const ThreadTimes& times : evidence.ranks[suspects.front().excess.slow.front()].threads)
-      threads.push_back(times.thread);
-    add_suspects(evidence, analysis.inclusive(analysis.primary(), threads), suspects);
+    const RankTimes& slowest = evidence.ranks[suspects.front().excess.slow.front()];
+    add_suspects(evidence, inclusive_on(analysis, {&slowest, 1}), suspects);
   }
   const std::span<Suspect> functions = std::span(suspects).subspan(1);
   locate(analysis, functions);
@@ -243,6 +268,32 @@ void find_imbalance(const Evidence& evidence, std::vector<Finding>& findings) {
     if (suspect.unexplained == 0) continue;
     findings.push_back(describe(evidence, suspects, suspect));
     findings.back().seconds = std::min(suspect.unexplained / threads_at_once, slack);
+  }
+}
+
+std::vector<RanksAlike> groups_of(const Evidence& evidence) {
+  std::vector<RanksAlike> groups;
+  for (Role& role : roles_of(evidence.analysis)) {
+    RanksAlike group{std::move(role), evidence};
+    for (const RankTimes& rank : evidence.ranks) {
+      if (!group.role.has(rank.rank)) group.busiest_other = std::max(group.busiest_other, rank.busiest);
+    }
+    std::erase_if(group.evidence.ranks, [&](const RankTimes& rank) { return !group.role.has(rank.rank); });
+    if (!group.evidence.ranks.empty()) groups.push_back(std::move(group));
+  }
+  return groups;
+}
+
+}  // namespace
+
+void find_imbalance(const Evidence& evidence, std::vector<Finding>& findings) {
+  if (evidence.ranks.size() < 2) return;
+  const std::vector<RanksAlike> groups = groups_of(evidence);
+  if (groups.size() > 1) find_uneven_roles(evidence, groups, findings);
+  for (const RanksAlike& group : groups) {
+    if (group.evidence.ranks.size() < 2) continue;
+    find_slow_hosts(group, findings);
+    find_imbalance_among(group, groups.size() == 1, findings);
   }
 }
 

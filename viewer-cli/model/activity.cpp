@@ -1,31 +1,13 @@
 #include "viewer-cli/model/activity.hpp"
 
 #include <algorithm>
+#include <optional>
 
-#include "common/text.hpp"
-#include "viewer-cli/model/gpu_frames.hpp"
+#include "common/schema/spin_waits.hpp"
 #include "viewer-cli/text/names.hpp"
 
 namespace sonde::viewer {
 namespace {
-
-// Programs have functions such as `mpi_main`, so the prefix alone proves nothing.
-bool is_mpi_call(std::string_view name) {
-  if (starts_with_any(name, {"PMPI_", "pmpi_"})) return true;
-  if (!starts_with_any(name, {"MPI_", "mpi_"})) return false;
-  const auto is_operation = [](std::string_view verb) {
-    return starts_with_any(
-               verb,
-               {"send",       "recv",     "bsend",    "ssend",     "rsend",     "mrecv",      "wait",
-                "test",       "probe",    "mprobe",   "barrier",   "bcast",     "reduce",     "gather",
-                "scatter",    "scan",     "exscan",   "allreduce", "allgather", "alltoall",   "neighbor_",
-                "comm_",      "win_",     "file_",    "cart_",     "type_",     "put",        "get",
-                "accumulate", "startall", "finalize", "abort",     "wtime",     "init_thread"}) ||
-           verb == "init" || verb == "init_" || verb == "start";
-  };
-  const std::string verb = lower_case(name.substr(4));
-  return is_operation(verb) || (verb.starts_with('i') && is_operation(verb.substr(1)));
-}
 
 bool is_blocking_call(std::string_view name) {
   if (name.starts_with("__GI_")) name.remove_prefix(5);
@@ -41,62 +23,59 @@ bool is_blocking_call(std::string_view name) {
                     "new_sem_wait", "futex_wait", "futex_abstimed_wait", "lll_lock_wait", "sigtimedwait"});
 }
 
-enum class Role : std::uint8_t { program, system, mpi, openmp, blocking };
+// A call in which the host waits for a device. It mostly spins.
+bool is_gpu_wait(std::string_view name) {
+  return starts_with_any(
+      name, {"cudaDeviceSynchronize", "cudaStreamSynchronize", "cudaEventSynchronize", "cuCtxSynchronize",
+             "cuStreamSynchronize", "cuEventSynchronize", "clFinish", "clWaitForEvents"});
+}
 
-Role role_of(const Site& site) {
-  const std::string_view module = base_name(site.module);
-  if (is_mpi(site)) return Role::mpi;
-  if (is_gpu_wait(site)) return Role::blocking;
-  if (is_gpu_library(site)) return Role::system;
-  if (starts_with_any(module, {"libgomp", "libomp.", "libomp-", "libiomp", "libnvomp"}) ||
-      starts_with_any(site.name, {"GOMP_", "gomp_", "__kmp", "<omp "})) {
-    return Role::openmp;
+// Nothing for a frame that only serves its caller's activity.
+std::optional<Activity> activity_begun_by(const Site& site, Blocking blocking) {
+  if (site.spins) return Activity::spinning;
+  switch (site.owner) {
+    case Owner::mpi: return Activity::in_mpi;
+    case Owner::openmp: return Activity::in_openmp;
+    case Owner::gpu_runtime: return is_gpu_wait(site.name) ? std::optional(Activity::blocked) : std::nullopt;
+    case Owner::system:
+      return blocking == Blocking::by_names && is_blocking_call(site.name) ? std::optional(Activity::blocked)
+                                                                           : std::nullopt;
+    case Owner::nobody: return std::nullopt;
+    default: return Activity::computing;
   }
-  if (!starts_with_any(module,
-                       {"libc.", "libc-", "libpthread", "librt", "libsonde.", "libsonde-", "vmlinux"}) &&
-      module.find("vdso") == module.npos) {
-    return Role::program;
-  }
-  return is_blocking_call(site.name) ? Role::blocking : Role::system;
+}
+
+// A spin wait takes in its lines, what is inlined into it, and the calls with which it passes the time. It
+// may also go to sleep or run a task, and neither of those is spinning.
+bool goes_on_spinning(const CallTree& tree, Node node) {
+  const TreeNode& here = tree[node];
+  if (here.kind == Kind::line || here.inlined) return true;
+  const Site& site = tree.site_at(node);
+  const bool is_below_call = tree.site_at(tree[here.parent].frame).owner == Owner::system;
+  return is_frame(here.kind) && (is_below_call || site.owner == Owner::nobody ||
+                                 schema::passes_the_time(site.name.substr(0, site.name.find('@'))));
 }
 
 }  // namespace
 
 std::string_view activity_name(Activity activity) {
-  constexpr std::array<std::string_view, all_activities.size()> names{"computing", "mpi", "openmp",
-                                                                      "blocked"};
+  constexpr std::array<std::string_view, all_activities.size()> names{"computing", "mpi",   "openmp",
+                                                                      "blocked",   "ready", "spinning"};
   return names.at(index_of(activity));
 }
 
-bool is_mpi(const Site& site) {
-  const std::string_view module = base_name(site.module);
-  return is_mpi_call(site.name) || (!module.starts_with("libmpir") &&
-                                    starts_with_any(module, {"libmpi", "libopen-pal", "libopen-rte",
-                                                             "libpmix", "libucs.", "libucp.", "mca_"}));
-}
-
-bool is_system(const Site& site) {
-  return role_of(site) != Role::program || site.file.find("/include/c++/") != site.file.npos ||
-         starts_with_any(base_name(site.module), {"libm.", "libm-", "libmvec", "libstdc++", "libc++",
-                                                  "libgfortran", "libgcc_s", "ld-"});
-}
-
-Activities::Activities(const CallTree& tree) : tree_(tree), activities_(tree.size()) {
-  std::vector<Role> roles(tree.sites.size(), Role::system);
-  for (std::size_t site = 0; site < roles.size(); ++site) {
-    if (is_frame(tree.sites[site].kind)) roles[site] = role_of(tree.sites[site]);
-  }
+Activities::Activities(const CallTree& tree, Blocking blocking) : tree_(tree), activities_(tree.size()) {
+  std::vector<std::optional<Activity>> by_site;
+  by_site.reserve(tree.sites.size());
+  for (const Site& site : tree.sites) by_site.push_back(activity_begun_by(site, blocking));
   for (Node node = 1; node < tree.size(); ++node) {
     const Activity above = activities_[tree[node].parent];
-    Activity& activity = activities_[node] = above;
-    if (above == Activity::in_mpi) continue;
-    switch (roles[index_of(tree[node].site)]) {
-      case Role::mpi: activity = Activity::in_mpi; break;
-      case Role::openmp: activity = Activity::in_openmp; break;
-      case Role::blocking: activity = above == Activity::in_openmp ? above : Activity::blocked; break;
-      case Role::program: activity = Activity::computing; break;
-      case Role::system: break;
-    }
+    const Activity begun = by_site[index_of(tree[node].site)].value_or(
+        above == Activity::spinning ? Activity::computing : above);
+    const bool waits = begun == Activity::blocked || begun == Activity::spinning;
+    const bool stays = above == Activity::in_mpi || (above == Activity::in_openmp && waits) ||
+                       (above == Activity::spinning && goes_on_spinning(tree, node));
+    const Activity activity = activities_[node] = stays ? above : begun;
     if (activity != above) changes_.push_back(node);
   }
 }

@@ -1,13 +1,14 @@
 #pragma once
 
 // MPI libraries and OpenMP runtimes spin while they wait, so time alone cannot tell work from waiting.
-// The frames on the stack can.
+// The frames on the stack can, and any other spin wait is known by its instructions. Whether a thread was on
+// a CPU at all is for its clocks to say: see spending.hpp.
 
 #include <array>
 #include <cstdint>
 #include <vector>
 
-#include "viewer-cli/model/call_tree.hpp"
+#include "viewer-cli/model/frames.hpp"
 
 namespace sonde::viewer {
 
@@ -15,22 +16,23 @@ enum class Activity : std::uint8_t {
   computing,
   in_mpi,
   in_openmp,  // in the runtime itself: barriers, and waiting for work
-  blocked,    // sleeping, polling, or waiting for a lock or a child
+  blocked,    // off the CPU of its own accord, or waiting for a GPU
+  ready,      // able to run, with no core; no frame tells this
+  spinning,   // in a loop that polls, outside MPI and OpenMP
 };
 
 inline constexpr std::array all_activities{Activity::computing, Activity::in_mpi, Activity::in_openmp,
-                                           Activity::blocked};
-// "computing", "mpi", "openmp" or "blocked".
+                                           Activity::blocked,   Activity::ready,  Activity::spinning};
+// "computing", "mpi", "openmp", "blocked", "ready" or "spinning".
 std::string_view activity_name(Activity activity);
 
-bool is_mpi(const Site& site);
-// Code of the C, C++ or Fortran library, which users do not change.
-bool is_system(const Site& site);
+// Only a profile without the parts of wall time has to go by the names of the calls that usually block.
+enum class Blocking : std::uint8_t { by_clocks, by_names };
 
 // What the cost charged to each node itself was spent on.
 class Activities {
  public:
-  explicit Activities(const CallTree& tree);
+  Activities(const CallTree& tree, Blocking blocking);
 
   Activity operator[](Node node) const { return activities_[node]; }
   // The part of the subtrees at `tops` that was spent on one activity.

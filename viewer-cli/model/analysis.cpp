@@ -1,12 +1,15 @@
 #include "viewer-cli/model/analysis.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "common/error.hpp"
 #include "prof-db/format/database.hpp"
-#include "viewer-cli/model/comparison.hpp"
-#include "viewer-cli/text/names.hpp"
+#include "viewer-cli/model/site_search.hpp"
+#include "viewer-cli/model/stretch_costs.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -19,9 +22,7 @@ Column derived_column(const Experiment& experiment, std::string_view text) {
   if (column.name.empty()) column.name = definition;
   const Unit named = unit_of(column.name);
   column.unit = named == Unit::count ? Unit::ratio : named;
-  if (experiment.is_comparison() && (column.name == "change" || column.name == "error")) {
-    column.unit = experiment.metrics.front().unit;
-  }
+  column.role = Column::Role::ratio;
   return column;
 }
 
@@ -32,6 +33,8 @@ std::string Settings::limits() const {
   if (!ranks.is_everything()) parts.push_back("ranks " + ranks.text());
   if (!threads.is_everything()) parts.push_back("threads " + threads.text());
   if (!processes.is_everything()) parts.push_back("processes " + processes.text());
+  if (stretch.from > 0) parts.push_back(fmt::format("from {:.6g} s", stretch.from));
+  if (stretch.to < Stretch().to) parts.push_back(fmt::format("to {:.6g} s", stretch.to));
   if (zoom) parts.push_back("inside " + zoom->text());
   for (const Pattern& pattern : hidden) parts.push_back("hiding " + pattern.text());
   for (const Pattern& pattern : folded) parts.push_back("folding " + pattern.text());
@@ -40,9 +43,22 @@ std::string Settings::limits() const {
 
 Analysis::Analysis(std::shared_ptr<const Experiment> experiment, Settings settings)
     : experiment_(std::move(experiment)), settings_(std::move(settings)) {
+  // A comparison has the stretches of its two runs.
+  if (!settings_.stretch.is_everything() && experiment_->own_columns.empty())
+    experiment_ = stretch_of(experiment_, settings_.stretch);
   choose_threads();
   choose_columns();
   if (settings_.prunes()) prune();
+}
+
+bool Analysis::sets_aside(const Thread& thread) const {
+  if (thread.sleeps_throughout) return settings_.threads.is_everything();
+  return !thread.is_stream && thread.process && run().processes[*thread.process].is_set_aside &&
+         settings_.processes.is_everything();
+}
+
+bool Analysis::leaves_time_out_of(std::size_t metric) const {
+  return !set_aside_.empty() && experiment_->time->holds_time_off_cpu(metric);
 }
 
 void Analysis::choose_threads() {
@@ -51,6 +67,7 @@ void Analysis::choose_threads() {
         (settings_.threads.is_everything() ||
          (!thread.is_stream && settings_.threads.contains(thread.number)))) {
       threads_.push_back(&thread);
+      if (sets_aside(thread)) set_aside_.push_back(&thread);
     }
   }
   if (!threads_.empty() || !settings_.limits_threads()) return;
@@ -71,6 +88,7 @@ void Analysis::choose_columns() {
     if (std::ranges::find(columns_, metric, &Column::metric) != columns_.end()) return;
     columns_.push_back({.name = metrics[metric].name, .unit = metrics[metric].unit, .metric = metric});
   };
+  columns_ = experiment_->own_columns;
   for (const std::string& name : settings_.metrics) {
     show(name == "all" ? experiment_->default_metric() : experiment_->find_metric(name));
     for (std::size_t metric = 0; name == "all" && metric < metrics.size(); ++metric) {
@@ -91,22 +109,8 @@ std::vector<bool> Analysis::matching_sites(const Pattern& pattern, Match match) 
   const std::scoped_lock lock(matches_lock_);
   const std::pair sought(pattern.text(), match);
   if (!last_matches_.empty() && last_sought_ == sought) return last_matches_;
-  const std::vector<Site>& sites = experiment_->tree.sites;
-  std::vector<bool> matches(sites.size());
-  std::map<const char*, bool> paths;  // many sites share each
-  const auto path_matches = [&](std::string_view path) {
-    const auto [known, is_new] = paths.try_emplace(path.data());
-    if (is_new) known->second = pattern.matches(base_name(path));
-    return known->second;
-  };
-  for (std::size_t index = 1; index < sites.size(); ++index) {
-    const Site& site = sites[index];
-    if (!is_frame(site.kind)) continue;
-    const std::string name = site.short_name();
-    matches[index] =
-        pattern.matches(name) || (site.name != name && pattern.matches_literally(site.name)) ||
-        (match == Match::names_and_paths && (path_matches(site.module) || path_matches(site.file)));
-  }
+  std::vector<bool> matches =
+      frames_matching(experiment_->tree.sites, pattern, match == Match::names_and_paths);
   last_sought_ = sought;
   return last_matches_ = std::move(matches);
 }
@@ -142,18 +146,28 @@ std::vector<double> Analysis::by_node(std::vector<double> by_context) const {
 
 std::vector<double> Analysis::inclusive(std::size_t metric, std::span<const Thread* const> threads) const {
   const bool all = threads.size() == run().threads.size();
-  return by_node(all ? experiment_->values(metric) : experiment_->values(metric, threads));
+  std::vector<double> values = all ? experiment_->values(metric) : experiment_->values(metric, threads);
+  if (!leaves_time_out_of(metric) || values[0] == 0) return by_node(std::move(values));
+
+  // Sleepers have few call paths, so taking them off the database's sums is quicker than adding up the
+  // others.
+  std::vector<const Thread*> aside;
+  std::ranges::copy_if(threads, std::back_inserter(aside),
+                       [&](const Thread* thread) { return sets_aside(*thread); });
+  const std::vector<double> removed = experiment_->values(metric, aside);
+  const TimeMetrics& time = *experiment_->time;
+  const std::vector<double> kept = metric == time.wall
+                                       ? experiment_->values(time[schema::TimePart::cpu], aside)
+                                       : std::vector<double>(values.size());
+  for (std::size_t context = 0; context < values.size(); ++context)
+    values[context] = without_residue(values[context] - removed[context], values[context]) + kept[context];
+  return by_node(std::move(values));
 }
 
 const Costs& Analysis::costs(std::size_t metric) const {
   const std::scoped_lock lock(costs_lock_);
   if (const auto known = costs_.find(metric); known != costs_.end()) return known->second;
-  std::vector<double> values = inclusive(metric, threads_);
-  const bool is_variance = experiment_->is_comparison() && metric == variance_metric;
-  return costs_
-      .emplace(metric,
-               is_variance ? variance_costs(*this, std::move(values)) : costs_from(tree(), std::move(values)))
-      .first->second;
+  return costs_.emplace(metric, experiment_->costs(*this, metric, inclusive(metric, threads_))).first->second;
 }
 
 std::vector<double> Analysis::by_thread(const Extent& extent, std::size_t metric) const {
@@ -172,12 +186,26 @@ std::vector<double> Analysis::by_thread(const Extent& extent, std::size_t metric
     const std::size_t profile = index_of(thread->profile);
     values.push_back(without_residue(added[profile] - removed[profile], added[profile]));
   }
+  if (!leaves_time_out_of(metric)) return values;
+  const TimeMetrics& time = *experiment_->time;
+  const std::vector<double> kept = metric == time.wall ? by_thread(extent, time[schema::TimePart::cpu])
+                                                       : std::vector<double>(values.size());
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    if (sets_aside(*threads_[index])) values[index] = kept[index];
+  }
   return values;
+}
+
+const Frames& Analysis::frames() const {
+  const std::scoped_lock lock(frames_lock_);
+  if (!frames_) frames_.emplace(tree());
+  return *frames_;
 }
 
 const Activities& Analysis::activities() const {
   const std::scoped_lock lock(activities_lock_);
-  if (!activities_) activities_.emplace(tree());
+  const bool has_clocks = experiment_->has_time_parts();
+  if (!activities_) activities_.emplace(tree(), has_clocks ? Blocking::by_clocks : Blocking::by_names);
   return *activities_;
 }
 

@@ -4,14 +4,18 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <optional>
 #include <unordered_map>
 #include <utility>
 
+#include "common/interner.hpp"
 #include "common/parallel.hpp"
+#include "common/schema/generated_code.hpp"
+#include "common/schema/placeholders.hpp"
+#include "common/schema/run.hpp"
 #include "prof-db/format/database.hpp"
-#include "viewer-cli/text/names.hpp"
+#include "viewer-cli/model/mpi_names.hpp"
+#include "viewer-cli/model/owners.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -51,47 +55,6 @@ struct Place {
   }
 };
 
-// Open addressing, since std::unordered_map took most of the time to open a large database.
-class PlaceTable {
- public:
-  explicit PlaceTable(std::size_t expected) : slots_(std::bit_ceil(expected + 1024)) {}
-
-  const void* likely_slot(const Place& place) const { return &slots_[place.hash() & (slots_.size() - 1)]; }
-
-  // The root for a new place, until the caller sets it.
-  SiteId& operator[](const Place& place) {
-    if (4 * count_ >= 3 * slots_.size()) grow();
-    Slot& slot = slot_for(place);
-    if (slot.site == SiteId::root) {
-      ++count_;
-      slot.place = place;
-    }
-    return slot.site;
-  }
-
- private:
-  struct Slot {
-    Place place;
-    SiteId site = SiteId::root;
-  };
-
-  Slot& slot_for(const Place& place) {
-    for (std::size_t index = place.hash();; ++index) {
-      Slot& slot = slots_[index & (slots_.size() - 1)];
-      if (slot.site == SiteId::root || slot.place == place) return slot;
-    }
-  }
-
-  void grow() {
-    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
-      if (slot.site != SiteId::root) slot_for(slot.place) = slot;
-    }
-  }
-
-  std::vector<Slot> slots_;
-  std::size_t count_ = 0;
-};
-
 // Gives equal places one site. It runs for every context, so strings are looked at only on first sight.
 class SiteFinder {
  public:
@@ -100,18 +63,23 @@ class SiteFinder {
         sites_(sites),
         by_function_(database.function_count()),
         paths_(database.file_count()),
-        by_place_(database.contexts().size() / 3) {}
+        places_(database.contexts().size() / 4),
+        has_declared_lines_(database.tables().table(schema::run::ProcessRow::table).rows > 0) {}
 
   // By context.
   std::vector<SiteId> find_all() {
     constexpr std::size_t lookahead = 24;
     const std::span<const Context> contexts = database_.contexts();
+    const auto ahead = [&](std::size_t position, std::size_t distance) -> const Context& {
+      return contexts[std::min(position + distance, contexts.size() - 1)];
+    };
     std::vector<SiteId> found(contexts.size());
     for (std::size_t position = 1; position < contexts.size(); ++position) {
       // Nearly every look-up would miss the cache.
-      const Context& coming = contexts[std::min(position + lookahead, contexts.size() - 1)];
-      if (coming.kind != ContextKind::function)
-        __builtin_prefetch(by_place_.likely_slot({coming.offset, coming.file, coming.module, coming.line}));
+      if (const Context& far = ahead(position, lookahead); far.kind != ContextKind::function)
+        places_.prefetch_slot(place_of(far));
+      if (const Context& near = ahead(position, lookahead / 2); near.kind != ContextKind::function)
+        places_.prefetch_item(place_of(near));
       if (!is_bare_address(contexts[position]))
         found[position] = find(contexts[position], kind_of(contexts[position]));
     }
@@ -119,6 +87,10 @@ class SiteFinder {
   }
 
  private:
+  static Place place_of(const Context& context, Kind kind = Kind::root) {
+    return {context.offset, context.file, context.module, context.line, kind};
+  }
+
   SiteId find(const Context& context, Kind kind) {
     if (kind == Kind::entry) return add(context, kind);
     if (kind == Kind::function && index_of(context.function) < by_function_.size()) {
@@ -126,9 +98,9 @@ class SiteFinder {
       if (site == SiteId::root) site = find_function(context);
       return site;
     }
-    SiteId& site = by_place_[{context.offset, context.file, context.module, context.line, kind}];
-    if (site == SiteId::root) site = add(context, kind);
-    return site;
+    const std::uint32_t place = places_.add(place_of(context, kind));
+    if (place == by_place_.size()) by_place_.push_back(add(context, kind));
+    return by_place_[place];
   }
 
   using NamedPlace = std::pair<std::string_view, Place>;
@@ -138,10 +110,32 @@ class SiteFinder {
     }
   };
 
-  // A function has a record for each place where it is inlined, and for each clone.
+  std::string_view name_of(const Context& context) const {
+    const std::string_view module = database_.module(context.module);
+    const std::string_view name = without_module(database_.name(context), module);
+    const std::string_view standard = standard_mpi_name(name, module);
+    return standard.empty() ? name : standard;
+  }
+
+  // A function has a record for each place where it is inlined, and for each clone. They have its file and
+  // line in common. Without those, only the address tells two static functions of one name apart.
+  Place identity_of(const Context& context, std::string_view name) {
+    const std::string_view module = database_.module(context.module);
+    if (name.starts_with("MPI_") && owner_of_module(module) == Owner::mpi)
+      return {};  // in each language's binding
+    Place place{0, context.file, context.module};
+    if (name.empty() || path_of(context.file).empty()) {
+      place.offset = context.offset;
+    } else if (module.empty() || (has_declared_lines_ && !module.ends_with(".gpubin"))) {
+      // hpcstruct and nvcc give an inlined function the first line that is left of it, which varies.
+      place.line = context.line;
+    }
+    return place;
+  }
+
   SiteId find_function(const Context& context) {
-    const std::string_view name = without_module(database_.name(context));
-    SiteId& id = by_name_[{name, {name.empty() ? context.offset : 0, context.file, context.module}}];
+    const std::string_view name = name_of(context);
+    SiteId& id = by_name_[{name, identity_of(context, name)}];
     if (id == SiteId::root) id = add(context, Kind::function);
     Site& site = sites_[index_of(id)];
     if (context.line != 0 && !site.file.empty() && (site.line == 0 || context.line < site.line))
@@ -163,13 +157,19 @@ class SiteFinder {
 
   SiteId add(const Context& context, Kind kind) {
     Site site{.kind = kind,
-              .name = without_module(database_.name(context)),
+              .name = name_of(context),
               .file = path_of(context.file),
               .line = context.line,
               .module = database_.module(context.module),
               .offset = kind == Kind::entry ? 0 : context.offset,
               .source = context.file};
     if (site.file.empty()) site.line = 0;
+    if (kind == Kind::function && !site.module.empty() && site.module != schema::generated_code_module)
+      site.language = language_of(site.name, site.file);
+    // A kernel whose binary was not kept is known by its demangled name alone.
+    if (kind == Kind::function && site.module.empty() &&
+        database_.name(database_.context(context.parent)) == schema::name_of(schema::Placeholder::gpu_kernel))
+      site.language = Language::cpp;
     sites_.push_back(site);
     return id_at<SiteId>(sites_.size() - 1);
   }
@@ -179,7 +179,9 @@ class SiteFinder {
   std::vector<SiteId> by_function_;
   std::vector<std::optional<std::string_view>> paths_;
   std::unordered_map<NamedPlace, SiteId, Hash> by_name_;
-  PlaceTable by_place_;
+  Interner<Place> places_;
+  std::vector<SiteId> by_place_;
+  bool has_declared_lines_;  // as Sonde's own measurements have
 };
 
 void add_nodes(std::span<const Context> contexts, CallTree& tree) {
@@ -222,7 +224,7 @@ std::string Site::full_name() const {
 
 std::string Site::short_name() const {
   if (name.starts_with("<unknown procedure>") && offset != 0 && !module.empty()) return address(*this);
-  return kind == Kind::function && !name.empty() ? viewer::short_name(name) : full_name();
+  return language == Language::cpp && !name.empty() ? viewer::short_name(name) : full_name();
 }
 
 std::string Site::location() const {
@@ -266,6 +268,7 @@ CallTree read_call_tree(const database::Database& database) {
   parallel_for(2, allowed_cores(), [&](std::size_t half, unsigned /*worker*/) {
     if (half == 0) {
       sites = SiteFinder(database, tree.sites).find_all();
+      assign_owners(tree.sites);
     } else {
       add_nodes(database.contexts(), tree);
     }

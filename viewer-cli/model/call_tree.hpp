@@ -11,6 +11,7 @@
 
 #include "common/id.hpp"
 #include "prof-db/format/model.hpp"
+#include "viewer-cli/text/names.hpp"
 
 namespace sonde::database {
 class Database;
@@ -30,6 +31,20 @@ constexpr bool is_frame(Kind kind) { return kind < Kind::loop; }
 constexpr bool is_group(Kind kind) { return kind == Kind::module || kind == Kind::file; }
 std::string_view kind_name(Kind kind);
 
+// Whose code a frame is. See owners.hpp.
+enum class Owner : std::uint8_t {
+  nobody,     // a placeholder, an entry, or no frame
+  user,       // with the regions that the program names
+  package,    // an installed Python package
+  library,    // any other that the user has only installed or included
+  framework,  // it allocates, launches and sends on a program's behalf, always from the same lines
+  language,   // a language's own library, or an allocator
+  system,     // the C library, the loader and the kernel
+  mpi,
+  openmp,
+  gpu_runtime,
+};
+
 // A place in the program, whatever path leads to it. Its strings lie in the database.
 struct Site {
   Kind kind = Kind::root;
@@ -39,6 +54,9 @@ struct Site {
   std::string_view module;
   std::uint64_t offset = 0;
   database::FileId source = database::FileId::none;
+  Language language = Language::other;
+  Owner owner = Owner::nobody;
+  bool spins = false;  // a loop whose instructions only wait for another thread
 
   // "solve(int)", "loop at solver.c:12", "libm.so.6+0x1f30".
   std::string full_name() const;

@@ -5,53 +5,58 @@
 #include <algorithm>
 #include <cmath>
 
-#include "viewer-cli/model/census.hpp"
-#include "viewer-cli/model/matching.hpp"
-#include "viewer-cli/model/visits.hpp"
+#include "viewer-cli/model/breakdown.hpp"
+#include "viewer-cli/model/merged_tree.hpp"
+#include "viewer-cli/model/spending.hpp"
+#include "viewer-cli/model/sums.hpp"
 
 namespace sonde::viewer {
 namespace {
-
-constexpr double deviations_for_99_9 = 3.29;
-
-// A cost is uncertain by its two ends on each thread and, if it is entered repeatedly, by its binomial share
-// of the stretch that holds it (see visits.hpp). It is never worse known than a Poisson count.
-std::vector<double> inclusive_variances(const Analysis& analysis) {
-  const auto threads = static_cast<double>(analysis.threads().size());
-  const CallTree& tree = analysis.tree();
-  const std::vector<double>& costs = analysis.costs().inclusive;
-  const double sample = analysis.metric().sample_weight;
-  const std::vector<Node> stretches = stretches_of(analysis);
-  std::vector<double> variances(tree.size());
-  for (Node node = 0; node < tree.size(); ++node) {
-    const double cost = std::max(costs[node], 0.0);
-    const double of_ends = std::min(threads * sample * sample / 4, sample * cost);
-    const bool is_whole = stretches[node] == node && (node != root_node || !analysis.settings().zoom);
-    const double stretch = stretches[node] == root_node ? analysis.metric().total : costs[stretches[node]];
-    const double of_share = is_whole ? 0 : sample * cost * std::max(1 - share_of(cost, stretch), 0.0);
-    variances[node] = std::min(of_ends + of_share, sample * cost);
-  }
-  return variances;
-}
 
 void take_stock(const Analysis& analysis, ComparedRun& run) {
   run.experiment = analysis.shared_experiment();
   run.metric = analysis.primary();
   run.total = analysis.total();
-  run.ranks = take_census(analysis).ranks;
-  const std::vector<double> totals = analysis.by_thread(analysis.tree().whole(), analysis.primary());
-  // A library's helper threads come and go from run to run, and take no part in the work.
-  run.threads = std::ranges::count_if(
-      totals, [&](double total) { return total * static_cast<double>(totals.size()) >= 0.05 * run.total; });
+  run.settings = analysis.settings();
+  run.size = size_of(analysis);
+  run.elapsed = elapsed_seconds(analysis);
+}
+
+std::vector<Column> columns_of(const Comparison& comparison) {
+  using Role = Column::Role;
+  const Unit unit = comparison.metrics[before_metric].unit;
+  std::vector<Column> columns{{.name = "before", .unit = unit, .metric = before_metric, .role = Role::before},
+                              {.name = "after",
+                               .unit = comparison.metrics[after_metric].unit,
+                               .metric = after_metric,
+                               .role = Role::after}};
+  const auto derive = [&](const char* name, Unit its_unit, const std::string& definition, Role role) {
+    Column& column =
+        columns.emplace_back(Column{.name = name, .unit = its_unit, .definition = definition, .role = role});
+    column.formula.emplace(definition,
+                           [&](const std::string& metric) { return comparison.find_metric(metric); });
+  };
+  derive("change", unit, "after - before", Role::change);
+  derive("error", unit, fmt::format("{} * sqrt(variance)", deviations_for_99_9), Role::of_change);
+  if (comparison.scaling != Scaling::none)
+    derive("loss (%)", Unit::ratio, "100 * (after - before) / total(after)", Role::of_change);
+  return columns;
 }
 
 }  // namespace
 
-double sampling_error(double variance) { return deviations_for_99_9 * std::sqrt(variance); }
-
 bool Comparison::is_real(double before, double after, double error) const {
   const double change = std::abs(without_residue(after - before, before));
   return change > error && change > noise * std::abs(before);
+}
+
+double Comparison::elapsed_error() const {
+  double variance = 0;
+  for (const ComparedRun& run : runs) {
+    const double sample = share_of(sample_seconds(*run.experiment), static_cast<double>(run.size.ranks));
+    if (run.settings.zoom) variance += sample * run.elapsed;
+  }
+  return sampling_error(variance);
 }
 
 double Comparison::scaling_loss(Scaling kind) const {
@@ -61,59 +66,58 @@ double Comparison::scaling_loss(Scaling kind) const {
   return share_of(cost(runs[1]) - cost(runs[0]), cost(runs[1]));
 }
 
-std::shared_ptr<const Experiment> compare(const Analysis& before, const Analysis& after,
-                                          Comparison comparison) {
-  const std::array analyses{&before, &after};
-  Matching matching = match_trees(before, after);
+std::shared_ptr<Comparison> compare(const Analysis& before, const Analysis& after, Scaling scaling,
+                                    double noise) {
+  auto made = std::make_shared<Comparison>();
+  Comparison& comparison = *made;
+  comparison.scaling = scaling;
+  comparison.noise = noise;
+  const RunPair analyses{&before, &after};
+  MergedTree merged = merge_trees(analyses, match_sites(analyses, Detail::loops));
   auto& [first, second] = comparison.runs;
   take_stock(before, first);
   take_stock(after, second);
-  for (std::vector<double>& values : comparison.values) values.resize(matching.tree.size());
+  if (!has_only_sums(*first.experiment) && !has_only_sums(*second.experiment))
+    comparison.unit = scaling_unit(std::array{first.size, second.size});
+  for (std::vector<double>& values : comparison.merged) values.resize(merged.tree.size());
 
-  auto experiment = std::make_shared<Experiment>();
   for (const std::size_t side : {before_metric, after_metric}) {
     const Analysis& analysis = *analyses.at(side);
     ComparedRun& run = comparison.runs.at(side);
-    run.units = std::max<std::size_t>(first.ranks != second.ranks ? run.ranks : run.threads, 1);
+    run.units = units_in(run.size, comparison.unit);
     const double scale = comparison.scaling == Scaling::weak ? 1 / static_cast<double>(run.units) : 1;
     run.sample = analysis.metric().sample_weight * scale;
-    const std::vector<double>& costs = analysis.costs().inclusive;
-    const std::vector<double> variances = inclusive_variances(analysis);
-    for (Node node = 0; node < analysis.tree().size(); ++node) {
-      const Node merged = matching.nodes.at(side)[node];
-      if (merged == root_node && node != root_node) continue;
-      comparison.values.at(side)[merged] += costs[node] * scale;
-      comparison.values[variance_metric][merged] += variances[node] * scale * scale;
+    if (comparison.has_time_parts()) {
+      for (const Activity activity : all_activities)
+        run.by_activity.at(index_of(activity)) = spent(analysis, analysis.tree().whole(), activity) * scale;
     }
-    experiment->metrics.push_back({.name = side == before_metric ? "before" : "after",
-                                   .unit = analysis.metric().unit,
-                                   .total = run.total * scale});
+    const std::vector<double>& costs = analysis.costs().inclusive;
+    const std::vector<double> variances =
+        inclusive_variances(analysis, costs, analysis.metric().sample_weight, analysis.threads().size());
+    for (Node node = 0; node < analysis.tree().size(); ++node) {
+      const Node target = merged.nodes[side][node];
+      if (target == root_node && node != root_node) continue;
+      comparison.merged.at(side)[target] += costs[node] * scale;
+      comparison.merged[variance_metric][target] += variances[node] * scale * scale;
+    }
+    comparison.metrics.push_back({.name = side == before_metric ? "before" : "after",
+                                  .unit = analysis.metric().unit,
+                                  .total = run.total * scale});
   }
-  experiment->metrics.push_back({.name = "variance", .unit = Unit::ratio});
-  experiment->database = after.experiment().database;
-  experiment->title = before.experiment().title + " → " + after.experiment().title;
-  experiment->tree = std::move(matching.tree);
-  experiment->comparison = std::make_shared<Comparison>(std::move(comparison));
-  return experiment;
+  comparison.metrics.push_back({.name = "variance", .unit = Unit::ratio});
+  comparison.database = after.experiment().database;
+  comparison.title = before.experiment().title + " → " + after.experiment().title;
+  comparison.tree = std::move(merged.tree);
+  comparison.own_columns = columns_of(comparison);
+  return made;
 }
 
-Settings comparison_settings(const Comparison& comparison, Settings settings) {
-  std::vector<std::string> formulas{"change = after - before",
-                                    fmt::format("error = {} * sqrt(variance)", deviations_for_99_9)};
-  if (comparison.scaling != Scaling::none)
-    formulas.emplace_back("loss (%) = 100 * (after - before) / total(after)");
-  formulas.insert(formulas.end(), settings.formulas.begin(), settings.formulas.end());
-  return {.metrics = {"before", "after"},
-          .formulas = std::move(formulas),
-          .hidden = std::move(settings.hidden),
-          .folded = std::move(settings.folded)};
-}
-
-// An exclusive cost is at worst a random count of samples, and at best as well known as the inclusive costs
-// whose difference it is.
-Costs variance_costs(const Analysis& analysis, std::vector<double> inclusive) {
+// Variances do not subtract. An exclusive cost is at worst a random count of samples, and at best as well
+// known as the inclusive costs whose difference it is.
+Costs Comparison::costs(const Analysis& analysis, std::size_t metric, std::vector<double> inclusive) const {
+  if (metric != variance_metric) return Experiment::costs(analysis, metric, std::move(inclusive));
   const CallTree& tree = analysis.tree();
-  const auto& [first, second] = analysis.experiment().comparison->runs;
+  const auto& [first, second] = runs;
   const Costs &before = analysis.costs(before_metric), &after = analysis.costs(after_metric);
   std::vector<double> exclusive = inclusive;
   for (Node node = 1; node < tree.size(); ++node) {

@@ -23,8 +23,6 @@ class Formula {
   double evaluate(std::span<const double> values, std::span<const double> totals) const;
 
  private:
-  friend class FormulaParser;
-
   struct Step {
     enum class Kind { number, value, total, apply } kind = Kind::number;
     double number = 0;

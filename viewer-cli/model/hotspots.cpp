@@ -3,9 +3,41 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <utility>
+
+#include "common/schema/python.hpp"
+#include "viewer-cli/model/interpreter.hpp"
 
 namespace sonde::viewer {
 namespace {
+
+Node function_around(const CallTree& tree, Node node) {
+  Node frame = tree[node].frame;
+  while (tree[frame].inlined && tree.caller(frame) != root_node && !is_own(tree.site_at(frame)))
+    frame = tree.caller(frame);
+  return frame;
+}
+
+// Spots that would read alike move outwards through their inlined calls, until their callers differ.
+void tell_apart(const CallTree& tree, std::vector<Hotspot>& spots) {
+  const auto reading = [&](const Hotspot& spot) {
+    const Site& site = tree.site(spot.site);
+    return std::tuple(site.file, site.line, tree.site_at(spot.function).short_name(), spot.call);
+  };
+  for (bool has_moved = true; std::exchange(has_moved, false);) {
+    std::map<decltype(reading(spots.front())), std::vector<Hotspot*>> alike;
+    for (Hotspot& spot : spots) alike[reading(spot)].push_back(&spot);
+    for (const auto& [text, group] : alike) {
+      for (Hotspot* spot : group) {
+        if (group.size() == 1 || std::get<std::uint32_t>(text) == 0 || !tree[spot->function].inlined)
+          continue;
+        spot->call = tree[tree[spot->function].parent].site;
+        spot->function = tree.caller(spot->function);
+        has_moved = true;
+      }
+    }
+  }
+}
 
 // `owner(node, parent's owner)` names the site that a node's own cost goes to, or the root for none. A site's
 // cost is then what flows in where its ownership starts, less what flows out where that ends.
@@ -40,6 +72,8 @@ std::vector<Hotspot> costliest(const Analysis& analysis, std::size_t most, Owner
   std::ranges::partial_sort(spots, spots.begin() + most, {},
                             [](const Hotspot& spot) { return std::pair(-spot.cost, spot.site); });
   spots.resize(most);
+  for (Hotspot& spot : spots) spot.function = function_around(tree, spot.example);
+  tell_apart(tree, spots);
 
   std::vector<Extent*> extents(tallies.size());
   for (Hotspot& spot : spots) extents[index_of(spot.site)] = &spot.extent;
@@ -52,15 +86,21 @@ std::vector<Hotspot> costliest(const Analysis& analysis, std::size_t most, Owner
   return spots;
 }
 
-// A compiler makes several loops of one: a vector body, a remainder, a version for each alignment.
-std::vector<SiteId> first_loop_of_line(const CallTree& tree) {
+// A compiler makes several loops of one: a vector body, a remainder, a version for each alignment. But where
+// a loop is inlined twice, as that of a `forall` template is, each copy does other work.
+std::vector<SiteId> first_version_of_loop(const CallTree& tree) {
   std::vector<SiteId> first(tree.sites.size());
-  std::map<std::tuple<std::uint32_t, std::string_view>, SiteId> by_line;
-  for (std::size_t index = 0; index < first.size(); ++index) {
-    const Site& site = tree.sites[index];
-    first[index] = id_at<SiteId>(index);
-    if (site.kind == Kind::loop && site.line != 0)
-      first[index] = by_line.try_emplace({site.line, site.file}, first[index]).first->second;
+  std::map<std::tuple<std::uint32_t, std::string_view, std::vector<SiteId>>, SiteId> by_source;
+  for (Node node = 1; node < tree.size(); ++node) {
+    SiteId& version = first[index_of(tree[node].site)];
+    if (tree[node].kind != Kind::loop || version != SiteId::root) continue;
+    version = tree[node].site;
+    const Site& site = tree.site(version);
+    if (site.line == 0) continue;
+    std::vector<SiteId> inlining{tree[tree[node].frame].site};
+    for (Node frame = tree[node].frame; tree[frame].inlined; frame = tree.caller(frame))
+      inlining.insert(inlining.end(), {tree[tree[frame].parent].site, tree[tree.caller(frame)].site});
+    version = by_source.try_emplace({site.line, site.file, std::move(inlining)}, version).first->second;
   }
   return first;
 }
@@ -81,7 +121,7 @@ std::vector<Hotspot> hot_functions(const Analysis& analysis, std::size_t most) {
 std::vector<Hotspot> hot_loops(const Analysis& analysis, std::size_t most) {
   const CallTree& tree = analysis.tree();
   const Activities& activities = analysis.activities();
-  const std::vector<SiteId> loops = first_loop_of_line(tree);
+  const std::vector<SiteId> loops = first_version_of_loop(tree);
   return costliest(analysis, most, [&](Node node, SiteId above) {
     if (activities[node] != Activity::computing) return SiteId::root;
     return tree[node].kind == Kind::loop ? loops[index_of(tree[node].site)] : above;
@@ -91,26 +131,20 @@ std::vector<Hotspot> hot_loops(const Analysis& analysis, std::size_t most) {
 std::vector<Hotspot> hot_code(const Analysis& analysis, std::size_t most) {
   const CallTree& tree = analysis.tree();
   const Activities& activities = analysis.activities();
-  const std::vector<SiteId> loops = first_loop_of_line(tree);
-  std::vector<bool> is_own_code(tree.sites.size());
+  const std::vector<SiteId> loops = first_version_of_loop(tree);
+  // Imports and the GIL have findings of their own, and are not the work of the function that meets them.
+  std::vector<bool> is_own_code(tree.sites.size()), is_told_apart(tree.sites.size());
   for (std::size_t index = 0; index < is_own_code.size(); ++index) {
     const Site& site = tree.sites[index];
-    is_own_code[index] =
-        site.kind == Kind::function && (!site.module.empty() || !site.file.empty()) && !is_system(site);
+    is_own_code[index] = site.kind == Kind::function && is_own(site) && !is_region(site);
+    is_told_apart[index] = imports(site) || site.name == schema::python::waiting_for_gil;
   }
   return costliest(analysis, most, [&](Node node, SiteId above) {
     const TreeNode& here = tree[node];
-    if (activities[node] != Activity::computing) return SiteId::root;
+    if (activities[node] != Activity::computing || is_told_apart[index_of(here.site)]) return SiteId::root;
     if (here.kind == Kind::loop) return loops[index_of(here.site)];
     return is_own_code[index_of(here.site)] && !here.inlined ? here.site : above;
   });
-}
-
-Node function_around(const CallTree& tree, Node node) {
-  Node frame = tree[node].frame;
-  while (tree[frame].inlined && tree.caller(frame) != root_node && is_system(tree.site_at(frame)))
-    frame = tree.caller(frame);
-  return frame;
 }
 
 }  // namespace sonde::viewer

@@ -1,195 +1,327 @@
 #include "viewer-cli/model/matching.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
+#include "viewer-cli/model/alignment.hpp"
+#include "viewer-cli/model/line_matching.hpp"
+#include "viewer-cli/model/unnamed_code.hpp"
 #include "viewer-cli/text/names.hpp"
 
 namespace sonde::viewer {
 namespace {
 
-// The loops that a compiler made of one in the source: a vector body, a remainder.
-struct SourceLoop {
-  std::int64_t position = 0;  // in lines from the function's start, or without lines in bytes
+// The sites of one loop or function in the source. A compiler makes a vector body and a remainder of a loop.
+struct SourceUnit {
+  std::int64_t position = 0;  // in lines from the start of its function or file, or without lines in bytes
   int depth = 0;
   double cost = 0;
   std::vector<SiteId> sites;
 };
-using SourceLoops = std::vector<SourceLoop>;
+using Pieces = std::vector<SourceUnit>;
 
-struct Side {
-  const Analysis& analysis;
-  std::vector<SiteId> merged;  // by site
+// This keeps their order and depth, and pairs as much cost as it can, preferring pieces that have not moved.
+auto align_pieces(const Pieces& before, const Pieces& after) {
+  return align(before.size(), after.size(), [&](std::size_t first, std::size_t second) {
+    if (before[first].depth != after[second].depth) return 0.0;
+    const double cost = common_cost(before[first].cost, after[second].cost);
+    return before[first].position == after[second].position ? 2 * cost : cost;
+  });
+}
+
+// A function of either run, before it is matched.
+struct Candidate {
+  std::size_t run = 0;
+  std::string_view path;  // of its source, or else of its module
+  bool has_source = false;
+  SourceUnit piece;
 };
+using Candidates = std::vector<Candidate>;
 
-std::string identity_of(const Site& site) {
-  // Every Python file has a `<module>`.
-  const bool is_common = site.name.starts_with('<') && !site.name.starts_with("<unknown");
-  return site.full_name() + (is_common ? std::string(base_name(site.file)) : "");
+// The last `count` parts of a path.
+std::string_view tail_of(std::string_view path, std::size_t count) {
+  std::size_t start = path.size();
+  for (; count > 0 && start != 0 && start != path.npos; --count) start = path.rfind('/', start - 1);
+  return start == path.npos ? path : path.substr(start);
 }
 
-SiteId adopt(CallTree& tree, Site site, bool is_before) {
-  // A comparison reads sources from the second database.
-  if (is_before) site.source = database::FileId::none;
-  tree.sites.push_back(site);
-  return id_at<SiteId>(tree.sites.size() - 1);
-}
+using CandidatesByName = std::unordered_map<std::string, Candidates>;
 
-void match_frames(std::array<Side, 2>& sides, CallTree& merged) {
-  std::unordered_map<std::string, SiteId> by_identity;
-  for (const std::size_t run : {1, 0}) {
-    const std::vector<Site>& sites = sides[run].analysis.tree().sites;
-    sides[run].merged.resize(sites.size());
-    for (std::size_t site = 1; site < sites.size(); ++site) {
-      if (!is_frame(sites[site].kind)) continue;
-      SiteId& id = by_identity[identity_of(sites[site])];
-      if (id == SiteId::root) id = adopt(merged, sites[site], run == 0);
-      sides[run].merged[site] = id;
+auto place(const Candidate& one) { return std::tuple(one.run, one.path, one.piece.position); }
+
+// In the order of the source.
+CandidatesByName functions_by_name(const RunPair& runs) {
+  CandidatesByName by_name;
+  for (const std::size_t run : {0, 1}) {
+    const Analysis& analysis = *runs[run];
+    const CallTree& tree = analysis.tree();
+    std::vector<double> costs(tree.sites.size());
+    for (Node node = 1; node < tree.size(); ++node)
+      costs[index_of(tree[node].site)] += share_of(analysis.costs().inclusive[node], analysis.total());
+    for (std::size_t index = 1; index < tree.sites.size(); ++index) {
+      const Site& site = tree.sites[index];
+      if (!is_frame(site.kind) || is_known_by_offset(site)) continue;
+      const bool has_source = !site.file.empty();
+      const auto position = static_cast<std::int64_t>(has_source ? site.line : site.offset);
+      by_name[site.full_name()].push_back({run,
+                                           has_source ? site.file : site.module,
+                                           has_source,
+                                           {position, 0, costs[index], {id_at<SiteId>(index)}}});
     }
   }
+  for (auto& [name, all] : by_name) {
+    std::ranges::stable_sort(all, {}, place);
+    // Several modules may hold a header's function.
+    Candidates distinct;
+    for (Candidate& next : all) {
+      if (distinct.empty() || place(distinct.back()) != place(next)) {
+        distinct.push_back(std::move(next));
+      } else {
+        distinct.back().piece.cost += next.piece.cost;
+        distinct.back().piece.sites.push_back(next.piece.sites.front());
+      }
+    }
+    all = std::move(distinct);
+  }
+  return by_name;
 }
 
+class FrameMatcher {
+ public:
+  explicit FrameMatcher(const RunPair& runs) : runs_(runs) {
+    for (const std::size_t run : {0, 1}) {
+      const std::vector<Site>& sites = runs[run]->tree().sites;
+      partners_[run].resize(sites.size());
+      leaders_[run].resize(sites.size());
+      for (const Site& site : sites) {
+        if (is_frame(site.kind)) files_[run].insert(base_name(site.file));
+      }
+    }
+  }
+
+  void match(Matching& matching) {
+    Candidates left;
+    for (auto& [name, candidates] : functions_by_name(runs_)) {
+      for (const Candidate& candidate : candidates) {
+        for (const SiteId site : candidate.piece.sites)
+          leaders_[candidate.run][index_of(site)] = candidate.piece.sites.front();
+      }
+      pair(candidates);
+      std::ranges::move(candidates, std::back_inserter(left));
+    }
+    // A function that is left over may have other parameters, or those of its template may differ. Or it has
+    // moved into a namespace: `do_force` is now `gmx::do_force`.
+    pair_by(left, [](const std::string& name) { return name; });
+    std::unordered_set<std::string> names;
+    for (const Candidate& one : left) names.insert(short_name_of(one));
+    pair_by(left, [&](const std::string& name) {
+      const std::size_t scope = name.find("::");
+      return scope != name.npos && names.contains(name.substr(scope + 2)) ? name.substr(scope + 2) : name;
+    });
+    for (const std::size_t run : {1, 0}) number(run, matching);
+  }
+
+ private:
+  std::string short_name_of(const Candidate& one) const {
+    return runs_[one.run]->tree().site(one.piece.sites.front()).short_name();
+  }
+
+  // Pairs those whose short names have one key, and takes them out of `all`.
+  template <class Key>
+  void pair_by(Candidates& all, Key key_of) {
+    std::ranges::sort(all, {},
+                      [](const Candidate& one) { return std::pair(place(one), one.piece.sites.front()); });
+    CandidatesByName by_key;
+    for (Candidate& one : all) {
+      const std::string key = key_of(short_name_of(one));
+      by_key[key].push_back(std::move(one));
+    }
+    all.clear();
+    for (auto& [key, candidates] : by_key) {
+      pair(candidates);
+      std::ranges::move(candidates, std::back_inserter(all));
+    }
+  }
+
+  void number(std::size_t run, Matching& matching) const {
+    std::vector<SiteId>& ids = matching.runs[run].merged;
+    for (std::size_t site = 1; site < ids.size(); ++site) {
+      const std::size_t leader = index_of(leaders_[run][site]);
+      if (leader == 0) continue;
+      if (run == 0 && partners_[0][leader] != SiteId::root)
+        ids[leader] = matching.runs[1].merged[index_of(partners_[0][leader])];
+      if (ids[leader] == SiteId::root) ids[leader] = matching.adopt(runs_[run]->tree().sites[leader], run);
+      ids[site] = ids[leader];
+    }
+  }
+
+  // Takes the pairs out of `candidates`.
+  void pair(Candidates& candidates) {
+    const auto drop_pairs = [&] {
+      std::erase_if(candidates, [&](const Candidate& one) {
+        return partners_[one.run][index_of(one.piece.sites.front())] != SiteId::root;
+      });
+    };
+    // The builds may lie in different directories.
+    constexpr std::array<std::size_t, 4> path_parts{SIZE_MAX, 3, 2, 1};
+    for (const std::size_t parts : path_parts) {
+      pair_within_files(candidates, parts);
+      drop_pairs();
+    }
+    pair_across_files(candidates);
+    drop_pairs();
+  }
+
+  void pair_within_files(const Candidates& candidates, std::size_t path_parts) {
+    std::map<std::string_view, std::array<Pieces, 2>> by_file;
+    for (const Candidate& one : candidates)
+      by_file[tail_of(one.path, path_parts)][one.run].push_back(one.piece);
+    const auto join = [&](const SourceUnit& before, const SourceUnit& after) {
+      partners_[0][index_of(before.sites.front())] = after.sites.front();
+      partners_[1][index_of(after.sites.front())] = before.sites.front();
+    };
+    for (const auto& [file, pieces] : by_file) {
+      const auto& [before, after] = pieces;
+      if (before.size() == after.size()) {
+        for (std::size_t index = 0; index < after.size(); ++index) join(before[index], after[index]);
+      } else {
+        for (const auto& [first, second] : align_pieces(before, after)) join(before[first], after[second]);
+      }
+    }
+  }
+
+  // A function may have moved, or its file been renamed. But if both runs have both files, two static
+  // functions of one name are as likely. Of several, such as Python's `<module>`, the costliest are paired.
+  void pair_across_files(const Candidates& candidates) {
+    const auto is_orphan = [&](const Candidate& one) {
+      return !one.has_source || !files_[1 - one.run].contains(base_name(one.path));
+    };
+    const auto costliest = [&](std::size_t run) {
+      const Candidate* best = nullptr;
+      for (const Candidate& one : candidates) {
+        if (one.run == run && (best == nullptr || one.piece.cost > best->piece.cost)) best = &one;
+      }
+      return best;
+    };
+    const Candidate *before = costliest(0), *after = costliest(1);
+    if (before == nullptr || after == nullptr || (!is_orphan(*before) && !is_orphan(*after))) return;
+    // The namesakes in those two files go with them: a script's comprehensions, say.
+    Candidates moved;
+    for (Candidate one : candidates) {
+      if (one.path != (one.run == 0 ? before : after)->path) continue;
+      one.path = {};
+      moved.push_back(std::move(one));
+    }
+    pair_within_files(moved, 1);
+  }
+
+  const RunPair& runs_;
+  std::array<std::unordered_set<std::string_view>, 2> files_;  // their base names
+  // By site: the first of its Candidate's sites, and for that one, its partner in the other run.
+  std::array<std::vector<SiteId>, 2> leaders_, partners_;
+};
+
 // By merged function, in the order of the source.
-std::map<SiteId, SourceLoops> loops_by_function(const Side& side) {
-  const CallTree& tree = side.analysis.tree();
-  const std::vector<double>& inclusive = side.analysis.costs().inclusive;
-  std::map<std::tuple<SiteId, std::int64_t, int>, SourceLoop> by_place;
-  std::vector<SourceLoop*> by_site(tree.sites.size());
+std::map<SiteId, Pieces> loops_by_function(const Analysis& analysis, const MatchedSites& matched) {
+  const CallTree& tree = analysis.tree();
+  const std::vector<double>& inclusive = analysis.costs().inclusive;
+  std::map<std::tuple<SiteId, std::int64_t, int>, SourceUnit> by_place;
+  std::vector<SourceUnit*> by_site(tree.sites.size());
   for (Node node = 1; node < tree.size(); ++node) {
-    if (tree[node].kind != Kind::loop) continue;
-    SourceLoop*& loop = by_site[index_of(tree[node].site)];
+    if (tree[node].kind != Kind::loop || is_known_by_offset(tree.site_at(node))) continue;
+    SourceUnit*& loop = by_site[index_of(tree[node].site)];
     if (loop == nullptr) {
       const Node frame = tree[node].frame;
-      const Site &site = tree.site_at(node), &function = tree.site_at(frame);
-      const std::int64_t position = site.line != 0 ? std::int64_t{site.line} - function.line
-                                                   : static_cast<std::int64_t>(site.offset - function.offset);
+      const std::int64_t position = std::int64_t{tree.site_at(node).line} - tree.site_at(frame).line;
       int depth = 0;
       for (Node outer = tree[node].parent; outer != frame; outer = tree[outer].parent) ++depth;
-      loop = &by_place[{side.merged[index_of(tree[frame].site)], position, depth}];
+      loop = &by_place[{matched.merged[index_of(tree[frame].site)], position, depth}];
       loop->position = position;
       loop->depth = depth;
       loop->sites.push_back(tree[node].site);
     }
-    loop->cost += share_of(inclusive[node], side.analysis.total());
+    loop->cost += share_of(inclusive[node], analysis.total());
   }
-  std::map<SiteId, SourceLoops> loops;
+  std::map<SiteId, Pieces> loops;
   for (auto& [place, loop] : by_place) loops[std::get<SiteId>(place)].push_back(std::move(loop));
   return loops;
 }
 
-// A loop with no sample is not in a profile, so counting loops would go wrong. This keeps their order and
-// depth, and pairs as much cost as it can, preferring loops that have not moved within the function. For each
-// loop of `after`, it gives the one of `before`, or null.
-std::vector<const SourceLoop*> align(const SourceLoops& before, const SourceLoops& after) {
-  constexpr std::size_t largest_table = 1 << 22;
-  std::vector<const SourceLoop*> partners(after.size());
-  const std::size_t stride = after.size() + 1;
-  if ((before.size() + 1) * stride > largest_table) return partners;
-  const auto merit = [&](std::size_t i, std::size_t j) {
-    if (before[i].depth != after[j].depth) return -1.0;
-    const double shared = std::max(std::min(before[i].cost, after[j].cost), 0.0) + 1e-9;
-    return before[i].position == after[j].position ? 2 * shared : shared;
+void match_loops(const RunPair& runs, Matching& matching) {
+  const auto number = [&](std::size_t run, const SourceUnit& loop, SiteId id) {
+    if (id == SiteId::root) id = matching.adopt(runs[run]->tree().site(loop.sites.front()), run);
+    for (const SiteId site : loop.sites) matching.runs[run].merged[index_of(site)] = id;
   };
-  std::vector<double> best((before.size() + 1) * stride);  // for the loops from i and j on
-  for (std::size_t i = before.size(); i-- > 0;) {
-    for (std::size_t j = after.size(); j-- > 0;) {
-      best[i * stride + j] = std::max({best[(i + 1) * stride + j + 1] + merit(i, j),
-                                       best[(i + 1) * stride + j], best[i * stride + j + 1]});
-    }
-  }
-  for (std::size_t i = 0, j = 0; i < before.size() && j < after.size();) {
-    if (best[i * stride + j] == best[(i + 1) * stride + j]) {
-      ++i;
-    } else if (best[i * stride + j] == best[i * stride + j + 1]) {
-      ++j;
-    } else {
-      partners[j++] = &before[i++];
-    }
-  }
-  return partners;
-}
-
-void match_loops(std::array<Side, 2>& sides, CallTree& merged) {
-  std::map<SiteId, SourceLoops> before = loops_by_function(sides[0]);
-  const auto name = [&](std::size_t run, const SourceLoop& loop, SiteId id) {
-    if (id == SiteId::root) id = adopt(merged, sides[run].analysis.tree().site(loop.sites.front()), run == 0);
-    for (const SiteId site : loop.sites) sides[run].merged[index_of(site)] = id;
-    return id;
+  const auto id_of = [&](std::size_t run, const SourceUnit& loop) {
+    return matching.runs[run].merged[index_of(loop.sites.front())];
   };
-  for (const auto& [function, loops] : loops_by_function(sides[1])) {
-    const std::vector<const SourceLoop*> partners = align(before[function], loops);
-    for (std::size_t index = 0; index < loops.size(); ++index) {
-      const SiteId id = name(1, loops[index], SiteId::root);
-      if (partners[index] != nullptr) name(0, *partners[index], id);
-    }
+  std::map<SiteId, Pieces> before = loops_by_function(*runs[0], matching.runs[0]);
+  for (const auto& [function, loops] : loops_by_function(*runs[1], matching.runs[1])) {
+    for (const SourceUnit& loop : loops) number(1, loop, SiteId::root);
+    const Pieces& earlier = before[function];
+    for (const auto& [first, second] : align_pieces(earlier, loops))
+      number(0, earlier[first], id_of(1, loops[second]));
   }
   for (const auto& [function, loops] : before) {
-    for (const SourceLoop& loop : loops) name(0, loop, sides[0].merged[index_of(loop.sites.front())]);
+    for (const SourceUnit& loop : loops) number(0, loop, id_of(0, loop));
   }
 }
 
-// A node of either run, on its way into the merged tree.
-struct Original {
-  SiteId site;
-  std::uint32_t run;
-  Node node;
-
-  auto operator<=>(const Original&) const = default;
-};
-
-void merge(const std::array<Side, 2>& sides, Matching& matching) {
-  struct Level {
-    Node parent;
-    std::size_t next;  // in `waiting`, where the level runs to the start of the next
-    std::size_t end;
-  };
-  std::vector<Original> waiting;
-  const auto add_children = [&](std::uint32_t run, Node parent) {
-    const CallTree& tree = sides[run].analysis.tree();
-    for (Node node = parent + 1; node < tree[parent].end;) {
-      const bool is_line = tree[node].kind == Kind::line;
-      if (!is_line) waiting.push_back({sides[run].merged[index_of(tree[node].site)], run, node});
-      node = is_line ? node + 1 : tree[node].end;
-    }
-  };
-  add_children(0, root_node);
-  add_children(1, root_node);
-  std::ranges::sort(waiting);
-  for (std::vector<Level> levels{{root_node, 0, waiting.size()}}; !levels.empty();) {
-    Level& level = levels.back();
-    waiting.resize(level.end);
-    if (level.next == level.end) {
-      levels.pop_back();
-      continue;
-    }
-    const SiteId site = waiting[level.next].site;
-    const Node node = matching.tree.add({.parent = level.parent,
-                                         .site = site,
-                                         .context = id_at<database::ContextId>(matching.tree.size()),
-                                         .kind = matching.tree.site(site).kind});
-    for (; level.next < level.end && waiting[level.next].site == site; ++level.next) {
-      const Original original = waiting[level.next];
-      matching.nodes[original.run][original.node] = node;
-      matching.tree.nodes[node].inlined = sides[original.run].analysis.tree()[original.node].inlined;
-      add_children(original.run, original.node);
-    }
-    std::sort(waiting.begin() + static_cast<std::ptrdiff_t>(level.end), waiting.end());
-    levels.push_back({node, level.end, waiting.size()});
+Matching match_pair(const RunPair& runs, Detail detail) {
+  Matching matching;
+  for (const Analysis* run : runs) {
+    const std::size_t count = run->tree().sites.size();
+    matching.runs.push_back({std::vector<SiteId>(count), std::vector<bool>(count)});
   }
-  matching.tree.finish();
+  FrameMatcher(runs).match(matching);
+  match_by_offset(runs, Kind::function, matching);
+  match_by_offset(runs, Kind::instruction, matching);
+  match_loops(runs, matching);
+  match_by_offset(runs, Kind::loop, matching);
+  if (detail == Detail::own_lines) match_lines(runs, matching);
+  pool_vague_code(runs, matching);
+  return matching;
+}
+
+// Adds the second run of `pair`, whose first run is the last of `all`.
+void append_run(Matching pair, Matching& all) {
+  const MatchedSites &last = all.runs.back(), &first = pair.runs[0];
+  std::vector<SiteId> ids(pair.sites.size());
+  for (std::size_t site = 1; site < first.merged.size(); ++site) {
+    if (first.is_vague[site] == last.is_vague[site]) ids[index_of(first.merged[site])] = last.merged[site];
+  }
+  for (SiteId& merged : pair.runs[1].merged) {
+    if (merged == SiteId::root) continue;
+    SiteId& id = ids[index_of(merged)];
+    if (id == SiteId::root) id = all.adopt(pair.sites[index_of(merged)], all.runs.size());
+    merged = id;
+  }
+  all.runs.push_back(std::move(pair.runs[1]));
 }
 
 }  // namespace
 
-Matching match_trees(const Analysis& before, const Analysis& after) {
-  std::array sides{Side{before}, Side{after}};
-  Matching matching{
-      .nodes = {std::vector<Node>(before.tree().size()), std::vector<Node>(after.tree().size())}};
-  match_frames(sides, matching.tree);
-  match_loops(sides, matching.tree);
-  merge(sides, matching);
-  return matching;
+bool MatchedSites::passes_over(const CallTree& tree, Node node) const {
+  const TreeNode& here = tree[node];
+  if (!is_vague[index_of(here.site)]) return merged[index_of(here.site)] == SiteId::root;
+  return !is_frame(here.kind) || tree.site_at(tree.caller(node)).module == tree.site(here.site).module;
+}
+
+SiteId Matching::adopt(Site site, std::size_t run) {
+  // A comparison reads sources from the second database.
+  if (run != 1) site.source = database::FileId::none;
+  sites.push_back(site);
+  return id_at<SiteId>(sites.size() - 1);
+}
+
+Matching match_sites(Runs runs, Detail detail) {
+  Matching all = match_pair({runs[0], runs[1]}, detail);
+  for (std::size_t run = 2; run < runs.size(); ++run)
+    append_run(match_pair({runs[run - 1], runs[run]}, detail), all);
+  return all;
 }
 
 }  // namespace sonde::viewer

@@ -1,22 +1,41 @@
 #pragma once
 
-// Which contexts of two builds of a program are the same. Addresses and line numbers change with every edit,
-// so frames are matched by name, loops by their order and nesting in their function, and lines not at all.
+// Which code of two runs is the same. Addresses and line numbers change with every edit, so functions are
+// matched by name, file and order in the file, and loops by their order and nesting in their function. For
+// code that has no name or no line, see unnamed_code.hpp, and for lines, line_matching.hpp.
 
 #include <array>
+#include <span>
 #include <vector>
 
 #include "viewer-cli/model/analysis.hpp"
 
 namespace sonde::viewer {
 
-struct Matching {
-  CallTree tree;  // of frames and loops; a node's context is its own position
-  // For each run, the node that each of its own has become; the root for a line.
-  std::array<std::vector<Node>, 2> nodes;
+using Runs = std::span<const Analysis* const>;
+// The earlier first.
+using RunPair = std::array<const Analysis*, 2>;
+
+// What one run's sites have become.
+struct MatchedSites {
+  std::vector<SiteId> merged;  // in Matching::sites; the root for a line that is not matched
+  // Whether the other run may hold the same code in a form that cannot be recognised.
+  std::vector<bool> is_vague;
+
+  // A vague node counts for its parent, unless a path enters its binary there.
+  bool passes_over(const CallTree& tree, Node node) const;
 };
 
-// Where both runs have a site, the tree shows the second's.
-Matching match_trees(const Analysis& before, const Analysis& after);
+struct Matching {
+  std::vector<Site> sites{Site{}};  // where the first two runs both have one, the second's
+  std::vector<MatchedSites> runs;
+
+  SiteId adopt(Site site, std::size_t run);
+};
+
+enum class Detail : bool { loops, own_lines };
+
+// Of two runs or more. Each is matched with the one before it.
+Matching match_sites(Runs runs, Detail detail);
 
 }  // namespace sonde::viewer

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/schema/run.hpp"
 #include "prof-db/format/model.hpp"
 
 namespace sonde::database {
@@ -17,25 +18,13 @@ class Database;
 
 namespace sonde::viewer {
 
-struct Process {
-  std::uint32_t rank = 0;
-  bool is_child = false;
-  bool skipped = false;  // left out on purpose, so not missing
-  std::int64_t pid = 0;
-  std::int64_t image = 0;  // counts the execs of one pid
-  std::string_view host, program, command, binding;
-  std::string_view ending;  // "exit", "exec", or "none" if it was killed or still runs
-  std::int64_t exit_status = 0;
-  std::int64_t start_ns = 0;
-  std::int64_t updated_ns = 0;
-  std::int64_t peak_memory_bytes = 0;
-  double wall_seconds = 0;
-  double user_seconds = 0;
-  double system_seconds = 0;
-  double paused_cpu_seconds = 0;
+struct Process : schema::run::ProcessRow {
+  bool is_set_aside = false;  // see sleepers.hpp
 
   double cpu_seconds() const { return user_seconds + system_seconds; }
-  bool ended_early() const { return !is_child && !skipped && ending == "none"; }
+  bool ended_early() const {
+    return !is_child && !skipped && ending == schema::run::endings::none && !exits_unseen;
+  }
 };
 
 struct SampleCounts {
@@ -60,6 +49,8 @@ struct Thread {
   std::optional<std::uint32_t> process;
   std::uint32_t merged = 1;
   bool is_stream = false;
+  bool sleeps_throughout = false;  // see sleepers.hpp
+  bool barely_runs = false;        // beside the busiest thread of its rank
   SampleCounts counts;
 };
 
@@ -71,6 +62,7 @@ struct Note {
 struct RunFacts {
   bool is_recorded = false;  // whether there is a sonde.db
   std::string_view id, command, program, unwinder, version;
+  std::string_view caveat;           // what another tool's input lacks
   std::uint64_t launched_ranks = 0;  // 0 if unknown
   std::uint64_t runs_found = 0;
   std::uint64_t runs_merged = 0;

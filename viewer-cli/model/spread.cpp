@@ -15,6 +15,20 @@ bool streams_take_part(const Analysis& analysis, const std::vector<double>& valu
   return false;
 }
 
+void mark_bystanders(const Analysis& analysis, std::size_t metric, std::vector<Member>& members) {
+  constexpr double small_share = 0.1;
+  const std::optional<TimeMetrics>& time = analysis.experiment().time;
+  const bool is_off_cpu = time && time->holds_time_off_cpu(metric);
+  const auto largest = std::ranges::max_element(members, {}, &Member::value);
+  for (Member& member : members) {
+    const bool is_aside = analysis.sets_aside(*member.first);
+    const bool has_little = member.value <= small_share * largest->value;
+    const bool rests = is_aside ? has_little || time->includes(metric)
+                                : has_little && member.first->barely_runs && !is_off_cpu;
+    member.is_bystander = rests && &member != &*largest;
+  }
+}
+
 }  // namespace
 
 std::string_view grouping_name(Grouping grouping) {
@@ -27,13 +41,18 @@ Grouping natural_grouping(const Analysis& analysis) {
                                                                              : Grouping::rank;
 }
 
+bool has_spread(const Analysis& analysis) {
+  return analysis.threads().size() - analysis.set_aside().size() > 1;
+}
+
 std::string Spread::label(const RunFacts& run, std::size_t member) const {
   const Thread& thread = *members[member].first;
   if (grouping == Grouping::thread) return run.label(thread);
   return grouping == Grouping::rank ? "rank " + std::to_string(thread.rank) : run.hosts[thread.host];
 }
 
-Spread spread_of(const Analysis& analysis, const std::vector<double>& values, Grouping grouping) {
+Spread spread_of(const Analysis& analysis, const std::vector<double>& values, Grouping grouping,
+                 std::size_t metric) {
   Spread spread{.grouping = grouping};
   std::vector<Member>& members = spread.members;
   const bool with_streams = streams_take_part(analysis, values);
@@ -50,13 +69,20 @@ Spread spread_of(const Analysis& analysis, const std::vector<double>& values, Gr
     spread.sum += values[index];
   }
   if (members.empty()) return spread;
-  const auto count = static_cast<double>(members.size());
-  spread.mean = spread.sum / count;
+  if (grouping == Grouping::thread) mark_bystanders(analysis, metric, members);
+  spread.least = spread.most = std::ranges::max_element(members, {}, &Member::value) - members.begin();
+  double count = 0;
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    if (members[index].is_bystander) continue;
+    ++count;
+    spread.mean += members[index].value;
+    if (members[index].value < spread.min()) spread.least = index;
+  }
+  spread.mean /= count;
   double squares = 0;
-  for (const Member& member : members) squares += (member.value - spread.mean) * (member.value - spread.mean);
+  for (const Member& member : members)
+    squares += member.is_bystander ? 0 : (member.value - spread.mean) * (member.value - spread.mean);
   spread.deviation = std::sqrt(squares / count);
-  spread.least = std::ranges::min_element(members, {}, &Member::value) - members.begin();
-  spread.most = std::ranges::max_element(members, {}, &Member::value) - members.begin();
   return spread;
 }
 

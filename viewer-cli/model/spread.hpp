@@ -15,10 +15,15 @@ std::string_view grouping_name(Grouping grouping);
 // Threads for a run of one rank, and otherwise ranks.
 Grouping natural_grouping(const Analysis& analysis);
 
+// Whether there is more than one thread to compare, apart from those that are set aside.
+bool has_spread(const Analysis& analysis);
+
 struct Member {
   const Thread* first = nullptr;
   std::uint32_t threads = 0;
   double value = 0;
+  bool is_bystander =
+      false;  // a thread with next to none of the cost and no work: it is in no statistic but the sum
 };
 
 struct Spread {
@@ -37,7 +42,12 @@ struct Spread {
 
 // `values` has one element for each of the analysis's threads. A rank or a node holds the sum of its threads,
 // those of child processes included.
-Spread spread_of(const Analysis& analysis, const std::vector<double>& values, Grouping grouping);
+Spread spread_of(const Analysis& analysis, const std::vector<double>& values, Grouping grouping,
+                 std::size_t metric);
+
+inline Spread spread_of(const Analysis& analysis, const std::vector<double>& values, Grouping grouping) {
+  return spread_of(analysis, values, grouping, analysis.primary());
+}
 
 inline Spread spread_of(const Analysis& analysis, const Extent& extent, Grouping grouping) {
   return spread_of(analysis, analysis.by_thread(extent, analysis.primary()), grouping);

@@ -5,26 +5,21 @@
 #include <map>
 
 #include "common/error.hpp"
-#include "prof-db/format/database.hpp"
 
 namespace sonde::viewer {
-namespace {
 
-double seconds_between(std::uint64_t from_ns, std::uint64_t to_ns) {
-  return static_cast<double>(static_cast<std::int64_t>(to_ns - from_ns)) * 1e-9;
-}
-
-}  // namespace
-
-Traces::Traces(const Analysis& analysis) : analysis_(analysis) {
-  if (!analysis.experiment().has_trace())
-    throw Error("this database has no trace; record one with `sonde run -t`");
-  const database::Database& database = *analysis.experiment().database;
+Traces::Traces(const Analysis& analysis, Lanes lanes)
+    : analysis_(analysis), spans_(analysis.experiment(), TimeSpans::Preference::trace) {
   for (const Thread* thread : analysis.threads()) {
-    if (database.trace(thread->profile).size() > 0) lanes_.push_back(thread);
+    if (spans_.has(*thread)) lanes_.push_back(thread);
   }
-  if (lanes_.empty()) throw Error("none of the chosen ranks and threads has a trace");
-  duration_ = std::max(seconds_between(database.trace_begin_ns(), database.trace_end_ns()), 1e-9);
+  const auto is_aside = [&](const Thread* thread) { return analysis.sets_aside(*thread); };
+  const Experiment& experiment = analysis.experiment();
+  const bool has_waits =
+      experiment.time && (!experiment.has_trace() || experiment.default_metric() == experiment.time->wall);
+  if (lanes == Lanes::counted && has_waits && !std::ranges::all_of(lanes_, is_aside))
+    std::erase_if(lanes_, is_aside);
+  if (lanes_.empty()) throw Error("none of the chosen ranks and threads was ever sighted");
   const CallTree& tree = analysis.tree();
   depths_.assign(tree.size(), -1);
   for (Node node = 1; node < tree.size(); ++node) {
@@ -34,61 +29,48 @@ Traces::Traces(const Analysis& analysis) : analysis_(analysis) {
 }
 
 std::vector<Node> Traces::probe(std::size_t lane, double from, double to, std::size_t count) const {
-  const database::Database& database = *analysis_.experiment().database;
-  const database::Trace trace = database.trace(lanes_[lane]->profile);
+  const Track track = spans_.track(*lanes_[lane]);
   std::vector<Node> nodes(count);
   for (std::size_t index = 0; index < count; ++index) {
     const double time = from + (to - from) * (static_cast<double>(index) + 0.5) / static_cast<double>(count);
-    if (time < 0 || time > duration_) continue;
-    const std::size_t points =
-        trace.count_until(database.trace_begin_ns() + static_cast<std::uint64_t>(time * 1e9));
-    // The last point only ends the one before it.
-    if (points > 0 && points < trace.size()) nodes[index] = analysis_.node_of(trace[points - 1].context);
+    const std::size_t begun = track.count_until(time);
+    if (begun > 0 && time < track[begun - 1].to) nodes[index] = analysis_.node_of(track[begun - 1].context);
   }
   return nodes;
 }
 
 std::vector<Node> Traces::beginnings(std::size_t lane, double from, double to, std::size_t count) const {
-  const database::Database& database = *analysis_.experiment().database;
-  const database::Trace trace = database.trace(lanes_[lane]->profile);
+  const Track track = spans_.track(*lanes_[lane]);
   std::vector<Node> nodes(count);
-  std::size_t first =
-      from > 0 ? trace.count_until(database.trace_begin_ns() + static_cast<std::uint64_t>(from * 1e9)) : 0;
+  std::size_t first = from > 0 ? track.count_until(from) : 0;
   for (std::size_t index = 0; index < count; ++index) {
     const double time = from + (to - from) * static_cast<double>(index + 1) / static_cast<double>(count);
-    const std::size_t end =
-        trace.count_until(database.trace_begin_ns() + static_cast<std::uint64_t>(time * 1e9));
-    // Two points in a row are seldom both idle.
-    const std::size_t middle = first + (end - first) / 2;
-    for (std::size_t point = std::max(middle, first + 1) - 1; point <= middle && point < end; ++point) {
-      if (nodes[index] == root_node) nodes[index] = analysis_.node_of(trace[point].context);
-    }
+    const std::size_t end = std::max(track.count_until(time), first);
+    for (std::size_t step = first; step < end && nodes[index] == root_node; ++step)
+      nodes[index] = analysis_.node_of(track[step].context);
     first = end;
   }
   return nodes;
 }
 
-void Traces::for_each_stretch(std::size_t lane,
+void Traces::for_each_stretch(std::size_t lane, Stretch window,
                               const std::function<void(double, double, Node)>& visit) const {
-  const database::Database& database = *analysis_.experiment().database;
-  const database::Trace trace = database.trace(lanes_[lane]->profile);
-  const auto time_of = [&](std::size_t point) {
-    return seconds_between(database.trace_begin_ns(), trace[point].time_ns);
-  };
-  double start = time_of(0);
-  for (std::size_t point = 1; point < trace.size(); ++point) {
-    const double end = std::max(time_of(point), start);
-    if (end > start) visit(start, end, analysis_.node_of(trace[point - 1].context));
-    start = end;
-  }
+  std::optional<double> last;
+  spans_.for_each(*lanes_[lane], window, [&](const TimeSpan& span) {
+    if (last && *last < span.from) visit(*last, span.from, root_node);
+    const double start = std::max(span.from, last.value_or(span.from));
+    if (start >= span.to) return;
+    visit(start, span.to, analysis_.node_of(span.context));
+    last = span.to;
+  });
 }
 
 Node Traces::frame_at(Node node, int depth) const {
   const CallTree& tree = analysis_.tree();
   Node frame = tree[node].frame;
   // A GPU's operation shows at every depth: the host's path to it is long, and mostly the same.
-  if (tree.site_at(frame).name.starts_with("<gpu ") ||
-      tree.site_at(tree.caller(frame)).name == "<gpu kernel>")
+  if (is_gpu_operation(placeholder_at(tree.site_at(frame))) ||
+      placeholder_at(tree.site_at(tree.caller(frame))) == schema::Placeholder::gpu_kernel)
     return frame;
   while (depths_[frame] > depth) frame = tree.caller(frame);
   return frame;
@@ -97,19 +79,18 @@ Node Traces::frame_at(Node node, int depth) const {
 int Traces::telling_depth() const {
   constexpr std::size_t most_lanes = 16, probes = 100, most_depths = 200;
   const CallTree& tree = analysis_.tree();
-  const Activities& activities = analysis_.activities();
+  const Frames& frames = analysis_.frames();
   std::vector<std::vector<Node>> stacks;
   std::size_t depths = 1;
   for (std::size_t lane = 0; lane < lanes_.size(); lane += 1 + lanes_.size() / most_lanes) {
-    std::vector<Node> nodes = probe(lane, 0, duration_, probes);
+    std::vector<Node> nodes = probe(lane, 0, duration(), probes);
     if (std::ranges::count(nodes, root_node) == std::ssize(nodes))
-      nodes = beginnings(lane, 0, duration_, probes);
+      nodes = beginnings(lane, 0, duration(), probes);
     for (const Node node : nodes) {
       std::vector<Node> stack = tree.stack(node);
       // The insides of MPI and of the C library have much variety and little to tell.
-      while (stack.size() > 1 && (is_system(tree.site_at(stack[stack.size() - 2])) ||
-                                  activities[stack[stack.size() - 2]] == Activity::in_mpi))
-        stack.pop_back();
+      const Node own = frames.own_frame(node);
+      while (stack.size() > 2 && stack[stack.size() - 2] > own) stack.pop_back();
       depths = std::clamp(stack.size(), depths, most_depths);
       if (!stack.empty()) stacks.push_back(std::move(stack));
     }

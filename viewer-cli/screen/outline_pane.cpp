@@ -207,13 +207,12 @@ class OutlinePane final : public Pane {
 
   void sort_by_neighbour(int step) {
     std::vector<Order> orders;
-    const bool compares = session_.analysis->experiment().is_comparison();
     for (std::size_t column = 0; column < session_.analysis->columns().size(); ++column) {
       for (const Scope scope : {Scope::inclusive, Scope::exclusive})
         orders.push_back({.column = column, .scope = scope});
     }
-    // A comparison shows one scope at a time.
-    if (compares) std::ranges::stable_sort(orders, {}, &Order::scope);
+    if (!outline_table(*outline_, 0, 0)->shows_both_scopes())
+      std::ranges::stable_sort(orders, {}, &Order::scope);
     orders.push_back({.by_name = true, .scope = outline_->natural_scope()});
     const std::size_t current = std::ranges::find(orders, outline_->order()) - orders.begin();
     sort(orders[(current + orders.size() + step) % orders.size()]);
@@ -279,9 +278,10 @@ class OutlinePane final : public Pane {
   }
 
   Lines draw_tree() {
-    const OutlineTable table(*outline_, tree_size_.width, tree_size_.width - least_name_room);
-    fields_ = table.fields();
-    Lines lines = table.heading();
+    const std::unique_ptr<OutlineTable> table =
+        outline_table(*outline_, tree_size_.width, tree_size_.width - least_name_room);
+    fields_ = table->fields();
+    Lines lines = table->heading();
     if (top_->kind != Kind::root) lines.back().add("  zoomed in (Z)", Style::loop);
     heading_height_ = static_cast<int>(lines.size());
     scroller_.fit(static_cast<int>(rows_.size()), tree_size_.height - heading_height_);
@@ -292,18 +292,18 @@ class OutlinePane final : public Pane {
     // A deep tree is moved left until the rows in sight have room for their names.
     const std::span<Row* const> shown =
         std::span(rows_).subspan(scroller_.top, scroller_.end() - scroller_.top);
-    const int room = tree_size_.width - table.numbers_width();
+    const int room = tree_size_.width - table->numbers_width();
     const int step = room >= 90 ? 2 : 1;
     const int levels = std::max(room / 3, room - 2 * least_name_room) / step;
     const int deepest = std::ranges::max(shown, {}, &Row::depth)->depth;
     const int first = std::max({std::min(deepest - levels, selected(*outline_).depth - 2), top_->depth, 0});
     for (const Row* row : shown) {
       const std::string_view mark = row->open ? "▾ " : outline_->may_have_children(*row) ? "▸ " : "  ";
-      Line line = table.numbers(row->costs);
+      Line line = table->numbers(row->costs);
       line.pad_to(line.width() + std::min(row->depth - first, levels + 4) * step)
           .add(row->depth < first ? "‹ " : mark, Style::faint);
-      line.add(table.label(*row, tree_size_.width - line.width(), session_.full_names,
-                           session_.found() != nullptr && session_.found()->finds(*row)));
+      line.add(table->label(*row, tree_size_.width - line.width(), session_.full_names,
+                            session_.found() != nullptr && session_.found()->finds(*row)));
       if (row == &selected(*outline_)) line.pad_to(tree_size_.width).select();
       lines.push_back(std::move(line));
     }
@@ -317,11 +317,11 @@ class OutlinePane final : public Pane {
                [&](const Row* row) {
                  return !analysis.experiment().source_path(analysis.tree().site(row->site)).empty();
                }) &&
-           !analysis.experiment().is_comparison();
+           session_.has_panels;
   }
 
   void change_panel() {
-    if (session_.analysis->experiment().is_comparison()) {
+    if (!session_.has_panels) {
       session_.message = "A comparison has no panels.";
       return;
     }

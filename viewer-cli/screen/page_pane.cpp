@@ -2,9 +2,9 @@
 #include <array>
 
 #include "common/error.hpp"
+#include "viewer-cli/report/renderers.hpp"
 #include "viewer-cli/screen/deferred.hpp"
 #include "viewer-cli/screen/panes.hpp"
-#include "viewer-cli/views/summary.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -98,16 +98,13 @@ class PagePane final : public Pane {
     is_current_ = true;
     options_.full_names = session_.full_names;
     const Terminal terminal{.width = width, .colours = session_.terminal.colours, .wraps = true};
-    if (lines_.empty() && view_.name == "summary") {
-      Page page(terminal);
-      print_first_summary(*session_.analysis, options_, page);
-      lines_ = std::move(page.lines());
+    if (lines_.empty() && view_.preview != nullptr) {
+      lines_ =
+          text_lines(terminal, [&](Report& report) { view_.preview(*session_.analysis, options_, report); });
       shown_ = session_.analysis;
     }
-    work_.request([terminal, analysis = session_.analysis, options = options_, print = view_.print] {
-      Page page(terminal);
-      print(*analysis, options, page);
-      return std::move(page.lines());
+    work_.request([terminal, analysis = session_.analysis, options = options_, write = view_.write] {
+      return text_lines(terminal, [&](Report& report) { write(*analysis, options, report); });
     });
   }
 

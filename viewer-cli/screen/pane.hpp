@@ -38,6 +38,7 @@ Focus focus_on_node(const SharedAnalysis& analysis, Node node);
 struct Session {
   SharedAnalysis analysis;
   Terminal terminal;
+  bool has_panels = false;  // of source and ranks, beside a tree
   std::optional<Pattern> search;
   bool full_names = false;
   std::string message;  // shown until the next key

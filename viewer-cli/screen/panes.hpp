@@ -11,6 +11,7 @@ namespace sonde::viewer {
 std::unique_ptr<Pane> page_pane(Session& session, const View& view);
 
 std::unique_ptr<Pane> outline_pane(Session& session, Shape shape);
+std::unique_ptr<Pane> assembly_pane(Session& session);
 std::unique_ptr<Pane> flame_pane(Session& session);
 std::unique_ptr<Pane> timeline_pane(Session& session);
 

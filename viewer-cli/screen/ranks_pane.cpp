@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "viewer-cli/report/renderers.hpp"
 #include "viewer-cli/screen/deferred.hpp"
 #include "viewer-cli/screen/panes.hpp"
 #include "viewer-cli/views/ranks.hpp"
@@ -45,7 +46,8 @@ class RanksPane final : public Pane {
     Lines lines{work_.is_busy() ? title().add("  working …", Style::faint) : title()};
     if (!shown_ || work_.is_busy()) return lines;
     const Distribution& distribution = shown_->distribution;
-    append(lines, distribution.statistics(size.width));
+    append(lines, text_lines({.width = size.width},
+                             [&](Report& report) { distribution.report_statistics(report); }));
     const int left = size.height - static_cast<int>(lines.size());
     // The list of a few members is a plot in itself, so it is the plots that give way.
     const int list_height =
@@ -54,7 +56,7 @@ class RanksPane final : public Pane {
     const int plot_height = std::min(left - list_height - (left > 12 ? 1 : 0), std::max(left / 2, 8));
     if (plot_height >= 4 && distribution.size() > (placement_ == Placement::tab ? 1 : 4)) {
       if (left > 12) lines.emplace_back();
-      append(lines, distribution.plots(size.width, std::min(plot_height, 14)));
+      append(lines, draw_plots(distribution.plots(size.width), size.width, std::min(plot_height, 14)));
     }
     if (left > 12) lines.emplace_back();
     lines.push_back(distribution.list_heading(size.width));

@@ -41,9 +41,11 @@ class JobWatch {
  private:
   bool is_unfinished() const {
     const RunFacts& run = viewer_.experiment().run;
-    return std::ranges::any_of(
-               run.processes,
-               [](const Process& process) { return process.ending == "none" && !process.skipped; }) ||
+    return std::ranges::any_of(run.processes,
+                               [](const Process& process) {
+                                 return process.ending == schema::run::endings::none &&
+                                        process.exit_status == 0 && !process.skipped;
+                               }) ||
            (run.is_recorded && run.processes.size() < run.launched_ranks);
   }
 
@@ -59,10 +61,10 @@ class JobWatch {
 
 bool has_screen() { return Display::is_possible(); }
 
-void run_screen(std::shared_ptr<const Analysis> analysis, const View& first, const Terminal& terminal,
-                const Refresh& refresh) {
+void run_screen(std::shared_ptr<const Analysis> analysis, std::span<const View> tabs, const View& first,
+                const Terminal& terminal, const Refresh& refresh) {
   const Display display(terminal);
-  Viewer viewer(std::move(analysis), display.terminal(), first);
+  Viewer viewer(std::move(analysis), display.terminal(), tabs, first);
   JobWatch job(viewer, refresh);
   Size drawn;
   bool is_prepared = false;

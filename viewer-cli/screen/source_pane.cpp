@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::array source_keys{
     KeyHelp{"H", "next hot line", "go to the next costliest line of the file"},
-    KeyHelp{"←→", "other files", "the previous or the next file, by cost"},
+    KeyHelp{"←→", "other files", "the previous or the next file: yours by cost, and then the libraries'"},
     KeyHelp{"Enter", "show in the tree", "show the line in the top-down view"},
 };
 
@@ -41,8 +41,10 @@ class SourcePane final : public Pane {
     // For a library's function, the call is what the user can read.
     const bool is_readable = !analysis_->experiment().source_path(focus.site()).empty();
     const SiteId call = focus.row->call;
-    const bool shows_call =
-        call != SiteId::root && (!is_readable || focus.outline->shape() == Shape::bottom_up);
+    const bool is_library_call = call != SiteId::root && !is_own(focus.site()) && !focus.row->nodes.empty() &&
+                                 is_own(tree.site_at(tree.caller(focus.row->nodes.front())));
+    const bool shows_call = call != SiteId::root &&
+                            (!is_readable || is_library_call || focus.outline->shape() == Shape::bottom_up);
     const SiteId id = shows_call ? call : focus.row->site;
     const Site& site = tree.site(id);
     if (site.file.empty()) return listing_.reset();
@@ -152,7 +154,7 @@ class SourcePane final : public Pane {
   void go_to_next_hot_line() {
     std::vector<std::pair<double, std::uint32_t>> hot;
     for (const auto& [number, line] : listing_->costs().lines) {
-      if (line.cost.exclusive > 0) hot.emplace_back(-line.cost.exclusive, number);
+      if (line.folded > 0) hot.emplace_back(-line.folded, number);
     }
     if (hot.empty()) return;
     std::ranges::sort(hot);

@@ -5,10 +5,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
+#include "common/error.hpp"
 #include "viewer-cli/screen/panes.hpp"
 #include "viewer-cli/text/names.hpp"
+#include "viewer-cli/views/history.hpp"
 #include "viewer-cli/views/timeline.hpp"
 
 namespace sonde::viewer {
@@ -20,11 +23,14 @@ constexpr std::array timeline_keys{
     KeyHelp{"H L", "pan", "move half a screen back or on"},
     KeyHelp{"< >", "depth", "colour by a shallower or a deeper frame; so does a click on one"},
     KeyHelp{"[ ]", "", "if there are more lanes than lines: skip fewer or more of them"},
-    KeyHelp{"0", "reset", "show the whole run again"},
+    KeyHelp{"s", "choose stretch", "limit every tab to the stretch of time that is on show"},
+    KeyHelp{"( )", "", "limit every tab to the time from the cursor on, or up to it"},
+    KeyHelp{"0", "reset", "show the whole run again; s then drops the limit"},
     KeyHelp{"Enter", "show in the tree", "show the frame under the cursor in the top-down view"},
 };
 
 constexpr double shortest_window = 1e-6;
+constexpr int lanes_for_all_usage = 14;  // a screen with room for fewer shows only the memory
 
 class TimelinePane final : public Pane {
  public:
@@ -35,6 +41,8 @@ class TimelinePane final : public Pane {
     auto traces = std::make_unique<Traces>(*session_.analysis);
     traces_ = std::move(traces);
     analysis_ = session_.analysis;
+    history_.emplace(*analysis_);
+    path_ = read_path_legs(*analysis_);
     palette_.emplace(*analysis_, session_.terminal.colours > 0);
     depth_ = std::min(keeps_depth_ ? depth_ : traces_->telling_depth(), traces_->deepest());
     lane_ = std::min(lane_, lane_count() - 1);
@@ -84,6 +92,9 @@ class TimelinePane final : public Pane {
         window_ = {0, traces_->duration()};
         wanted_stride_ = INT32_MAX;
         return;
+      case 's': return choose(window_);
+      case '(': return choose({cursor_, analysis_->settings().stretch.to});
+      case ')': return choose({analysis_->settings().stretch.from, cursor_});
       case key::click: return click(event);
       case key::enter:
         if (const Focus selected = focus()) session_.to_reveal = selected;
@@ -107,11 +118,11 @@ class TimelinePane final : public Pane {
     };
     for (int step = 0; step < lane_count(); ++step) {
       const int lane = (lane_ + step) % lane_count();
-      std::vector<std::pair<Window, Node>> visits;
-      traces_->for_each_stretch(lane, [&](double start, double end, Node node) {
+      std::vector<std::pair<Stretch, Node>> visits;
+      traces_->for_each_stretch(lane, {}, [&](double start, double end, Node node) {
         const Node match = outermost_match(node);
         if (match == root_node) return;
-        if (visits.empty() || visits.back().first.to < start) visits.emplace_back(Window{start, end}, match);
+        if (visits.empty() || visits.back().first.to < start) visits.emplace_back(Stretch{start, end}, match);
         visits.back().first.to = end;
       });
       if (visits.empty()) continue;
@@ -162,6 +173,27 @@ class TimelinePane final : public Pane {
     window_ = {from, from + length};
   }
 
+  // Rounded to what a cell can show, so that the title gives numbers for --from and --to.
+  void choose(Stretch stretch) {
+    const double step = std::pow(10, std::floor(std::log10(window_.length() / cells_)));
+    const auto rounded = [&](double time) { return std::round(time / step) * step; };
+    Settings settings = analysis_->settings();
+    settings.stretch = {rounded(stretch.from),
+                        stretch.to < traces_->duration() - step ? rounded(stretch.to) : Stretch().to};
+    if (settings.stretch.within({0, traces_->duration()}).length() <= 0)
+      throw Error("that would leave no time; U drops the limits");
+    session_.next_settings = std::move(settings);
+  }
+
+  // Marks the chosen stretch under the lanes.
+  Line draw_choice() const {
+    const Stretch chosen = analysis_->settings().stretch;
+    Line line;
+    for (int cell = 0; cell < cells_; ++cell)
+      line.add(time_of(cell) >= chosen.from && time_of(cell) <= chosen.to ? "▲" : " ", Style::loop);
+    return line;
+  }
+
   void move_to(double time) {
     cursor_ = std::clamp(time, 0.0, traces_->duration());
     if (cursor_ < window_.from || cursor_ > window_.to)
@@ -209,6 +241,19 @@ class TimelinePane final : public Pane {
       const Strip strip = strip_of(*traces_, probe_cells(*traces_, lane, window_, cells_), depth_);
       lanes.push_back(palette_->draw(strip, std::cmp_equal(lane, lane_) ? cursor_cell() : -1));
     }
+    if (!path_.empty()) {
+      labels.emplace_back(critical_ranks_label, Style::strong);
+      lanes.push_back(critical_ranks(path_, window_, cells_));
+    }
+    for (const HistoryLine& line :
+         usage_lines(*history_, window_, cells_, /*has_all=*/most >= lanes_for_all_usage)) {
+      labels.push_back(Line(line.label).add(" " + line.scale, Style::faint).cut_to(label_width_ - 1));
+      lanes.push_back(line.columns);
+    }
+    if (!analysis_->settings().stretch.is_everything()) {
+      labels.emplace_back("chosen", Style::loop);
+      lanes.push_back(draw_choice());
+    }
     return side_by_side(labels, label_width_, lanes);
   }
 
@@ -254,11 +299,13 @@ class TimelinePane final : public Pane {
   Session& session_;
   SharedAnalysis analysis_;
   std::unique_ptr<Traces> traces_;
+  std::optional<History> history_;
+  std::vector<PathLeg> path_;
   std::optional<Palette> palette_;
   std::vector<bool> wanted_;
   std::string searched_;
 
-  Window window_;
+  Stretch window_{0, 0};
   double cursor_ = -1;
   int lane_ = 0;
   int depth_ = 0;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "common/error.hpp"
+#include "viewer-cli/model/site_search.hpp"
 #include "viewer-cli/screen/panes.hpp"
 
 namespace sonde::viewer {
@@ -38,6 +39,7 @@ std::unique_ptr<Pane> make_pane(Session& session, const View& view) {
   if (view.name == "flat") return outline_pane(session, Shape::modules);
   if (view.name == "source") return source_pane(session, Placement::tab);
   if (view.name == "ranks") return ranks_pane(session, Placement::tab);
+  if (view.name == "assembly") return assembly_pane(session);
   if (view.name == "flame") return flame_pane(session);
   if (view.name == "timeline") return timeline_pane(session);
   return page_pane(session, view);
@@ -79,9 +81,11 @@ std::string pattern_for(const Focus& focus) {
 
 }  // namespace
 
-Viewer::Viewer(SharedAnalysis analysis, const Terminal& terminal, const View& first)
+Viewer::Viewer(SharedAnalysis analysis, const Terminal& terminal, std::span<const View> views,
+               const View& first)
     : session_{.analysis = std::move(analysis), .terminal = terminal} {
-  for (const View& view : all_views()) {
+  for (const View& view : views) {
+    session_.has_panels |= view.name == "source";
     if (&view == &first) current_ = tabs_.size();
     tabs_.push_back({&view});
   }
@@ -115,10 +119,8 @@ std::vector<std::size_t> Viewer::offered_tabs() const {
   std::vector<std::size_t> offered;
   for (std::size_t tab = 0; tab < tabs_.size(); ++tab) {
     const View& view = *tabs_[tab].view;
-    const bool suits = experiment().is_comparison()
-                           ? view.compares
-                           : view.is_offered == nullptr || view.is_offered(experiment());
-    if (suits || tab == current_) offered.push_back(tab);
+    if (tab == current_ || view.is_offered == nullptr || view.is_offered(experiment()))
+      offered.push_back(tab);
   }
   return offered;
 }
@@ -141,7 +143,7 @@ Focus Viewer::focus() {
 }
 
 void Viewer::reveal(const Focus& focus, std::string_view view) {
-  open_tab(std::ranges::find(all_views(), view, &View::name) - all_views().begin());
+  open_tab(std::ranges::find(tabs_, view, [](const Tab& tab) { return tab.view->name; }) - tabs_.begin());
   pane_of(current_).show(focus);
 }
 
@@ -170,7 +172,9 @@ void Viewer::apply(Settings settings) {
 }
 
 void Viewer::change_to(Settings settings) {
-  change_.request([experiment = session_.analysis->shared_experiment(), settings = std::move(settings)] {
+  std::shared_ptr<const Experiment> experiment = session_.analysis->shared_experiment();
+  if (experiment->whole && settings.stretch.is_everything()) experiment = experiment->whole;
+  change_.request([experiment = std::move(experiment), settings = std::move(settings)] {
     auto analysis = std::make_shared<Analysis>(experiment, settings);
     analysis->costs();
     return analysis;
@@ -196,12 +200,16 @@ void Viewer::find(Direction direction) {
 void Viewer::ask_for_setting(int pressed) {
   const auto ask = [&](std::string question, std::string usual,
                        void (*change)(Settings&, const std::string&)) {
-    prompt_.emplace(std::move(question), std::move(usual), [this, change](const std::string& answer) {
-      if (answer.empty()) return;
-      Settings settings = session_.analysis->settings();
-      change(settings, answer);
-      apply(std::move(settings));
-    });
+    prompt_.emplace(std::move(question), std::move(usual),
+                    [this, change, pressed](const std::string& answer) {
+                      if (answer.empty()) return;
+                      Settings settings = session_.analysis->settings();
+                      change(settings, answer);
+                      const bool prunes = pressed == 'x' || pressed == 'f';
+                      if (prunes && !matches_any_frame(experiment().tree.sites, Pattern(answer)))
+                        throw Error("no function, file, library or directory matches '" + answer + "'");
+                      apply(std::move(settings));
+                    });
   };
   switch (pressed) {
     case 'r':
@@ -239,7 +247,8 @@ bool Viewer::handle_key(const Event& event) {
     case 'T': reveal(focus(), "top-down"); break;
     case 'B': reveal(focus(), "bottom-up"); break;
     case 'm':
-      if (experiment().is_comparison()) throw Error("a comparison is of one metric; choose it with --metric");
+      if (!experiment().own_columns.empty())
+        throw Error("a comparison is of one metric; choose it with --metric");
       dialog_ = metrics_dialog(session_);
       break;
     case 'r':
@@ -248,7 +257,11 @@ bool Viewer::handle_key(const Event& event) {
     case 'f':
     case '=': ask_for_setting(event.key); break;
     case 'u': undo(); break;
-    case 'U': apply({.metrics = settings.metrics, .formulas = settings.formulas}); break;
+    case 'U':
+      apply({.metrics = settings.metrics,
+             .formulas = settings.formulas,
+             .stretch = experiment().own_columns.empty() ? Stretch() : settings.stretch});
+      break;
     case '/':
       prompt_.emplace("Search:", "", [this](const std::string& text) {
         session_.search = text.empty() ? std::optional<Pattern>() : Pattern(text);
@@ -321,7 +334,7 @@ Line Viewer::draw_status(int width) const {
   std::vector<std::string> parts{experiment().title};
   if (change_.is_busy()) parts.emplace_back("working …");
   if (!remark_.empty()) parts.push_back(remark_);
-  if (!experiment().is_comparison())
+  if (analysis.columns().front().role == Column::Role::cost)
     parts.push_back(analysis.metric().name + " " + quantity(analysis.total(), analysis.metric().unit));
   if (const std::string limits = analysis.settings().limits(); !limits.empty())
     parts.push_back(limits + " (u undoes)");

@@ -16,7 +16,7 @@ namespace sonde::viewer {
 
 class Viewer {
  public:
-  Viewer(SharedAnalysis analysis, const Terminal& terminal, const View& first);
+  Viewer(SharedAnalysis analysis, const Terminal& terminal, std::span<const View> views, const View& first);
 
   Lines draw(Size size);
   // False once the user has quit.

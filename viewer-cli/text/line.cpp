@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/text.hpp"
+#include "common/utf8.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -18,13 +19,9 @@ struct Character {
 
 // `text` is valid UTF-8, since it has been through `printable`.
 Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead, 1, 1};
-  const std::size_t bytes = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  char32_t code = lead & (0x7fU >> bytes);
-  for (const char next : text.substr(1, bytes - 1)) code = code << 6 | (next & 0x3f);
-  const int cells = wcwidth(static_cast<wchar_t>(code));
-  return {code, std::min(bytes, text.size()), cells < 0 ? 1 : cells};
+  const auto [code, bytes] = first_code_point(text);
+  const int cells = code < 0x80 ? 1 : wcwidth(static_cast<wchar_t>(code));
+  return {code, std::max<std::size_t>(bytes, 1), cells < 0 ? 1 : cells};
 }
 
 // The bytes and cells of the longest start of `text` that fits `limit` cells.
@@ -184,10 +181,6 @@ Lines wrap(const Line& lead, std::string_view text, int width, Style style) {
     rest.remove_prefix(std::min(rest.find_first_not_of(' ', bytes), rest.size()));
   } while (!rest.empty());
   return lines;
-}
-
-Lines warning_lines(std::string_view text, int width) {
-  return wrap(Line("! ", Style::warning), text, width, Style::warning);
 }
 
 Line more_rows(std::size_t count) {

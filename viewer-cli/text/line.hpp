@@ -93,8 +93,6 @@ Lines side_by_side(const Lines& left, int width, const Lines& right);
 // Breaks `text` at spaces. The first line starts with `lead`, and the others are indented as far.
 Lines wrap(const Line& lead, std::string_view text, int width, Style style = Style::plain);
 
-// A sentence on what changes the meaning of the numbers.
-Lines warning_lines(std::string_view text, int width);
 // Stands for the rows that a list leaves out.
 Line more_rows(std::size_t count);
 

@@ -55,7 +55,6 @@ std::size_t skip_qualifiers(std::string_view name, std::size_t at) {
 
 std::string short_name(std::string_view name) {
   constexpr std::string_view anonymous = "(anonymous namespace)::";
-  name = without_module(name);
   if (name.starts_with('<') || name.find_first_of("<([") == none) return std::string(name);
   std::string result;
   result.reserve(name.size());
@@ -103,11 +102,28 @@ std::string short_name(std::string_view name) {
   return result.empty() ? std::string(name) : result;
 }
 
-std::string_view without_module(std::string_view name) {
+Language language_of(std::string_view name, std::string_view file) {
+  // Only C++ puts the parameters into a symbol. Its inlined functions may have none.
+  const std::size_t close = name.rfind(')');
+  if (close != none && name.find_first_of(".>", close) >= name.find(" [", close) &&
+      (close + 1 == name.size() || name[close + 1] == ' ' || name[close + 1] == '@'))
+    return Language::cpp;
+  const std::string_view base = base_name(file);
+  const std::string_view extension = base.substr(std::min(base.rfind('.'), base.size()));
+  constexpr std::array others{".rs",  ".go",    ".s",   ".py",  ".jl",  ".d",
+                              ".zig", ".swift", ".adb", ".nim", ".chpl"};
+  return base.empty() || base.starts_with('<') || std::ranges::find(others, extension) != others.end()
+             ? Language::other
+             : Language::cpp;
+}
+
+std::string_view without_module(std::string_view name, std::string_view module) {
   const std::size_t bracket = name.rfind(" [");
-  if (bracket == none || !name.ends_with(']') || name.starts_with("<unknown")) return name;
-  const std::string_view module = name.substr(bracket);
-  return module.find(".so") != none || module.find("vdso") != none || module.ends_with(".gpubin]")
+  if (module.empty() || bracket == none || !name.ends_with(']') || name.starts_with("<unknown")) return name;
+  // The label may be another link to the same library.
+  const std::string_view label = name.substr(bracket + 2, name.size() - bracket - 3);
+  return label == base_name(module) || label.find(".so") != none || label.find("vdso") != none ||
+                 label.ends_with(".gpubin")
              ? name.substr(0, bracket)
              : name;
 }

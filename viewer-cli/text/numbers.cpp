@@ -43,10 +43,7 @@ Unit unit_of(std::string_view name) {
   return name.ends_with("(B)") || name.find("Bytes") != name.npos ? Unit::bytes : Unit::count;
 }
 
-std::string_view unit_name(Unit unit) {
-  constexpr std::array<std::string_view, 4> names{"seconds", "bytes", "count", "ratio"};
-  return names.at(static_cast<std::size_t>(unit));
-}
+std::string_view unit_name(Unit unit) { return name_of(unit); }
 
 std::string quantity(double value, Unit unit) {
   constexpr std::array<std::string_view, 6> bytes{" B", " KiB", " MiB", " GiB", " TiB", " PiB"};
@@ -121,6 +118,9 @@ NumberSet::NumberSet(std::string_view text) {
   for (const std::string& item : split(text, ',')) {
     const std::vector<std::string> stepped = split(item, ':');
     const std::vector<std::string> ends = split(stepped[0], '-');
+    // In Fortran 0:3 has four numbers, and in Python three.
+    if (stepped.size() > 1 && ends.size() == 1)
+      throw Error("'" + item + "' is ambiguous; write a range as FIRST-LAST, or as FIRST-LAST:STEP");
     const Range range{.first = number(ends[0]),
                       .last = trimmed(ends.back()).empty() ? UINT64_MAX : number(ends.back()),
                       .step = stepped.size() > 1 ? number(stepped[1]) : 1};

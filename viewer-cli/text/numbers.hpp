@@ -9,9 +9,11 @@
 #include <string_view>
 #include <vector>
 
+#include "common/schema/metrics.hpp"
+
 namespace sonde::viewer {
 
-enum class Unit { seconds, bytes, count, ratio };
+using schema::Unit;
 
 // The unit that a metric's name implies, as "CPUTIME (sec)" does.
 Unit unit_of(std::string_view name);
@@ -32,6 +34,8 @@ std::string counted(std::uint64_t count, std::string_view noun, std::string_view
 
 // A bar of at most `width` cells, in eighths of a cell.
 std::string bar(double share, int width);
+
+using Numbers = std::vector<std::uint32_t>;
 
 // "0-3,7". The numbers ascend. Past `most` ranges it ends in an ellipsis.
 std::string ranges_text(std::span<const std::uint32_t> numbers, std::size_t most = SIZE_MAX);

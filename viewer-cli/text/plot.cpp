@@ -29,9 +29,10 @@ std::vector<double> by_cell(std::span<const double> values, std::size_t cells) {
   return heights;
 }
 
-}  // namespace
-
-int plot_columns(int width) { return std::max(width - scale_width - 1, 1); }
+int half_of(int width) {
+  constexpr int widest_half = 76;
+  return std::min(width / 2, widest_half);
+}
 
 Lines draw_plot(const Plot& plot, int width, int height) {
   constexpr std::array<std::string_view, 9> blocks{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
@@ -54,6 +55,18 @@ Lines draw_plot(const Plot& plot, int width, int height) {
   const int end = scale_width + 1 + static_cast<int>(heights.size());
   lines.push_back(labels.pad_to(std::max(end - last.width(), labels.width() + 2)).add(last).cut_to(width));
   return lines;
+}
+
+}  // namespace
+
+int plot_columns(int width, std::size_t count) {
+  return std::max((count == 1 ? width : half_of(width) - 1) - scale_width - 1, 1);
+}
+
+Lines draw_plots(std::span<const Plot> plots, int width, int height) {
+  if (plots.size() < 2) return plots.empty() ? Lines() : draw_plot(plots[0], width, height);
+  const int half = half_of(width);
+  return side_by_side(draw_plot(plots[0], half - 2, height), half, draw_plot(plots[1], half - 1, height));
 }
 
 }  // namespace sonde::viewer

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "viewer-cli/text/line.hpp"
 #include "viewer-cli/text/numbers.hpp"
@@ -11,16 +12,17 @@ namespace sonde::viewer {
 // A chart of columns that stand on zero.
 struct Plot {
   std::string title;
-  std::span<const double> values;
+  std::vector<double> values;
   Unit unit = Unit::count;
   std::string first_label;  // below the two ends
   std::string last_label;
 };
 
-// Exactly `height` lines, title and labels included. Where values have to share a cell, it shows the largest.
-Lines draw_plot(const Plot& plot, int width, int height);
+// One plot, or two side by side, in exactly `height` lines, title and labels included. Where values have to
+// share a cell, it shows the largest.
+Lines draw_plots(std::span<const Plot> plots, int width, int height);
 
-// How many values fit side by side in a plot of that width.
-int plot_columns(int width);
+// How many values fit side by side in the last of `count` plots.
+int plot_columns(int width, std::size_t count = 1);
 
 }  // namespace sonde::viewer

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "viewer-cli/report/page.hpp"
 #include "viewer-cli/text/names.hpp"
+#include "viewer-cli/views/figures/figures.hpp"
 #include "viewer-cli/views/outline_report.hpp"
 
 namespace sonde::viewer {
@@ -22,12 +24,25 @@ Line draw_box(const Outline& outline, const Box& box, const FlameLook& look) {
   const bool is_marked = !look.has_colour && look.search != nullptr && look.search->finds(row);
   const int room = box.width - (look.has_colour ? 1 : 2);
   if (room < 0) return Line(is_marked ? "*" : "│");
-  Line text(room < 2 ? "" : fitted_name(outline.name(row), room), style);
+  const int for_text = std::max(room - (is_marked ? 1 : 0), 0);
+  Line text(for_text < 2 ? "" : fitted_name(outline.name(row), for_text), style);
   const Line share(" " + percent(share_of(row.costs[0].inclusive, outline.root().costs[0].inclusive)), style);
-  if (text.width() + share.width() <= room) text.add(share);
-  text.cut_to(room);
+  if (text.width() + share.width() <= for_text) text.add(share);
+  text.cut_to(for_text);
   if (look.has_colour) return Line("▏", style).add(text).pad_to(box.width, style);
   return Line("[").add(text).add(repeated(is_marked ? "*" : " ", room - text.width())).add("]");
+}
+
+void draw_flame(const Analysis& analysis, const ViewOptions& options, Page& page) {
+  constexpr std::size_t usual_depth = 60;
+  Outline outline(analysis, Shape::calls);
+  std::optional<Search> search;
+  if (options.search) search.emplace(analysis, *options.search);
+  const std::size_t most = options.depth ? *options.depth + 1UL : options.all ? SIZE_MAX - 1 : usual_depth;
+  const std::vector<Tier> tiers = lay_out_flame(outline, outline.root(), page.width(), most + 1);
+  for (const Tier& tier : std::span(tiers).first(std::min(tiers.size(), most)))
+    page.add(draw_tier(outline, tier, {page.has_colour(), search ? &*search : nullptr}));
+  if (tiers.size() > most && !options.depth) page.add(Line("… --all shows the deeper frames", Style::faint));
 }
 
 }  // namespace
@@ -71,20 +86,12 @@ Line draw_tier(const Outline& outline, const Tier& tier, const FlameLook& look) 
   return line;
 }
 
-void print_flame(const Analysis& analysis, const ViewOptions& options, Page& page) {
-  constexpr std::size_t usual_depth = 60;
-  Outline outline(analysis, Shape::calls);
-  std::optional<Search> search;
-  if (options.search) search.emplace(analysis, *options.search);
-  const std::size_t most = options.depth ? *options.depth + 1UL : options.all ? SIZE_MAX - 1 : usual_depth;
-  const std::vector<Tier> tiers = lay_out_flame(outline, outline.root(), page.width(), most + 1);
-  for (const Tier& tier : std::span(tiers).first(std::min(tiers.size(), most)))
-    page.add(draw_tier(outline, tier, {page.has_colour(), search ? &*search : nullptr}));
-  if (tiers.size() > most && !options.depth) page.add(Line("… --all shows the deeper frames", Style::faint));
-}
-
-void write_flame(const Analysis& analysis, const ViewOptions& options, DataWriter& data) {
-  write_outline(analysis, Shape::calls, options, data);
+void report_flame(const Analysis& analysis, const ViewOptions& options, Report& report) {
+  report.publish(outline_rows(analysis, Shape::calls, options));
+  // The figure has controls of its own in place of these options.
+  if (Illustrated* page = illustrated(report); page != nullptr && !options.search && !options.depth)
+    return page->flame(flame_against_time(analysis));
+  report.drawing([&](Page& page) { draw_flame(analysis, options, page); });
 }
 
 }  // namespace sonde::viewer

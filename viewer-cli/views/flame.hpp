@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "viewer-cli/text/data.hpp"
+#include "viewer-cli/report/report.hpp"
 #include "viewer-cli/views/outline.hpp"
 #include "viewer-cli/views/search.hpp"
 #include "viewer-cli/views/view_options.hpp"
@@ -32,7 +32,6 @@ Line draw_tier(const Outline& outline, const Tier& tier, const FlameLook& look);
 // The same for a name in every graph and every run.
 std::size_t colour_index(std::string_view name);
 
-void print_flame(const Analysis& analysis, const ViewOptions& options, Page& page);
-void write_flame(const Analysis& analysis, const ViewOptions& options, DataWriter& data);
+void report_flame(const Analysis& analysis, const ViewOptions& options, Report& report);
 
 }  // namespace sonde::viewer

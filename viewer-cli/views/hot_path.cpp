@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "viewer-cli/model/spending.hpp"
+
 namespace sonde::viewer {
 namespace {
 
@@ -12,7 +14,7 @@ constexpr double fair_part = 0.3;
 std::size_t column_to_follow(const Outline& outline) {
   const Analysis& analysis = outline.analysis();
   const std::size_t sorted = outline.order().column;
-  return !analysis.columns()[sorted].formula || analysis.experiment().is_comparison() ? sorted : 0;
+  return analysis.columns()[sorted].role != Column::Role::ratio ? sorted : 0;
 }
 
 Scope scope_to_follow(const Outline& outline) {
@@ -22,18 +24,18 @@ Scope scope_to_follow(const Outline& outline) {
 }
 
 double computation_in(const Outline& outline, const Row& row) {
-  const Activities& activities = outline.analysis().activities();
-  if (row.kind == Kind::line)
-    return activities[row.nodes.front()] == Activity::computing ? row.costs[0].inclusive : 0;
-  return outline.analysis().costs().of(
-      activities.part(outline.extent(row, Scope::inclusive), Activity::computing));
+  const Analysis& analysis = outline.analysis();
+  const bool holds_waits =
+      analysis.experiment().time && analysis.primary() == analysis.experiment().time->wall;
+  if (row.kind == Kind::line && !holds_waits)
+    return analysis.activities()[row.nodes.front()] == Activity::computing ? row.costs[0].inclusive : 0;
+  return spent(analysis, outline.extent(row, Scope::inclusive), Activity::computing);
 }
 
 // Users change their own code, so a path ends there, or at a library's function that has nearly all its cost.
 void stop_at_own_code(const CallTree& tree, std::vector<Row*>& path) {
   const auto last_own = std::find_if(path.rbegin(), path.rend(), [&](const Row* row) {
-    const Site& function = tree.site_at(tree[row->nodes.front()].frame);
-    return function.kind != Kind::entry && !is_system(function);
+    return is_own(tree.site_at(tree[row->nodes.front()].frame));
   });
   if (last_own == path.rbegin() || last_own == path.rend()) return;
   const bool has_nearly_all = last_own[-1]->costs[0].inclusive >= 0.8 * last_own[0]->costs[0].inclusive;

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "viewer-cli/model/comparison.hpp"
 #include "viewer-cli/text/names.hpp"
 
 namespace sonde::viewer {
@@ -51,6 +50,14 @@ Kind kind_at_top(Shape shape) {
   }
 }
 
+// Scripts lie in no binary, so their package stands for one.
+std::string_view module_of(const Site& site) {
+  if (!site.module.empty() || !(site.file.ends_with(".py") || site.owner == Owner::language))
+    return site.module;
+  const std::string_view package = python_package_of(site);
+  return !package.empty() ? package : is_own(site) ? "<your scripts>" : "<Python's library>";
+}
+
 double sort_value(double value) { return std::isnan(value) ? -HUGE_VAL : value; }
 
 }  // namespace
@@ -90,7 +97,8 @@ class Outline::Gatherer {
 
 Outline::Outline(const Analysis& analysis, Shape shape)
     : analysis_(analysis), tree_(analysis.tree()), shape_(shape), order_{.scope = natural_scope()} {
-  if (analysis.experiment().is_comparison()) order_.column = change_column;
+  const auto change = std::ranges::find(analysis.columns(), Column::Role::change, &Column::role);
+  if (change != analysis.columns().end()) order_.column = change - analysis.columns().begin();
   rows_.push_back({.nodes = {root_node}, .open = true});
   evaluate(root());
 }
@@ -161,8 +169,9 @@ void Outline::gather_places(const Row& row, Kind kind, Gatherer& gatherer) const
       const bool by_paths = is_group(kind);
       index = gatherer.rows.size();
       if (by_paths) {
-        index = by_path.try_emplace(kind == Kind::file && !site.file.empty() ? site.file : site.module, index)
-                    .first->second;
+        index =
+            by_path.try_emplace(kind == Kind::file && !site.file.empty() ? site.file : module_of(site), index)
+                .first->second;
       }
       if (index == gatherer.rows.size()) gatherer.add(by_paths ? kind : here.kind, here.site);
     }
@@ -261,8 +270,7 @@ bool Outline::evaluate(Row& row) const {
 
 double Outline::weight(const Row& row, std::size_t column, Scope scope) const {
   const double value = row.costs[column].in(scope);
-  return sort_value(analysis_.experiment().is_comparison() && column == change_column ? std::abs(value)
-                                                                                      : value);
+  return sort_value(analysis_.columns()[column].role == Column::Role::change ? std::abs(value) : value);
 }
 
 void Outline::sort_children(Row& row) const {
@@ -328,7 +336,7 @@ void Outline::walk(Row& top, const std::function<bool(Row&)>& enter, const std::
 std::string Outline::name(const Row& row) const {
   const Site& site = tree_.site(row.site);
   if (row.kind == Kind::module)
-    return site.module.empty() ? "<no module>" : std::string(base_name(site.module));
+    return module_of(site).empty() ? "<no module>" : std::string(base_name(module_of(site)));
   if (row.kind == Kind::file) return site.file.empty() ? "<no source>" : std::string(base_name(site.file));
   return site.short_name();
 }
@@ -336,7 +344,7 @@ std::string Outline::name(const Row& row) const {
 std::string Outline::full_name(const Row& row) const {
   const Site& site = tree_.site(row.site);
   if (!is_group(row.kind)) return site.full_name();
-  const std::string_view path = row.kind == Kind::module ? site.module : site.file;
+  const std::string_view path = row.kind == Kind::module ? module_of(site) : site.file;
   return path.empty() ? name(row) : std::string(path);
 }
 

@@ -7,7 +7,7 @@
 
 #include "common/error.hpp"
 #include "common/text.hpp"
-#include "viewer-cli/model/comparison.hpp"
+#include "viewer-cli/report/page.hpp"
 #include "viewer-cli/views/hot_path.hpp"
 #include "viewer-cli/views/outline_table.hpp"
 #include "viewer-cli/views/search.hpp"
@@ -40,6 +40,32 @@ Order parse_order(const Outline& outline, const std::string& text) {
               joined(names, ", "));
 }
 
+// The calls that lead to none of the user's code, in a program that has some.
+class LibraryCalls {
+ public:
+  explicit LibraryCalls(const Analysis& analysis) : tree_(analysis.tree()) {
+    const Frames& frames = analysis.frames();
+    for (Node node = 1; node < tree_.size(); ++node) {
+      const Site& site = tree_.site_at(node);
+      const bool is_users = frames.own_frame(node) == node && (!is_label(site) || is_region(site));
+      if (is_users || is_gpu_operation(placeholder_at(site))) worth_seeing_.push_back(node);
+    }
+  }
+
+  bool contains(const Row& row) const {
+    const Site& site = tree_.site(row.site);
+    if (worth_seeing_.empty() || !is_frame(row.kind) || is_label(site) || is_own(site)) return false;
+    return std::ranges::all_of(row.nodes, [&](Node node) {
+      const auto next = std::ranges::lower_bound(worth_seeing_, node);
+      return next == worth_seeing_.end() || *next >= tree_[node].end;
+    });
+  }
+
+ private:
+  const CallTree& tree_;
+  std::vector<Node> worth_seeing_;
+};
+
 // The rows of a report: which are shown, and what is left out below each.
 class Selection {
  public:
@@ -55,6 +81,9 @@ class Selection {
     least_ = options.min_share.value_or(0) * outline.root().costs[column_].inclusive;
   }
 
+  void fold_libraries() { library_calls_.emplace(outline_.analysis()); }
+  bool is_folded(const Row& row) const { return library_calls_ && library_calls_->contains(row); }
+
   void run(const Show& show, const ShowRest& show_rest) {
     std::vector<Level> levels(1);
     const auto enter = [&](Row& row) {
@@ -68,7 +97,7 @@ class Selection {
       }
       ++level.shown;
       show(row);
-      if (row.depth + 1 >= options_.depth.value_or(INT32_MAX)) return false;
+      if (row.depth + 1 >= options_.depth.value_or(INT32_MAX) || is_folded(row)) return false;
       levels.push_back({.found = found});
       return true;
     };
@@ -102,8 +131,10 @@ class Selection {
                           (row.depth > 0 && (row.kind == Kind::loop || row.kind == Kind::line));
     const Scope scope = leads_on ? Scope::inclusive : outline_.order().scope;
     double size = row.costs[column_].in(scope);
-    if (outline_.analysis().experiment().is_comparison())
-      size = std::max(size, row.costs[after_column].in(scope));
+    for (std::size_t column = 0; column < row.costs.size(); ++column) {
+      if (outline_.analysis().columns()[column].role == Column::Role::after)
+        size = std::max(size, row.costs[column].in(scope));
+    }
     return least_ > 0 && size < least_;
   }
 
@@ -124,72 +155,72 @@ class Selection {
   Outline& outline_;
   const ViewOptions& options_;
   std::optional<Search> search_;
+  std::optional<LibraryCalls> library_calls_;
   std::vector<Row*> hot_path_;
   std::size_t column_ = 0;
   double least_ = 0;
 };
 
-}  // namespace
-
-void print_outline(const Analysis& analysis, Shape shape, const ViewOptions& options, Page& page) {
+void draw_outline(const Analysis& analysis, Shape shape, const ViewOptions& options, Page& page) {
   ViewOptions shown = options;
   if (!options.all && !options.min_share && !options.limit && !options.search) shown.min_share = 0.005;
   if (!options.all && !options.depth && !options.hot_path && shape == Shape::bottom_up) shown.depth = 5;
   Outline outline(analysis, shape);
   Selection selection(outline, shown);
-  const OutlineTable table(outline, page.width(), INT32_MAX);
-  const int room = std::max(page.limit() - table.numbers_width() - 1, 30);
+  if (is_top_down(shape) && !options.opens_libraries()) selection.fold_libraries();
+  const std::unique_ptr<OutlineTable> table = outline_table(outline, page.width(), INT32_MAX);
+  const int room = std::max(page.limit() - table->numbers_width() - 1, 30);
   const int step = page.width() >= 120 ? 2 : 1;
   // Past half of the room, a number takes over from indentation.
   const auto indent = [&, most = std::min(room / 2, 120)](int depth) {
     return depth * step <= most
                ? Line().pad_to(1 + depth * step)
-               : Line().add_cell(Line(fmt::format("[{}] ", depth), Style::faint), most + 2, Align::right);
+               : Line().add_cell(Line(fmt::format("depth {} ", depth), Style::faint), most + 2, Align::right);
   };
-  page.add(table.heading());
-  bool has_rows = false, left_out = false;
+  page.add(table->heading());
+  bool has_rows = false, left_out = false, has_folds = false;
   selection.run(
       [&](const Row& row) {
         has_rows = true;
         const Line margin = indent(row.depth);
-        page.add(table.numbers(row.costs).add(margin).add(
-            table.label(row, room - margin.width(), options.full_names)));
+        const bool hides_calls = selection.is_folded(row) && row.costs[0].inclusive > row.costs[0].exclusive;
+        const Line mark(hides_calls ? " ▸" : "", Style::faint);
+        has_folds = has_folds || hides_calls;
+        page.add(table->numbers(row.costs)
+                     .add(margin)
+                     .add(table->label(row, room - margin.width() - mark.width(), options.full_names))
+                     .add(mark));
       },
       [&](const Row& parent, std::size_t count, const std::vector<Cost>& costs) {
         left_out = true;
-        page.add(table.numbers(costs)
+        page.add(table->numbers(costs)
                      .add(indent(parent.depth + 1))
                      .add(fmt::format("… {} more", count), Style::faint));
       });
   if (options.search && !has_rows && !left_out)
     page.add(Line("Nothing here matches '" + options.search->text() + "'.", Style::faint));
-  if (left_out && shown.min_share && !options.min_share) {
-    page.add({Line(), Line("Rows below 0.5% are left out; --all shows them.", Style::faint)});
-  }
+  const bool left_out_unasked = left_out && shown.min_share && !options.min_share;
+  if (left_out_unasked || has_folds) page.gap();
+  if (left_out_unasked) page.add(Line("Rows below 0.5% are left out; --all shows them.", Style::faint));
+  if (has_folds)
+    page.add(wrap({}, "▸ marks a library's function; --libraries shows what it calls.", page.width(),
+                  Style::faint));
 }
 
-void write_outline(const Analysis& analysis, Shape shape, const ViewOptions& options, DataWriter& data) {
-  std::vector<std::string> keys{"id",     "parent", "depth", "kind",   "name",      "inlined",
-                                "module", "file",   "line",  "offset", "call_file", "call_line"};
-  const std::size_t described = keys.size();
-  for (const Column& column : analysis.columns()) {
-    const bool is_first = keys.size() == described && !analysis.experiment().is_comparison();
-    keys.push_back(is_first ? "inclusive" : "inclusive:" + column.name);
-    keys.push_back(is_first ? "exclusive" : "exclusive:" + column.name);
-  }
+void make_rows(const Analysis& analysis, Shape shape, const ViewOptions& options, std::size_t described,
+               const AddRow& add) {
   Outline outline(analysis, shape);
   Selection selection(outline, options);
-  data.table("rows", keys);
   std::vector<std::size_t> ids;  // of the row last written at each depth
   std::size_t next_id = 0;
-  const auto write = [&](int depth, std::vector<Value> description, const std::vector<Cost>& costs) {
+  const auto write = [&](int depth, Values description, const std::vector<Cost>& costs) {
     ids.resize(depth);
-    std::vector<Value> values{next_id, ids.empty() ? Value() : Value(ids.back()), depth};
+    Values values{next_id, ids.empty() ? Value() : Value(ids.back()), depth};
     ids.push_back(next_id++);
     std::ranges::move(description, std::back_inserter(values));
     values.resize(described);
     for (const Cost& cost : costs) values.insert(values.end(), {cost.inclusive, cost.exclusive});
-    data.row(values);
+    add(values);
   };
   selection.run(
       [&](const Row& row) {
@@ -208,6 +239,38 @@ void write_outline(const Analysis& analysis, Shape shape, const ViewOptions& opt
       [&](const Row& parent, std::size_t count, const std::vector<Cost>& costs) {
         write(parent.depth + 1, {"rest", fmt::format("{} more", count), false}, costs);
       });
+}
+
+}  // namespace
+
+Table outline_rows(const Analysis& analysis, Shape shape, const ViewOptions& options) {
+  TableColumns columns{{"id", Type::number},
+                       {"parent", Type::number},
+                       {"depth", Type::number},
+                       "kind",
+                       "name",
+                       {"inlined", Type::truth},
+                       "module",
+                       "file",
+                       {"line", Type::number},
+                       {"offset", Type::number},
+                       "call_file",
+                       {"call_line", Type::number}};
+  const std::size_t described = columns.size();
+  for (const Column& column : analysis.columns()) {
+    const bool is_first = columns.size() == described && column.role == Column::Role::cost;
+    for (const std::string scope : {"inclusive", "exclusive"})
+      columns.emplace_back(is_first ? scope : scope + ":" + column.name, column.unit);
+  }
+  const auto make = [&analysis, shape, &options, described](const AddRow& add) {
+    make_rows(analysis, shape, options, described, add);
+  };
+  return {"rows", columns, {make}};
+}
+
+void report_outline(const Analysis& analysis, Shape shape, const ViewOptions& options, Report& report) {
+  report.publish(outline_rows(analysis, shape, options));
+  report.drawing([&](Page& page) { draw_outline(analysis, shape, options, page); });
 }
 
 }  // namespace sonde::viewer

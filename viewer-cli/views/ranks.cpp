@@ -7,20 +7,22 @@
 #include <cmath>
 #include <numeric>
 
+#include "viewer-cli/model/spending.hpp"
+#include "viewer-cli/report/page.hpp"
 #include "viewer-cli/text/choice.hpp"
-#include "viewer-cli/text/plot.hpp"
-#include "viewer-cli/text/table.hpp"
+#include "viewer-cli/views/figures/figures.hpp"
 #include "viewer-cli/views/outline.hpp"
 #include "viewer-cli/views/search.hpp"
 
 namespace sonde::viewer {
 namespace {
 
-constexpr int value_width = 10;
+constexpr int rank_value_width = 10;
 
 std::vector<double> histogram(const Spread& spread, std::size_t bins) {
   std::vector<double> counts(spread.max() > spread.min() ? bins : 1);
   for (const Member& member : spread.members) {
+    if (member.is_bystander) continue;
     const double place = share_of(member.value - spread.min(), spread.max() - spread.min());
     ++counts[std::min(static_cast<std::size_t>(place * static_cast<double>(bins)), counts.size() - 1)];
   }
@@ -53,6 +55,55 @@ Distribution chosen_distribution(const Analysis& analysis, const ViewOptions& op
   return distribution;
 }
 
+Table members_table(const Analysis& analysis, const Distribution& distribution, std::size_t shown) {
+  const Unit unit = analysis.metric().unit;
+  TableColumns columns{"label",
+                       {"rank", Type::number},
+                       {"process", Type::number},
+                       {"thread", Type::number},
+                       {"stream", Type::number},
+                       "host",
+                       {"threads", Type::count},
+                       {"value", unit}};
+  const std::size_t first_activity = columns.size();
+  for (const Activity activity : activities_of(analysis.experiment()))
+    columns.emplace_back(std::string(activity_name(activity)), unit);
+  const auto make = [&analysis, &distribution, shown, first_activity,
+                     size = columns.size()](const AddRow& add) {
+    const Spread& whole = distribution.measures().front().spread;
+    for (std::size_t position = 0; position < shown; ++position) {
+      const std::size_t member = distribution.member_at(position);
+      const Thread& thread = *whole.members[member].first;
+      const bool is_thread = whole.grouping == Grouping::thread;
+      Values row{distribution.label(member),
+                 whole.grouping == Grouping::node ? Value() : thread.rank,
+                 is_thread && thread.process ? *thread.process : Value(),
+                 is_thread && !thread.is_stream ? thread.number : Value(),
+                 is_thread && thread.is_stream ? thread.number : Value(),
+                 analysis.run().hosts[thread.host],
+                 whole.members[member].threads,
+                 whole.members[member].value};
+      // A cost that is all of one activity is not split.
+      row.resize(size, distribution.measures().size() > 1 ? Value(0) : Value());
+      for (const Distribution::Measure& measure : std::span(distribution.measures()).subspan(1))
+        row[first_activity + index_of(*measure.activity)] = measure.spread.members[member].value;
+      add(row);
+    }
+  };
+  return {"rows", columns, {make}};
+}
+
+void draw_members(const Distribution& distribution, std::size_t shown, bool with_last, Page& page) {
+  constexpr std::size_t last_rows = 3;
+  const std::size_t count = distribution.size(), last = shown < count && with_last ? last_rows : 0;
+  page.add(distribution.list_heading(page.width()));
+  for (std::size_t position = 0; position < shown - last; ++position)
+    page.add(distribution.list_row(position, page.width()));
+  if (shown < count) page.add(more_rows(count - shown));
+  for (std::size_t position = count - last; position < count; ++position)
+    page.add(distribution.list_row(position, page.width()));
+}
+
 }  // namespace
 
 Distribution::Distribution(const Analysis& analysis, const Extent& extent, Grouping grouping)
@@ -62,12 +113,12 @@ Distribution::Distribution(const Analysis& analysis, const Extent& extent, Group
   const double whole = measures_.front().spread.sum;
   for (const Activity activity : all_activities) {
     if (!analysis.metric().is_clock()) break;
-    const Extent part = analysis.activities().part(extent, activity);
-    const double cost = analysis.costs().of(part);
+    const double cost = spent(analysis, extent, activity);
     if (cost <= 0 || without_residue(whole - cost, whole) == 0) continue;
     if (activity == Activity::computing && cost > 0.02 * whole && cost < 0.98 * whole)
       plotted_ = measures_.size();
-    measures_.push_back({activity, spread_of(analysis, part, grouping)});
+    measures_.push_back(
+        {activity, spread_of(analysis, spent_by_thread(analysis, extent, activity), grouping)});
   }
   sort(plotted_, false);
   for (std::size_t member = 0; member < size(); ++member)
@@ -87,26 +138,36 @@ std::string Distribution::label(std::size_t member) const {
   return measures_.front().spread.label(*run_, member);
 }
 
-Lines Distribution::statistics(int width) const {
-  const Grouping grouping = measures_.front().spread.grouping;
-  const bool is_wide = width >= 72;
-  std::vector<TextTable::Heading> headings{
-      {counted(size(), grouping_name(grouping)), Align::left}, {"min"}, {"mean"}, {"max"}, {"max/mean"}};
-  if (is_wide) headings.insert(headings.end(), {{"deviation"}, {"max on", Align::left}});
-  TextTable table(headings);
-  for (const Measure& measure : measures_) {
+void Distribution::report_statistics(Report& report) const {
+  constexpr int wide_page = 72;
+  const TableColumns columns{
+      "name",           {"sum", unit_},       {"min", unit_},   {"mean", unit_},
+      {"max", unit_},   {"deviation", unit_}, derived("label"), derived("ratio", Type::count),
+      derived("max_on")};
+  const auto describe = [&](const Measure& measure) {
     const Spread& spread = measure.spread;
-    if (spread.members.empty()) continue;
-    table.add_row({Line(measure.name(), &measure == &measures_[plotted_] ? Style::strong : Style::plain),
-                   Line(quantity(spread.min(), unit_)), Line(quantity(spread.mean, unit_)),
-                   Line(quantity(spread.max(), unit_)),
-                   Line(spread.mean > 0 ? fmt::format("{:.2f}", spread.max() / spread.mean) : "-"),
-                   Line(quantity(spread.deviation, unit_)), Line(spread.sum != 0 ? label(spread.most) : "")});
-  }
-  return table.lines(width);
+    return Values{measure.name(),
+                  spread.sum,
+                  spread.min(),
+                  spread.mean,
+                  spread.max(),
+                  spread.deviation,
+                  Line(measure.name(), &measure == &measures_[plotted_] ? Style::strong : Style::plain),
+                  spread.mean > 0 ? fmt::format("{:.2f}", spread.max() / spread.mean) : "-",
+                  spread.sum != 0 ? label(spread.most) : ""};
+  };
+  Layout layout{.columns = {{counted(size(), grouping_name(measures_.front().spread.grouping)), "label"},
+                            {"min", "min"},
+                            {"mean", "mean"},
+                            {"max", "max"},
+                            {"max/mean", "ratio"}},
+                .is_compact = true};
+  if (report.width() >= wide_page)
+    layout.columns.insert(layout.columns.end(), {{"deviation", "deviation"}, {"max on", "max_on"}});
+  report.table({"statistics", columns, rows_of(measures_, all_rows, describe)}, layout);
 }
 
-Lines Distribution::plots(int width, int height) const {
+std::vector<Plot> Distribution::plots(int width) const {
   if (size() < 2) return {};
   const Spread& spread = measures_[plotted_].spread;
   const std::string noun(grouping_name(spread.grouping));
@@ -114,20 +175,15 @@ Lines Distribution::plots(int width, int height) const {
   std::vector<double> sorted;
   sorted.reserve(size());
   for (const std::size_t member : order_) sorted.push_back(spread.members[member].value);
-  const int half = std::min(width / 2, 76);
   const std::vector<double> counts =
-      histogram(spread, std::clamp<std::size_t>(size(), 8, std::max(plot_columns(half - 1) / 2, 8)));
-  return side_by_side(
-      draw_plot({"Sorted " + noun + "s" + what, sorted, unit_, label(order_.front()), label(order_.back())},
-                half - 2, height),
-      half,
-      draw_plot({"Histogram" + what, counts, Unit::count, quantity(spread.min(), unit_),
-                 quantity(spread.max(), unit_)},
-                half - 1, height));
+      histogram(spread, std::clamp<std::size_t>(size(), 8, std::max(plot_columns(width, 2) / 2, 8)));
+  return {{"Sorted " + noun + "s" + what, sorted, unit_, label(order_.front()), label(order_.back())},
+          {"Histogram" + what, counts, Unit::count, quantity(spread.min(), unit_),
+           quantity(spread.max(), unit_)}};
 }
 
 std::size_t Distribution::listed_measures(int width) const {
-  const int room = (width - 2 - std::min(label_width_, width / 2)) / value_width;
+  const int room = (width - 2 - std::min(label_width_, width / 2)) / rank_value_width;
   return std::clamp<std::size_t>(std::max(room, 1), 1, measures_.size());
 }
 
@@ -136,8 +192,8 @@ Line Distribution::list_heading(int width) const {
       Line("  ").add_cell(Line(by_number_ ? "▼" : "", Style::heading), std::min(label_width_, width / 2));
   for (std::size_t index = 0; index < listed_measures(width); ++index) {
     const std::string mark = index == plotted_ && !by_number_ ? "▼" : "";
-    line.add(" ").add_cell(Line(mark + std::string(measures_[index].name()), Style::heading), value_width,
-                           Align::right);
+    line.add(" ").add_cell(Line(mark + std::string(measures_[index].name()), Style::heading),
+                           rank_value_width, Align::right);
   }
   return line.cut_to(width);
 }
@@ -147,7 +203,7 @@ Line Distribution::list_row(std::size_t position, int width) const {
   const auto value = [&](std::size_t measure) { return measures_[measure].spread.members[member].value; };
   Line line = Line("  ").add_cell(Line(label(member)), std::min(label_width_, width / 2));
   for (std::size_t index = 0; index < listed_measures(width); ++index)
-    line.add(" ").add_cell(Line(quantity(value(index), unit_)), value_width, Align::right);
+    line.add(" ").add_cell(Line(quantity(value(index), unit_)), rank_value_width, Align::right);
   const int room = std::min(width - line.add("  ").width(), 60);
   const double most = measures_.front().spread.max();
   if (room < 4) return line.cut_to(width);
@@ -171,62 +227,21 @@ Line Distribution::list_row(std::size_t position, int width) const {
   return line;
 }
 
-void print_ranks(const Analysis& analysis, const ViewOptions& options, Page& page) {
-  constexpr std::size_t usual_rows = 16, smallest_shown = 3;
-  const Distribution distribution = chosen_distribution(analysis, options);
-  if (options.search) page.heading("Inside " + options.search->text());
-  page.add(distribution.statistics(page.width()));
-  page.add(Line());
-  if (const Lines plots = distribution.plots(page.width(), 8); !plots.empty()) {
-    page.add(plots);
-    page.add(Line());
-  }
-  page.add(distribution.list_heading(page.width()));
-  const std::size_t count = distribution.size();
-  const std::size_t shown = options.rows_to_show(count, usual_rows);
-  const std::size_t last = shown < count && !options.limit ? smallest_shown : 0;
-  for (std::size_t position = 0; position < shown - last; ++position)
-    page.add(distribution.list_row(position, page.width()));
-  if (shown < count) page.add(more_rows(count - shown));
-  for (std::size_t position = count - last; position < count; ++position)
-    page.add(distribution.list_row(position, page.width()));
-}
-
-void write_ranks(const Analysis& analysis, const ViewOptions& options, DataWriter& data) {
+void report_ranks(const Analysis& analysis, const ViewOptions& options, Report& report) {
+  constexpr std::size_t usual_rows = 16;
   Distribution distribution = chosen_distribution(analysis, options);
-  if (options.sort.empty()) distribution.sort(0, true);
-  const Spread& whole = distribution.measures().front().spread;
-  data.fact("by", grouping_name(whole.grouping));
-  data.table("statistics", {"name", "sum", "min", "mean", "max", "deviation"});
-  for (const Distribution::Measure& measure : distribution.measures()) {
-    const Spread& spread = measure.spread;
-    data.row({measure.name(), spread.sum, spread.min(), spread.mean, spread.max(), spread.deviation});
-  }
-  std::vector<std::string> columns{"label",  "rank", "process", "thread",
-                                   "stream", "host", "threads", "value"};
-  const std::size_t first_activity = columns.size();
-  for (const Activity activity : all_activities) columns.emplace_back(activity_name(activity));
-  data.table("rows", columns);
-  const std::size_t shown = options.rows_to_show(distribution.size());
-  for (std::size_t position = 0; position < shown; ++position) {
-    const std::size_t member = distribution.member_at(position);
-    const Thread& thread = *whole.members[member].first;
-    const bool is_thread = whole.grouping == Grouping::thread;
-    const double value = whole.members[member].value;
-    std::vector<Value> row{whole.label(analysis.run(), member),
-                           whole.grouping == Grouping::node ? Value() : thread.rank,
-                           is_thread && thread.process ? *thread.process : Value(),
-                           is_thread && !thread.is_stream ? thread.number : Value(),
-                           is_thread && thread.is_stream ? thread.number : Value(),
-                           analysis.run().hosts[thread.host],
-                           whole.members[member].threads,
-                           value};
-    // A cost that is all of one activity is not split.
-    row.resize(columns.size(), distribution.measures().size() > 1 ? Value(0) : Value());
-    for (const Distribution::Measure& measure : std::span(distribution.measures()).subspan(1))
-      row[first_activity + index_of(*measure.activity)] = measure.spread.members[member].value;
-    data.row(row);
-  }
+  if (options.sort.empty() && !report.is_for_people()) distribution.sort(0, /*by_number=*/true);
+  const std::size_t shown = options.rows_to_show(distribution.size(), report.usual(usual_rows));
+  report.facts({}, {{"by", grouping_name(distribution.measures().front().spread.grouping)}});
+  if (options.search) report.heading("Inside " + options.search->text());
+  distribution.report_statistics(report);
+  if (Illustrated* page = illustrated(report))
+    return show_distribution(distribution, analysis.metric(), shown, *page);
+  report.gap();
+  report.plots(distribution.plots(report.width()), 8);
+  report.gap();
+  report.publish(members_table(analysis, distribution, shown));
+  report.drawing([&](Page& page) { draw_members(distribution, shown, !options.limit, page); });
 }
 
 }  // namespace sonde::viewer

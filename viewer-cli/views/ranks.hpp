@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "viewer-cli/model/spread.hpp"
-#include "viewer-cli/text/data.hpp"
+#include "viewer-cli/report/report.hpp"
 #include "viewer-cli/views/view_options.hpp"
 
 namespace sonde::viewer {
@@ -31,9 +31,9 @@ class Distribution {
   std::size_t member_at(std::size_t position) const { return by_number_ ? position : order_[position]; }
 
   std::string label(std::size_t member) const;
-  Lines statistics(int width) const;
-  // A sorted plot and a histogram, side by side. Empty if there is only one member.
-  Lines plots(int width, int height) const;
+  void report_statistics(Report& report) const;
+  // A sorted plot and a histogram. Empty if there is only one member.
+  std::vector<Plot> plots(int width) const;
   Line list_heading(int width) const;
   Line list_row(std::size_t position, int width) const;
 
@@ -49,7 +49,6 @@ class Distribution {
   int label_width_ = 0;
 };
 
-void print_ranks(const Analysis& analysis, const ViewOptions& options, Page& page);
-void write_ranks(const Analysis& analysis, const ViewOptions& options, DataWriter& data);
+void report_ranks(const Analysis& analysis, const ViewOptions& options, Report& report);
 
 }  // namespace sonde::viewer

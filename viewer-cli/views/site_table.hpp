@@ -1,24 +1,18 @@
 #pragma once
 
-// What the views of call sites share.
+// What the tables of call sites share.
 
 #include "viewer-cli/model/call_sites.hpp"
-#include "viewer-cli/text/data.hpp"
-#include "viewer-cli/text/table.hpp"
+#include "viewer-cli/report/report.hpp"
 #include "viewer-cli/views/view_options.hpp"
 
 namespace sonde::viewer {
 
-// These are blank for 0.
-Line cell(double value, Unit unit);
-Line count_cell(double count);
+// Nothing for the root.
+Value full_name_of(const CallTree& tree, SiteId site);
 
-Line site_cell(const CallTree& tree, const CallSite& site);
-
-void add_table(Page& page, const TextTable& table, std::size_t left_out = 0);
-
-// Add `function`, `file` and `line`.
-std::vector<std::string> with_site_columns(std::vector<std::string> columns);
-std::vector<Value> with_site(std::vector<Value> values, const CallTree& tree, const CallSite& site);
+// These add `function`, `file` and `line`, and the derived `site` that has all three and links to them.
+TableColumns with_site(TableColumns columns);
+Values with_site(Values values, const CallTree& tree, const CallSite& site);
 
 }  // namespace sonde::viewer

@@ -6,39 +6,15 @@
 #include <set>
 #include <unordered_map>
 
-#include "common/files.hpp"
 #include "common/text.hpp"
+#include "viewer-cli/model/source_lines.hpp"
+#include "viewer-cli/report/page.hpp"
 #include "viewer-cli/text/names.hpp"
 
 namespace sonde::viewer {
 namespace {
 
-constexpr std::uintmax_t largest_source = 32 << 20;
 constexpr int wide_listing = 90;
-
-// Empty if the file cannot be read.
-std::vector<std::string> read_lines(const std::filesystem::path& path) {
-  std::error_code error;
-  if (path.empty() || file_size(path, error) > largest_source) return {};
-  std::vector<std::string> lines;
-  try {
-    lines = split(read_file(path), '\n');
-  } catch (const Error&) {
-    return {};
-  }
-  if (lines.back().empty()) lines.pop_back();
-  for (std::string& line : lines) {
-    if (line.ends_with('\r')) line.pop_back();
-  }
-  return lines;
-}
-
-std::string without_tabs(std::string_view text) {
-  std::string result;
-  for (const char letter : text)
-    result.append(letter == '\t' ? 8 - result.size() % 8 : 1, letter == '\t' ? ' ' : letter);
-  return result;
-}
 
 // The lines that a report is about.
 class LineChoice {
@@ -66,8 +42,8 @@ class LineChoice {
   std::vector<bool> functions_;
 };
 
-void print_listing(const Analysis& analysis, const Listing& listing, const std::vector<std::uint32_t>& chosen,
-                   bool whole, Page& page) {
+void draw_listing(const Analysis& analysis, const Listing& listing, const std::vector<std::uint32_t>& chosen,
+                  bool whole, Page& page) {
   constexpr std::uint32_t context = 2;
   std::set<std::uint32_t> numbers(chosen.begin(), chosen.end());
   for (const std::uint32_t number : chosen) {
@@ -101,12 +77,88 @@ void print_listing(const Analysis& analysis, const Listing& listing, const std::
   page.add(Line());
 }
 
+// What the listings leave out.
+std::vector<std::string> remarks_on(const Analysis& analysis, const SourceCosts& costs, bool folds) {
+  constexpr double notable_share = 0.01, notable_wait = 0.1;
+  const auto amount = [&](double cost) {
+    return fmt::format("{} ({})", quantity(cost, analysis.metric().unit),
+                       percent(share_of(cost, analysis.total())));
+  };
+  std::vector<std::string> remarks;
+  const double least = folds ? notable_share * analysis.total() : 0;
+  if (costs.own_without_source() > least)
+    remarks.push_back(amount(costs.own_without_source()) + " has no source line; compile it with -g.");
+  const double elsewhere = costs.outside_own_lines() - costs.own_without_source();
+  if (folds && elsewhere > least)
+    remarks.push_back(amount(elsewhere) + " has none of your code on its call path.");
+  if (folds && costs.files().size() > costs.own_file_count())
+    remarks.emplace_back("Libraries count for the lines that call them; --libraries shows their own files.");
+  const std::optional<TimeMetrics>& time = analysis.experiment().time;
+  if (time && analysis.primary() == (*time)[schema::TimePart::cpu]) {
+    const double blocked = analysis.costs(time->blocked).total();
+    if (blocked > notable_wait * analysis.total())
+      remarks.push_back(
+          fmt::format("This is CPU time; -m REALTIME adds the {} spent waiting.", seconds(blocked)));
+  }
+  return remarks;
+}
+
+void draw_files(const Analysis& analysis, const SourceCosts& costs, const ViewOptions& options, Page& page) {
+  constexpr double usual_share = 0.01;
+  const LineChoice choice(analysis, options, usual_share);
+  const bool has_own_code = costs.own_file_count() > 0 || costs.own_without_source() > 0;
+  const bool folds = has_own_code && !options.opens_libraries();
+  std::size_t shown = 0;
+  for (const auto& [path, folded] :
+       std::span(costs.files()).first(folds ? costs.own_file_count() : costs.files().size())) {
+    if (shown == options.most_rows()) break;
+    CostedFile file = costs.file(path);
+    const std::vector<std::uint32_t> chosen = choice.in(file);
+    if (chosen.empty()) continue;
+    const Listing listing(analysis, std::move(file));
+    // A missing file that only passes calls on has nothing to show.
+    if (!listing.has_text() && !options.all && !options.search && folded < usual_share * analysis.total())
+      continue;
+    draw_listing(analysis, listing, chosen, options.all, page);
+    ++shown;
+  }
+  std::vector<std::string> remarks = remarks_on(analysis, costs, folds);
+  if (options.search && shown == 0)
+    remarks.push_back("No function with source lines matches '" + options.search->text() + "'.");
+  if (shown > 0 && !options.all && !options.search && !options.min_share)
+    remarks.emplace_back("Lines below 1% are left out; --all shows whole files.");
+  for (const std::string& remark : remarks) page.add(wrap({}, remark, page.width(), Style::faint));
+}
+
+void make_rows(const Analysis& analysis, const SourceCosts& costs, const ViewOptions& options,
+               const AddRow& add) {
+  const LineChoice choice(analysis, options, 0);
+  for (const auto& [path, folded] :
+       std::span(costs.files()).first(options.rows_to_show(costs.files().size()))) {
+    const Listing listing(analysis, costs.file(path));
+    for (const std::uint32_t number : choice.in(listing.costs())) {
+      const CostedLine& line = listing.costs().lines.at(number);
+      add({path, number, analysis.tree().site(line.function).full_name(), line.starts_loop,
+           number <= listing.size() ? listing.text(number) : Value(), line.cost.inclusive,
+           line.cost.exclusive});
+    }
+  }
+  if (costs.without_source() != 0 && !options.search)
+    add({{}, {}, {}, false, {}, costs.without_source(), costs.without_source()});
+}
+
 }  // namespace
 
+std::string without_tabs(std::string_view text) {
+  std::string result;
+  for (const char letter : text)
+    result.append(letter == '\t' ? 8 - result.size() % 8 : 1, letter == '\t' ? ' ' : letter);
+  return result;
+}
+
 std::uint32_t CostedFile::hottest_line() const {
-  const auto hottest = std::ranges::max_element(lines, {}, [](const auto& line) {
-    return std::pair(line.second.cost.exclusive, line.second.cost.inclusive);
-  });
+  const auto hottest = std::ranges::max_element(
+      lines, {}, [](const auto& line) { return std::pair(line.second.folded, line.second.cost.inclusive); });
   return hottest == lines.end() ? 1 : hottest->first;
 }
 
@@ -137,9 +189,27 @@ void SourceCosts::add_up_sites() {
   }
 }
 
+void SourceCosts::fold_libraries() {
+  const CallTree& tree = analysis_.tree();
+  const Frames& frames = analysis_.frames();
+  const std::vector<double> own = own_costs(tree, analysis_.costs().inclusive);
+  for (Node node = 1; node < tree.size(); ++node) {
+    if (own[node] == 0) continue;
+    const Node line = frames.own_line(node);
+    const bool is_users = is_own(tree.site_at(tree[line].frame));
+    if (!is_users || tree.site_at(line).line == 0) {
+      outside_own_lines_ += own[node];
+      own_without_source_ += is_users ? own[node] : 0;
+    } else if (tree[line].frame != tree[node].frame) {
+      by_site_[index_of(tree[line].site)].folded += own[node];
+    }
+  }
+}
+
 SourceCosts::SourceCosts(const Analysis& analysis)
     : analysis_(analysis), by_site_(analysis.tree().sites.size()) {
   add_up_sites();
+  fold_libraries();
   const CallTree& tree = analysis.tree();
   const Costs& costs = analysis.costs();
   std::unordered_map<database::FileId, File*> by_number;  // quicker, but a path may have several numbers
@@ -154,14 +224,19 @@ SourceCosts::SourceCosts(const Analysis& analysis)
     if (file == nullptr) file = &by_path_[site.file];
     file->sites.push_back(line.site);
     if (line.cost.inclusive == 0) continue;
-    file->exclusive = file->exclusive.value_or(0) + line.cost.exclusive;
+    line.folded += line.cost.exclusive;
+    file->folded = file->folded.value_or(0) + line.folded;
+    file->is_own = file->is_own || is_own(tree.site(line.function));
     with_source += line.cost.exclusive;
   }
   without_source_ = without_residue(costs.total() - with_source, costs.total());
   for (const auto& [path, file] : by_path_) {
-    if (file.exclusive) files_.emplace_back(path, *file.exclusive);
+    if (file.folded) files_.emplace_back(path, *file.folded);
+    own_file_count_ += file.is_own ? 1 : 0;
   }
-  std::ranges::sort(files_, {}, [](const auto& file) { return std::pair(-file.second, file.first); });
+  std::ranges::sort(files_, {}, [&](const auto& file) {
+    return std::tuple(!by_path_.at(file.first).is_own, -file.second, file.first);
+  });
 }
 
 CostedFile SourceCosts::file(std::string_view path) const {
@@ -177,7 +252,9 @@ CostedFile SourceCosts::file(std::string_view path) const {
     line.starts_loop = line.starts_loop || site.kind == Kind::loop;
     line.cost.inclusive += part.cost.inclusive;
     line.cost.exclusive += part.cost.exclusive;
+    line.folded += part.folded;
     file.exclusive += part.cost.exclusive;
+    file.folded += part.folded;
   }
   return file;
 }
@@ -186,7 +263,8 @@ Listing::Listing(const Analysis& analysis, CostedFile costs, SiteId site)
     : costs_(std::move(costs)), unit_(analysis.metric().unit), total_(analysis.total()) {
   if (site == SiteId::root && !costs_.lines.empty()) site = costs_.lines.begin()->second.site;
   text_ = read_lines(analysis.experiment().source_path(analysis.tree().site(site)));
-  for (const auto& [number, line] : costs_.lines) hottest_ = std::max(hottest_, line.cost.exclusive);
+  has_changed_ = analysis.experiment().source_has_changed(costs_.path);
+  for (const auto& [number, line] : costs_.lines) hottest_ = std::max(hottest_, line.folded);
 }
 
 std::string_view Listing::text(std::uint32_t number) const {
@@ -196,9 +274,13 @@ std::string_view Listing::text(std::uint32_t number) const {
 Line Listing::title() const {
   const std::string_view name = base_name(costs_.path);
   return Line(name, Style::heading)
-      .add(has_text() ? "" : "  not found", Style::warning)
-      .add(fmt::format("  {} {} exclusive  {}", quantity(costs_.exclusive, unit_),
-                       percent(share_of(costs_.exclusive, total_)),
+      .add(has_text()     ? ""
+           : has_changed_ ? "  changed since the build"
+                          : "  not found",
+           Style::warning)
+      .add(fmt::format("  {} {} {}  {}", quantity(costs_.folded, unit_),
+                       percent(share_of(costs_.folded, total_)),
+                       costs_.folded > costs_.exclusive ? "with its library calls" : "exclusive",
                        costs_.path.substr(0, costs_.path.size() - name.size())),
            Style::faint);
 }
@@ -219,60 +301,27 @@ Line Listing::row(std::uint32_t number, int width) const {
     if (is_wide) line.add_cell(Line(value != 0 ? quantity(value, unit_) : "", style), 9, Align::right);
     line.add_cell(Line(value != 0 ? percent(share) : "", style), 6, Align::right);
   }
-  if (is_wide) line.add(" ").add_cell(Line(bar(share_of(costed.cost.exclusive, hottest_), 6), Style::bar), 6);
+  if (is_wide) line.add(" ").add_cell(Line(bar(share_of(costed.folded, hottest_), 6), Style::bar), 6);
   line.add_cell(Line(std::to_string(number), costed.starts_loop ? Style::loop : Style::faint), 6,
                 Align::right);
-  const bool is_hot = costed.cost.exclusive > 0 && costed.cost.exclusive >= hottest_ / 4;
+  const bool is_hot = costed.folded > 0 && costed.folded >= hottest_ / 4;
   line.add(costed.starts_loop ? "›" : " ", Style::loop).add(" ");
   return line.add(without_tabs(text(number)), is_hot ? Style::strong : Style::plain).link_to(costed.site);
 }
 
-void print_source(const Analysis& analysis, const ViewOptions& options, Page& page) {
-  constexpr double usual_share = 0.01;
+void report_source(const Analysis& analysis, const ViewOptions& options, Report& report) {
   const SourceCosts costs(analysis);
-  const LineChoice choice(analysis, options, usual_share);
-  std::size_t shown = 0;
-  for (const auto& [path, exclusive] : costs.files()) {
-    if (shown == options.most_rows()) break;
-    CostedFile file = costs.file(path);
-    const std::vector<std::uint32_t> chosen = choice.in(file);
-    if (chosen.empty()) continue;
-    const Listing listing(analysis, std::move(file));
-    // The C library's callers would otherwise head every report.
-    if (!listing.has_text() && !options.all && !options.search && exclusive < usual_share * analysis.total())
-      continue;
-    print_listing(analysis, listing, chosen, options.all, page);
-    ++shown;
-  }
-  std::vector<std::string> remarks;
-  if (costs.without_source() > 0) {
-    remarks.push_back(fmt::format("{} ({}) has no source line; compile with -g to see it here.",
-                                  quantity(costs.without_source(), analysis.metric().unit),
-                                  percent(share_of(costs.without_source(), analysis.total()))));
-  }
-  if (options.search && shown == 0)
-    remarks.push_back("No function with source lines matches '" + options.search->text() + "'.");
-  if (shown > 0 && !options.all && !options.search && !options.min_share)
-    remarks.emplace_back("Lines below 1% are left out; --all shows whole files.");
-  for (const std::string& remark : remarks) page.add(wrap({}, remark, page.width(), Style::faint));
-}
-
-void write_source(const Analysis& analysis, const ViewOptions& options, DataWriter& data) {
-  const SourceCosts costs(analysis);
-  const LineChoice choice(analysis, options, 0);
-  data.table("rows", {"file", "line", "function", "loop", "text", "inclusive", "exclusive"});
-  for (const auto& [path, exclusive] :
-       std::span(costs.files()).first(options.rows_to_show(costs.files().size()))) {
-    const Listing listing(analysis, costs.file(path));
-    for (const std::uint32_t number : choice.in(listing.costs())) {
-      const CostedLine& line = listing.costs().lines.at(number);
-      data.row({path, number, analysis.tree().site(line.function).full_name(), line.starts_loop,
-                number <= listing.size() ? listing.text(number) : Value(), line.cost.inclusive,
-                line.cost.exclusive});
-    }
-  }
-  if (costs.without_source() != 0 && !options.search)
-    data.row({{}, {}, {}, false, {}, costs.without_source(), costs.without_source()});
+  const Unit unit = analysis.metric().unit;
+  report.publish({"rows",
+                  {"file",
+                   {"line", Type::number},
+                   "function",
+                   {"loop", Type::truth},
+                   "text",
+                   {"inclusive", unit},
+                   {"exclusive", unit}},
+                  {[&](const AddRow& add) { make_rows(analysis, costs, options, add); }}});
+  report.drawing([&](Page& page) { draw_files(analysis, costs, options, page); });
 }
 
 }  // namespace sonde::viewer

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "viewer-cli/text/data.hpp"
+#include "viewer-cli/report/report.hpp"
 #include "viewer-cli/views/outline.hpp"
 #include "viewer-cli/views/view_options.hpp"
 
@@ -16,6 +16,7 @@ namespace sonde::viewer {
 
 struct CostedLine {
   Cost cost;
+  double folded = 0;  // the exclusive cost, with that of the libraries which a line of the user's calls
   SiteId site = SiteId::root;
   SiteId function = SiteId::root;
   bool starts_loop = false;
@@ -24,6 +25,7 @@ struct CostedLine {
 struct CostedFile {
   std::string_view path;
   double exclusive = 0;
+  double folded = 0;
   std::map<std::uint32_t, CostedLine> lines;
 
   std::uint32_t hottest_line() const;
@@ -33,25 +35,35 @@ class SourceCosts {
  public:
   explicit SourceCosts(const Analysis& analysis);
 
-  // The costliest first.
+  // The user's and then the libraries', each with the costliest first.
   const std::vector<std::pair<std::string_view, double>>& files() const { return files_; }
+  std::size_t own_file_count() const { return own_file_count_; }
   CostedFile file(std::string_view path) const;
   double without_source() const { return without_source_; }
+  // What has no line of the user's on its path, and the part of that whose code is the user's.
+  double outside_own_lines() const { return outside_own_lines_; }
+  double own_without_source() const { return own_without_source_; }
 
  private:
   struct File {
     std::vector<SiteId> sites;
-    std::optional<double> exclusive;  // none unless a line has a cost
+    std::optional<double> folded;  // none unless a line has a cost
+    bool is_own = false;
   };
 
   void add_up_sites();
+  void fold_libraries();
 
   const Analysis& analysis_;
   std::vector<CostedLine> by_site_;
   std::unordered_map<std::string_view, File> by_path_;
   std::vector<std::pair<std::string_view, double>> files_;
-  double without_source_ = 0;
+  std::size_t own_file_count_ = 0;
+  double without_source_ = 0, outside_own_lines_ = 0, own_without_source_ = 0;
 };
+
+// With spaces up to the next multiple of eight in place of each.
+std::string without_tabs(std::string_view text);
 
 // A file's text beside its costs.
 class Listing {
@@ -72,11 +84,11 @@ class Listing {
   CostedFile costs_;
   Unit unit_;
   double total_;
+  bool has_changed_ = false;
   double hottest_ = 0;
   std::vector<std::string> text_;
 };
 
-void print_source(const Analysis& analysis, const ViewOptions& options, Page& page);
-void write_source(const Analysis& analysis, const ViewOptions& options, DataWriter& data);
+void report_source(const Analysis& analysis, const ViewOptions& options, Report& report);
 
 }  // namespace sonde::viewer

@@ -3,316 +3,324 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
-#include <tuple>
 
 #include "common/parallel.hpp"
-#include "viewer-cli/model/census.hpp"
+#include "viewer-cli/findings/findings.hpp"
 #include "viewer-cli/model/hotspots.hpp"
+#include "viewer-cli/model/spending.hpp"
 #include "viewer-cli/model/spread.hpp"
-#include "viewer-cli/text/fit.hpp"
 #include "viewer-cli/text/names.hpp"
-#include "viewer-cli/views/changes.hpp"
-#include "viewer-cli/views/gpu.hpp"
+#include "viewer-cli/topics/hangs/topic.hpp"
+#include "viewer-cli/topics/topics.hpp"
+#include "viewer-cli/views/figures/figures.hpp"
+#include "viewer-cli/views/history.hpp"
 #include "viewer-cli/views/hot_path.hpp"
-#include "viewer-cli/views/trust.hpp"
+#include "viewer-cli/views/measurement.hpp"
+#include "viewer-cli/views/phases.hpp"
+#include "viewer-cli/views/processes.hpp"
+#include "viewer-cli/views/site_table.hpp"
+#include "viewer-cli/views/wall_time.hpp"
 
 namespace sonde::viewer {
 namespace {
 
-double spent(const Analysis& analysis, Activity activity) {
-  return analysis.costs().of(analysis.activities().part(analysis.tree().whole().added, activity));
-}
-
-// One for each event comes before a second for any. Times come before bytes, and those before counts.
-std::vector<const Metric*> most_telling(std::vector<const Metric*> metrics, std::size_t count) {
-  std::ranges::stable_sort(metrics, std::greater(), [](const Metric* metric) {
-    return std::tuple(metric->unit == Unit::seconds, metric->unit == Unit::bytes, metric->total);
-  });
-  std::set<std::string_view> events;
-  std::vector<const Metric*> chosen, rest;
-  for (const Metric* metric : metrics)
-    (events.insert(metric->event).second ? chosen : rest).push_back(metric);
-  chosen.insert(chosen.end(), rest.begin(), rest.end());
-  chosen.resize(count);
-  return chosen;
-}
-
-Lines linked(Lines lines, SiteId site) {
-  lines.front().link_to(site);
-  return lines;
-}
-
-// What a short terminal can do without, from the last to go to the first.
-enum class Spare : std::uint8_t { first_detail, gpu_work, early_row, gap, coverage, later_detail, later_row };
-
-class SummaryPage {
- public:
-  SummaryPage(const Analysis& analysis, const ViewOptions& options, int width)
-      : analysis_(analysis),
-        tree_(analysis.tree()),
-        options_(options),
-        width_(width),
-        unit_(analysis.metric().unit) {}
-
-  Lines lines;
-  std::vector<Extra> extras;
-
-  void heading(std::string_view text) {
-    if (!lines.empty()) add_extra({Line()}, Spare::gap);
-    lines.push_back(Line(text, Style::heading));
-  }
-
-  void run(const Trust& trust) {
-    const Census census = take_census(analysis_);
-    const std::string_view command = analysis_.run().command;
-    lines.push_back(
-        Line(command.empty() ? analysis_.experiment().title : command, Style::strong).cut_to(width_));
-    std::vector<std::string> parts{counted(census.ranks, "rank") +
-                                   (census.nodes > 1 ? " on " + counted(census.nodes, "node") : "")};
-    if (census.threads != census.ranks) parts.push_back(counted(census.threads, "thread"));
-    if (census.children > 0) parts.push_back(counted(census.children, "child process", "child processes"));
-    if (census.streams > 0) parts.push_back(counted(census.streams, "GPU stream"));
-    if (trust.wall_seconds > 0) parts.push_back(seconds(trust.wall_seconds) + " wall");
-    parts.push_back(analysis_.metric().name + " " + quantity(analysis_.total(), unit_));
-    for (const auto& [activity, name] :
-         {std::pair(Activity::in_mpi, "in MPI"), std::pair(Activity::in_openmp, "in OpenMP's runtime"),
-          std::pair(Activity::blocked, "blocked")}) {
-      const double share = share_of(spent(analysis_, activity), analysis_.total());
-      if (analysis_.metric().is_clock() && share >= 0.001) parts.push_back(percent(share) + " " + name);
-    }
-    append(lines, wrap({}, joined(parts, " · "), width_));
-    other_metrics();
-    if (const std::string limits = analysis_.settings().limits(); !limits.empty())
-      append(lines, wrap({}, "Limited to: " + limits, width_, Style::loop));
-    for (const std::string& warning : trust.warnings) append(lines, warning_lines(warning, width_));
-  }
-
-  void findings(std::size_t most) {
-    std::vector<Finding> found = find_problems(analysis_);
-    if (found.empty() && !clock_for_findings(analysis_)) return;
-    heading("Findings, by the time that fixing each could save");
-    if (found.empty()) lines.push_back(Line("  Nothing stands out."));
-    // One of each kind comes before a second of any, so that hot loops do not crowd out the rest.
-    std::size_t left_out = 0;
-    for (std::size_t index = found.size(); index-- > 0 && found.size() > most;) {
-      if (std::ranges::count(found, found[index].kind, &Finding::kind) == 1) continue;
+// One of each kind comes before a second of any, so that hot loops do not crowd out the rest. Returns how
+// many it has dropped.
+std::size_t thin_out(std::vector<Finding>& found, std::size_t most) {
+  const std::size_t count = found.size();
+  for (std::size_t index = count; index-- > 0 && found.size() > most;) {
+    if (std::ranges::count(found, found[index].kind, &Finding::kind) > 1)
       found.erase(found.begin() + static_cast<std::ptrdiff_t>(index));
-      ++left_out;
-    }
-    for (std::size_t index = 0; index < found.size(); ++index) {
-      const Finding& finding = found[index];
-      const std::string amount =
-          finding.bytes > 0 ? quantity(finding.bytes, Unit::bytes) : seconds(finding.seconds);
-      const Line saving = Line().add_cell(Line(amount, Style::good), 9, Align::right).add("  ");
-      const Lines headline = wrap(saving, finding.headline, width_, Style::strong);
-      append(lines, linked(headline, finding.site));
-      add_extra(wrap(Line().pad_to(saving.width()), finding.detail, width_, Style::faint),
-                index == 0 ? Spare::first_detail : Spare::later_detail, index);
-    }
-    if (left_out > 0)
-      lines.push_back(
-          Line().pad_to(11).add(fmt::format("… {} more in --view findings", left_out), Style::faint));
   }
+  return count - found.size();
+}
 
-  void gpu() {
-    const GpuSummary summary = gpu_summary(analysis_, width_);
-    if (summary.overview.empty()) return;
-    add_extra({Line()}, Spare::gap);
-    append(lines, summary.overview);
-    add_extra(summary.work, Spare::gpu_work);
+// False if there is nothing to say, for want of a clock.
+bool list_findings(const Analysis& analysis, std::size_t most, Report& report) {
+  constexpr int amount_width = 9;
+  constexpr std::size_t first_findings = 2;
+  std::vector<Finding> found = find_problems(analysis);
+  const std::size_t left_out = thin_out(found, most);
+  const TableColumns columns{"kind",     {"seconds", Type::seconds},
+                             "headline", "detail",
+                             "function", "module",
+                             "file",     {"line", Type::number},
+                             "ranks",    {"bytes", Type::bytes},
+                             "remedy",   {"spent_seconds", Type::seconds}};
+  const auto describe = [&](const Finding& finding) {
+    const Site& site = analysis.tree().site(finding.site);
+    return Values{finding.kind.name,
+                  finding.kind.has_saving ? finding.seconds : 0,
+                  finding.headline,
+                  finding.detail,
+                  full_name_of(analysis.tree(), finding.function),
+                  text_or_nothing(site.module),
+                  text_or_nothing(site.file),
+                  number_or_nothing(site.line),
+                  finding.ranks,
+                  number_or_nothing(finding.bytes),
+                  text_or_nothing(finding.remedy),
+                  finding.kind.has_saving ? Value() : finding.seconds};
+  };
+  report.publish({"findings", columns, rows_of(found, all_rows, describe)});
+  if (found.empty() && !clock_for_findings(analysis)) return false;
+
+  report.heading("Findings, by the time that fixing each could save");
+  if (found.empty()) report.line(Line("  Nothing stands out."));
+  if (Illustrated* page = illustrated(report)) {
+    show_verdict(analysis, found, *page);
+    show_findings(analysis, found, *page);
+    found.clear();
   }
-
-  void hotspots(std::string_view title, const std::vector<Hotspot>& spots, bool with_spread = true) {
-    if (spots.empty()) return;
-    const Grouping grouping = natural_grouping(analysis_);
-    const bool has_spread = analysis_.threads().size() > 1;
-    const int bar_width = width_ >= 100 ? 8 : has_spread ? 0 : 6;
-    const int numbers = 16 + (bar_width > 0 ? bar_width + 1 : 0) + (has_spread ? 27 : 0);
-    const int name_width = std::clamp(width_ - numbers, 12, 72);
-    heading(title);
-    Line& top = lines.back()
-                    .pad_to(name_width)
-                    .add_cell(Line("total", Style::faint), 10, Align::right)
-                    .pad_to(name_width + numbers - 27);
-    if (has_spread) top.add("      min     mean      max", Style::faint);
-    for (const Hotspot& spot : spots) {
-      const double share = share_of(spot.cost, analysis_.total());
-      if (share < 0.005 && !options_.all && !options_.limit && &spot != spots.data()) break;
-      Line line = Line("  ").add_cell(label(spot, name_width - 2), name_width - 2);
-      line.add_cell(Line(quantity(spot.cost, unit_)), 10, Align::right)
-          .add_cell(Line(percent(share)), 6, Align::right);
-      if (bar_width > 0) line.add(" ").add_cell(Line(bar(share, bar_width), Style::bar), bar_width);
-      if (has_spread && with_spread) {
-        const Spread spread = spread_of(analysis_, spot.extent, grouping);
-        for (const double value : {spread.min(), spread.mean, spread.max()})
-          line.add_cell(Line(quantity(value, unit_)), 9, Align::right);
-      }
-      line.link_to(spot.site);
-      const bool is_loop = tree_.site(spot.site).kind == Kind::loop;
-      if (const std::size_t row = &spot - spots.data(); row > 0) {
-        add_extra({line}, row < 3 ? Spare::early_row : Spare::later_row, row * 2 + (is_loop ? 1 : 0));
-      } else {
-        lines.push_back(line);
-      }
-    }
+  const Line indent = Line().pad_to(amount_width + 2);
+  for (std::size_t index = 0; index < found.size(); ++index) {
+    const Finding& finding = found[index];
+    const Line amount = !finding.kind.has_saving ? Line("-", Style::faint)
+                        : finding.bytes > 0      ? Line(quantity(finding.bytes, Unit::bytes), Style::good)
+                                                 : Line(seconds(finding.seconds), Style::good);
+    report.paragraph({Line().add_cell(amount, amount_width, Align::right).pad_to(indent.width()),
+                      finding.headline,
+                      Style::strong,
+                      finding.site,
+                      {index < first_findings ? Need::always : Need::first_detail, index}});
+    const Priority priority{index == 0 ? Need::always : Need::later_detail, index};
+    report.paragraph({indent, finding.detail, Style::faint, {}, priority});
+    if (!finding.remedy.empty()) report.paragraph({indent, finding.remedy, Style::plain, {}, priority});
   }
+  if (left_out > 0)
+    report.line(Line(indent).add(fmt::format("… {} more in --view findings", left_out), Style::faint));
+  return true;
+}
 
-  void hottest_path() {
-    Outline outline(analysis_, Shape::top_down);
-    std::vector<Row*> path = hot_path(outline, outline.root());
-    if (path.empty()) return;
-    if (path.back()->kind == Kind::line) path.pop_back();
-    // The frames that start a thread are always the same, and of a nest of loops the innermost says enough.
-    const auto main = std::ranges::find(path, "main", [&](const Row* row) { return outline.name(*row); });
-    std::vector<std::string> steps;
-    for (auto step = main != path.end() ? main : path.begin() + (path.size() > 1 ? 1 : 0); step != path.end();
-         ++step) {
-      if ((*step)->kind != Kind::loop || *step == path.back())
-        steps.push_back(fitted_name(outline.name(**step), 40));
-    }
-    if (steps.size() > 10) {
-      steps.erase(steps.begin() + 3, steps.end() - 7);
-      steps[2] = "…";
-    }
-    heading("Hot path");
-    const Row& last = *path.back();
-    append(lines, linked(wrap(Line("  "),
-                              fmt::format("{} ({})", joined(steps, " › "),
-                                          percent(share_of(last.costs[0].inclusive, analysis_.total()))),
-                              width_),
-                         last.site));
-  }
+Line hotspot_label(const CallTree& tree, const Hotspot& spot, bool full_names, int room) {
+  const Site& site = tree.site(spot.site);
+  const bool is_loop = site.kind == Kind::loop;
+  const Site& function = is_loop ? tree.site_at(spot.function) : site;
+  std::string place = is_unnamed(function)        ? site.exact_location()
+                      : is_loop && site.line == 0 ? fmt::format("+{:#x}", site.offset)
+                                                  : spot.with_call(tree, site.location());
+  const std::string name = is_unnamed(function) ? telling_name(tree, spot.function)
+                           : full_names         ? function.full_name()
+                                                : function.short_name();
+  // A loop needs its place, and a function can do without.
+  if (name.starts_with(place) || (!is_loop && static_cast<int>(name.size() + place.size()) + 2 > room))
+    place.clear();
+  const int name_room = std::max(room - static_cast<int>(place.empty() ? 0 : place.size() + 2), room / 2);
+  return Line(fitted_name(name, name_room), is_mpi(function) ? Style::mpi : Style::plain)
+      .cut_to(name_room)
+      .add(place.empty() ? "" : "  " + place, is_loop ? Style::loop : Style::faint)
+      .link_to(spot.site);
+}
 
-  void spread() {
-    if (analysis_.threads().size() < 2) return;
-    const Grouping grouping = natural_grouping(analysis_);
-    const Extent whole = tree_.whole();
-    const auto describe = [&](std::string_view name, const Extent& extent) {
-      const Spread spread = spread_of(analysis_, extent, grouping);
-      if (spread.sum == 0) return;
-      lines.push_back(
-          Line(fmt::format("  {:10} min {}  mean {}  max {} ({})", name, quantity(spread.min(), unit_),
-                           quantity(spread.mean, unit_), quantity(spread.max(), unit_),
-                           spread.label(analysis_.run(), spread.most)))
-              .cut_to(width_));
-    };
-    heading(fmt::format("By {}", grouping_name(grouping)));
-    if (!analysis_.metric().is_clock()) return describe("total", whole);
-    describe("computing", analysis_.activities().part(whole.added, Activity::computing));
-    describe("in MPI", analysis_.activities().part(whole.added, Activity::in_mpi));
-  }
-
-  void measurement(const Trust& trust) {
-    std::vector<std::string> notes = collected_notes(analysis_.run());
-    if (trust.remarks.empty() && trust.coverage.empty() && notes.empty()) return;
-    heading("Measurement");
-    for (const std::string& remark : trust.remarks) append(lines, wrap(Line("  "), remark, width_));
-    if (!trust.coverage.empty()) add_extra(wrap(Line("  "), trust.coverage, width_), Spare::coverage);
-    const std::size_t shown = options_.rows_to_show(notes.size(), 3);
-    for (const std::string& note : std::span(notes).first(shown))
-      append(lines, wrap(Line("  Note: ", Style::loop), note, width_));
-    if (shown < notes.size())
-      lines.push_back(
-          Line(fmt::format("  … {} more notes; --all shows them", notes.size() - shown), Style::faint));
-  }
-
- private:
-  void add_extra(const Lines& more, Spare spare, std::size_t order = 0) {
-    constexpr std::size_t orders = 100;
-    const auto priority = static_cast<std::size_t>(spare) * orders + std::min(order, orders - 1);
-    extras.push_back({lines.size(), lines.size() + more.size(), static_cast<int>(priority)});
-    append(lines, more);
-  }
-
-  void other_metrics() {
-    std::vector<const Metric*> metrics;
-    for (const Metric& metric : analysis_.experiment().metrics) {
-      if (&metric != &analysis_.metric() && metric.total != 0) metrics.push_back(&metric);
-    }
-    if (metrics.empty() || !analysis_.settings().limits().empty()) return;
-    const std::size_t count = metrics.size();
-    if (count > 4 && !options_.all) metrics = most_telling(metrics, 3);
-    std::vector<std::string> others;
-    others.reserve(metrics.size() + 1);
-    for (const Metric* metric : metrics)
-      others.push_back(metric->name + " " + quantity(metric->total, metric->unit));
-    if (metrics.size() < count) others.push_back(fmt::format("{} more with --all", count - metrics.size()));
-    append(lines, wrap(Line("Also: ", Style::faint), joined(others, " · "), width_, Style::faint));
-  }
-
-  Line label(const Hotspot& spot, int room) const {
-    const Site& site = tree_.site(spot.site);
-    const bool is_loop = site.kind == Kind::loop;
-    const Site& function = is_loop ? tree_.site_at(function_around(tree_, spot.example)) : site;
-    std::string place = is_loop && site.line == 0 ? fmt::format("+{:#x}", site.offset) : site.location();
-    const std::string name = options_.full_names ? function.full_name() : function.short_name();
-    // A loop needs its place, and a function can do without.
-    if (name.starts_with(place) || (!is_loop && static_cast<int>(name.size() + place.size()) + 2 > room))
-      place.clear();
-    const int name_room = std::max(room - static_cast<int>(place.empty() ? 0 : place.size() + 2), room / 2);
-    return Line(fitted_name(name, name_room), is_mpi(function) ? Style::mpi : Style::plain)
-        .cut_to(name_room)
-        .add(place.empty() ? "" : "  " + place, is_loop ? Style::loop : Style::faint);
-  }
-
-  const Analysis& analysis_;
-  const CallTree& tree_;
-  const ViewOptions& options_;
-  int width_;
-  Unit unit_;
+struct HotspotList {
+  std::string_view key;
+  const char* title;
+  std::vector<Hotspot> (*find)(const Analysis&, std::size_t most);
+  std::size_t usual_rows;
+  std::size_t place = 0;  // among the lists
 };
+constexpr HotspotList hottest_functions{"functions", "Hottest functions", hot_functions, 5};
+constexpr HotspotList hottest_loops{"loops", "Hottest loops", hot_loops, 3, 1};
+constexpr HotspotList hottest_code{"hot_code", "Loops, and your functions with what they call outside loops",
+                                   hot_code, 3, 2};
 
-Lines fitted(SummaryPage summary, const ViewOptions& options, const Page& page) {
-  if (page.height() == 0 || options.all || options.limit) return std::move(summary.lines);
-  // The shell's prompt follows, and after `sonde profile` a hint.
-  return fit(std::move(summary.lines), summary.extras, std::max(page.height() - 2, 0));
+Layout hotspot_layout(const HotspotList& list, bool has_spread, int width) {
+  constexpr int wide_page = 100;
+  constexpr std::size_t early_rows = 3;
+  Layout layout{
+      list.title,
+      {{"", "label", Show::fill, 72}, {"total", "value", Show::value, 10}, {"", "share", Show::value, 6}},
+      /*drops_empty_columns=*/false,
+      /*is_compact=*/true,
+      [place = list.place](std::size_t row) {
+        return Priority{row == 0           ? (place == 0 ? Need::remark : Need::side_table)
+                        : row < early_rows ? Need::early_row
+                                           : Need::later_row,
+                        row, place};
+      }};
+  if (width >= wide_page || !has_spread)
+    layout.columns.push_back({"", "share", Show::bar, width >= wide_page ? 8 : 6, Style::bar});
+  for (const char* key : {"min", "mean", "max"}) {
+    if (has_spread) layout.columns.push_back({key, key, Show::value, 9});
+  }
+  return layout;
+}
+
+// Without `reads_ranks`, the spread is left blank.
+void report_hotspots(const Analysis& analysis, const HotspotList& list, const ViewOptions& options,
+                     Report& report, bool reads_ranks = true) {
+  constexpr double least_share = 0.005;
+  constexpr std::size_t usual_for_programs = 20;
+  const CallTree& tree = analysis.tree();
+  const Unit unit = analysis.metric().unit;
+  const std::size_t for_people = list.usual_rows * (illustrated(report) != nullptr ? 2 : 1);
+  std::vector<Hotspot> spots =
+      list.find(analysis, options.most_rows(report.usual(for_people, usual_for_programs)));
+  const bool is_brief = report.is_for_people() && !options.all && !options.limit;
+  while (is_brief && spots.size() > 1 && share_of(spots.back().cost, analysis.total()) < least_share)
+    spots.pop_back();
+  const bool shows_spread = has_spread(analysis);
+  const TableColumns columns{derived("label"), "name",
+                             "function",       "module",
+                             "file",           {"line", Type::number},
+                             {"value", unit},  {"share", Type::share},
+                             {"min", unit},    {"mean", unit},
+                             {"max", unit}};
+  const auto describe = [&](const Hotspot& spot) {
+    const Site& site = tree.site(spot.site);
+    Values values{Fitted([&](int room) { return hotspot_label(tree, spot, options.full_names, room); }),
+                  site.full_name(),
+                  tree.site_at(spot.function).full_name(),
+                  text_or_nothing(site.module),
+                  text_or_nothing(site.file),
+                  number_or_nothing(site.line),
+                  spot.cost,
+                  share_of(spot.cost, analysis.total())};
+    if (reads_ranks && (shows_spread || !report.is_for_people())) {
+      const Spread spread = spread_of(analysis, spot.extent, natural_grouping(analysis));
+      values.insert(values.end(), {spread.min(), spread.mean, spread.max()});
+    }
+    values.resize(columns.size());
+    return values;
+  };
+  report.table({list.key, columns, rows_of(spots, all_rows, describe)},
+               hotspot_layout(list, shows_spread, report.width()));
+}
+
+void report_hot_path(const Analysis& analysis, Report& report) {
+  constexpr std::ptrdiff_t first_steps = 2, last_steps = 7;
+  constexpr int widest_step = 40;
+  constexpr Priority hot_path_priority{Need::side_table, 1};
+  Outline outline(analysis, Shape::top_down);
+  std::vector<Row*> path = hot_path(outline, outline.root());
+  const auto describe = [&](const Row* row) {
+    const Site& site = analysis.tree().site(row->site);
+    return Values{kind_name(row->kind), site.full_name(), text_or_nothing(site.file),
+                  number_or_nothing(site.line), row->costs[0].inclusive};
+  };
+  report.publish({"hot_path",
+                  {"kind", "name", "file", {"line", Type::number}, {"inclusive", analysis.metric().unit}},
+                  rows_of(path, all_rows, describe)});
+  if (path.empty()) return;
+  if (path.back()->kind == Kind::line) path.pop_back();
+  // The frames that start a thread are always the same, and of a nest of loops the innermost says enough.
+  const auto main = std::ranges::find(path, "main", [&](const Row* row) { return outline.name(*row); });
+  std::vector<std::string> steps;
+  for (auto step = main != path.end() ? main : path.begin() + (path.size() > 1 ? 1 : 0); step != path.end();
+       ++step) {
+    if (((*step)->kind != Kind::loop && !is_unnamed(analysis.tree().site((*step)->site))) ||
+        *step == path.back())
+      steps.push_back(fitted_name(outline.name(**step), widest_step));
+  }
+  if (std::ssize(steps) > first_steps + 1 + last_steps)
+    steps.insert(steps.erase(steps.begin() + first_steps, steps.end() - last_steps), "…");
+  const Row& last = *path.back();
+  report.gap();
+  report.paragraph({.text = "Hot path", .style = Style::heading, .priority = hot_path_priority});
+  report.paragraph({Line("  "),
+                    fmt::format("{} ({})", joined(steps, " › "),
+                                percent(share_of(last.costs[0].inclusive, analysis.total()))),
+                    Style::plain, last.site, hot_path_priority});
+}
+
+void report_activities(const Analysis& analysis, Report& report) {
+  const Extent whole = analysis.tree().whole();
+  const Unit unit = analysis.metric().unit;
+  const Grouping grouping = natural_grouping(analysis);
+  const auto spread_in = [&](std::optional<Activity> activity) {
+    return spread_of(analysis,
+                     activity ? spent_by_thread(analysis, whole, *activity)
+                              : analysis.by_thread(whole, analysis.primary()),
+                     grouping);
+  };
+  const auto make = [&](const AddRow& add) {
+    const auto add_row = [&](std::string_view name, double cost, const Spread& spread) {
+      add({name, cost, spread.min(), spread.mean, spread.max()});
+    };
+    add_row("all", analysis.costs().of(whole), spread_in({}));
+    for (const Activity activity : activities_of(analysis.experiment()))
+      add_row(activity_name(activity), spent(analysis, whole, activity), spread_in(activity));
+  };
+  report.publish(
+      {"activities", {"name", {"value", unit}, {"min", unit}, {"mean", unit}, {"max", unit}}, {make}});
+  // A page has a chapter for the spread.
+  if (!report.is_for_people() || illustrated(report) != nullptr || !has_spread(analysis)) return;
+
+  constexpr Priority priority{Need::early_row};
+  const auto tell = [&](std::string_view name, const Spread& spread) {
+    if (spread.sum == 0) return;
+    report.paragraph(
+        {.lead = Line(fmt::format("  {:10} min {}  mean {}  max {} ({})", name, quantity(spread.min(), unit),
+                                  quantity(spread.mean, unit), quantity(spread.max(), unit),
+                                  spread.label(analysis.run(), spread.most)))
+                     .cut_to(report.width()),
+         .priority = priority});
+  };
+  report.gap();
+  report.paragraph(
+      {.text = fmt::format("By {}", grouping_name(grouping)), .style = Style::heading, .priority = priority});
+  if (!analysis.metric().is_clock()) return tell("total", spread_in({}));
+  tell("computing", spread_in(Activity::computing));
+  tell("in MPI", spread_in(Activity::in_mpi));
 }
 
 }  // namespace
 
-void print_first_summary(const Analysis& analysis, const ViewOptions& options, Page& page) {
-  if (analysis.experiment().is_comparison()) return;
+void report_summary(const Analysis& analysis, const ViewOptions& options, Report& report) {
+  if (!options.all && !options.limit) report.fit_to_terminal();
+  Illustrated* const page = illustrated(report);
+  const Trust trust = assess(analysis);
+  const bool has_cost = analysis.total() != 0;
+  // What a program that only waits did on a CPU is its start and its end.
+  const bool only_waits =
+      trust.only_waits && analysis.metric().name == metric_name(schema::TimePart::cpu) && !options.all;
+  // Programs can count on a table, even where it has nothing to tell people.
+  const bool has_every_table = !report.is_for_people();
+  report_run(analysis, trust, options, report);
+  open_chapter(report, "Phases");
+  report_phases(analysis, options, report);
+  report_history(analysis, report);
+  open_chapter(report, "Findings");
+  if (has_every_table || has_cost || analysis.experiment().time)
+    list_findings(analysis, options.most_rows(report.usual(page != nullptr ? 8 : 3)), report);
+  if (page != nullptr) show_course(analysis, options, *page);
+  open_chapter(report, "Costs");
+  report_wall_time(analysis, options, report);
+  // A hang would pass for a poor efficiency, or for idle GPUs.
+  const bool shows_topics = has_every_table || !is_deadlocked(analysis);
+  for (const Topic& topic : all_topics()) {
+    if (topic.summarise != nullptr && shows_topics) topic.summarise(analysis, report);
+  }
+  if (has_every_table || (has_cost && !only_waits)) {
+    report_hotspots(analysis, hottest_functions, options, report);
+    report_hotspots(analysis, hottest_loops, options, report);
+    if (options.all) report_hotspots(analysis, hottest_code, options, report);
+    report_hot_path(analysis, report);
+    report_activities(analysis, report);
+  }
+  if (page != nullptr) show_other_views(analysis, options, *page);
+  open_chapter(report, "Measurement");
+  report_measurement(analysis, trust, options, report);
+  report.publish(processes_table(analysis, options));
+}
+
+void report_first_summary(const Analysis& analysis, const ViewOptions& options, Report& report) {
   parallel_for(2, allowed_cores(), [&](std::size_t half, unsigned /*worker*/) {
     if (half == 0) analysis.costs();
     if (half == 1) analysis.activities();
   });
-  SummaryPage summary(analysis, options, page.width());
   const Trust trust = assess(analysis);
-  summary.run(trust);
+  report_run(analysis, trust, options, report);
   if (analysis.total() != 0) {
-    summary.heading("Findings are being worked out …");
-    summary.hotspots("Hottest functions", hot_functions(analysis, options.most_rows(5)),
-                     /*with_spread=*/false);
+    report.heading("Findings are being worked out …");
+    report_hotspots(analysis, hottest_functions, options, report, /*reads_ranks=*/false);
   }
-  summary.measurement(trust);
-  page.add(summary.lines);
+  report_measurement(analysis, trust, options, report);
 }
 
-void print_summary(const Analysis& analysis, const ViewOptions& options, Page& page) {
-  if (analysis.experiment().is_comparison()) return print_changes(analysis, options, page);
-  SummaryPage summary(analysis, options, page.width());
-  const Trust trust = assess(analysis);
-  const bool has_cost = analysis.total() != 0;
-  summary.run(trust);
-  if (has_cost) summary.findings(options.most_rows(3));
-  summary.gpu();
-  if (has_cost) {
-    summary.hotspots("Hottest functions", hot_functions(analysis, options.most_rows(5)));
-    summary.hotspots("Hottest loops", hot_loops(analysis, options.most_rows(3)));
-    summary.hottest_path();
-    summary.spread();
-  }
-  summary.measurement(trust);
-  page.add(fitted(std::move(summary), options, page));
-}
-
-void print_findings(const Analysis& analysis, const ViewOptions& options, Page& page) {
-  SummaryPage summary(analysis, options, page.width());
-  summary.findings(options.most_rows());
-  if (summary.lines.empty())
-    page.add(Line("Findings need a clock, such as CPUTIME, and this database has none in seconds."));
-  page.add(summary.lines);
+void report_findings(const Analysis& analysis, const ViewOptions& options, Report& report) {
+  if (!list_findings(analysis, options.most_rows(), report))
+    report.line(Line("Findings need a clock, such as CPUTIME, and this database has none in seconds."));
 }
 
 }  // namespace sonde::viewer

@@ -1,18 +1,15 @@
 #pragma once
 
-#include "viewer-cli/findings/findings.hpp"
-#include "viewer-cli/text/data.hpp"
+#include "viewer-cli/model/analysis.hpp"
+#include "viewer-cli/report/report.hpp"
 #include "viewer-cli/views/view_options.hpp"
 
 namespace sonde::viewer {
 
+void report_summary(const Analysis& analysis, const ViewOptions& options, Report& report);
 // Leaves out all that has to be read rank by rank, so it is quick on any database.
-void print_first_summary(const Analysis& analysis, const ViewOptions& options, Page& page);
+void report_first_summary(const Analysis& analysis, const ViewOptions& options, Report& report);
 
-void print_summary(const Analysis& analysis, const ViewOptions& options, Page& page);
-void write_summary(const Analysis& analysis, const ViewOptions& options, DataWriter& data);
-
-void print_findings(const Analysis& analysis, const ViewOptions& options, Page& page);
-void write_findings(const Analysis& analysis, const ViewOptions& options, DataWriter& data);
+void report_findings(const Analysis& analysis, const ViewOptions& options, Report& report);
 
 }  // namespace sonde::viewer

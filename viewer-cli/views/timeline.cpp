@@ -6,27 +6,89 @@
 #include <cmath>
 #include <map>
 
-#include "common/error.hpp"
-#include "viewer-cli/model/gpu.hpp"
+#include "viewer-cli/report/page.hpp"
 #include "viewer-cli/text/names.hpp"
+#include "viewer-cli/topics/gpu/model.hpp"
 #include "viewer-cli/views/flame.hpp"
+#include "viewer-cli/views/history.hpp"
 
 namespace sonde::viewer {
 namespace {
 
 char letter_of(std::size_t slot) { return slot < fill_count ? static_cast<char>('A' + slot) : '.'; }
 
-Window chosen_window(const Traces& traces, const ViewOptions& options) {
-  const Window window{options.from.value_or(0),
-                      std::min(options.to.value_or(traces.duration()), traces.duration())};
-  if (window.length() > 0) return window;
-  throw Error(
-      fmt::format("--from and --to leave nothing of the trace, which lasts {}", seconds(traces.duration())));
+void draw_lanes(const Traces& traces, const History& history, Stretch window,
+                const std::vector<std::size_t>& chosen, const std::vector<PathLeg>& path,
+                const ViewOptions& options, Page& page) {
+  const Analysis& analysis = traces.analysis();
+  const int depth = options.depth ? *options.depth - 1 : traces.telling_depth();
+  Lines labels(1);
+  int label_width = 0;
+  for (const std::size_t lane : chosen)
+    label_width = std::max(label_width, labels.emplace_back(lane_label(traces, lane)).width() + 1);
+  if (!path.empty())
+    label_width = std::max(label_width, labels.emplace_back(critical_ranks_label, Style::strong).width() + 1);
+  if (!history.processes().empty()) label_width = std::max(label_width, history_label_width);
+  label_width = std::min(label_width, page.width() / 3);
+  const int cells = page.width() - label_width;
+  Palette palette(analysis, page.has_colour());
+  palette.choose(survey(traces, chosen, window, cells, depth),
+                 options.search ? analysis.matching_sites(*options.search, Analysis::Match::names)
+                                : std::vector<bool>());
+  Lines lanes{time_axis(window, cells)};
+  for (const std::size_t lane : chosen)
+    lanes.push_back(palette.draw(strip_of(traces, probe_cells(traces, lane, window, cells), depth)));
+  if (!path.empty()) lanes.push_back(critical_ranks(path, window, cells));
+  page.add(side_by_side(labels, label_width, lanes));
+  page.heading(fmt::format("Functions at depth {} of {}", std::min(depth, traces.deepest()) + 1,
+                           traces.deepest() + 1));
+  page.add(palette.legend(page.width(), SIZE_MAX));
+  if (history.processes().empty()) return;
+  page.heading("Activity, and what a mean process used");
+  page.add(Line().pad_to(label_width).add(time_axis(window, cells)));
+  for (const auto& lines :
+       {activity_lines(history, window, cells), usage_lines(history, window, cells, true)}) {
+    for (const HistoryLine& line : lines) {
+      page.add(Line().add_cell(Line(line.label), label_width).add(line.columns));
+      if (!line.scale.empty()) page.add(Line().pad_to(label_width).add("up to " + line.scale, Style::faint));
+    }
+  }
+}
+
+void make_stretches(const Traces& traces, Stretch window, const std::vector<std::size_t>& chosen,
+                    const ViewOptions& options, const AddRow& add) {
+  const Analysis& analysis = traces.analysis();
+  const CallTree& tree = analysis.tree();
+  const int depth = options.depth ? *options.depth - 1 : traces.deepest();
+  const std::vector<bool> wanted = options.search
+                                       ? analysis.matching_sites(*options.search, Analysis::Match::names)
+                                       : std::vector<bool>(tree.sites.size(), true);
+  for (const std::size_t lane : chosen) {
+    const Thread& thread = *traces.lanes()[lane];
+    Stretch open{0, 0};
+    SiteId running = SiteId::root;
+    const auto close = [&] {
+      if (running == SiteId::root || !wanted[index_of(running)]) return;
+      add({thread.rank, thread.process ? *thread.process : Value(),
+           thread.is_stream ? Value() : thread.number, thread.is_stream ? thread.number : Value(), open.from,
+           open.to, tree.site(running).full_name(), text_or_nothing(tree.site(running).module)});
+    };
+    traces.for_each_stretch(lane, window, [&](double start, double end, Node node) {
+      const SiteId site = tree[traces.frame_at(node, depth)].site;
+      if (site != running) {
+        close();
+        open.from = start;
+        running = site;
+      }
+      open.to = end;
+    });
+    close();
+  }
 }
 
 }  // namespace
 
-std::vector<Node> probe_cells(const Traces& traces, std::size_t lane, Window window, int cells) {
+std::vector<Node> probe_cells(const Traces& traces, std::size_t lane, Stretch window, int cells) {
   std::vector<Node> nodes = traces.probe(lane, window.from, window.to, cells);
   // A thread that lived for a moment, or a stream of brief kernels, must not look as if it never ran.
   if (std::ranges::count(nodes, root_node) == cells)
@@ -41,7 +103,7 @@ Strip strip_of(const Traces& traces, const std::vector<Node>& nodes, int depth) 
   return strip;
 }
 
-std::vector<Strip> survey(const Traces& traces, const std::vector<std::size_t>& lanes, Window window,
+std::vector<Strip> survey(const Traces& traces, const std::vector<std::size_t>& lanes, Stretch window,
                           int cells, int depth) {
   constexpr std::size_t probes_in_all = 8000;
   std::vector<Strip> strips;
@@ -132,7 +194,7 @@ Lines Palette::legend(int width, std::size_t most_lines) const {
   return lines;
 }
 
-Line time_axis(Window window, int cells) {
+Line time_axis(Stretch window, int cells) {
   constexpr double cells_between_marks = 14;
   const double least = window.length() / cells * cells_between_marks;
   const double power = std::pow(10, std::floor(std::log10(least)));
@@ -149,6 +211,25 @@ Line time_axis(Window window, int cells) {
   return line;
 }
 
+Line critical_ranks(const std::vector<PathLeg>& path, Stretch window, int cells) {
+  const auto rank_at = [&](int cell) -> std::optional<std::uint32_t> {
+    const double time = window.from + (cell + 0.5) * window.length() / cells;
+    const auto next = std::ranges::upper_bound(path, time, {}, &PathLeg::start);
+    if (next == path.begin() || std::prev(next)->end < time) return std::nullopt;
+    return std::prev(next)->thread->rank;
+  };
+  Line line;
+  for (int start = 0, end = 0; start < cells; start = end) {
+    const std::optional<std::uint32_t> rank = rank_at(start);
+    for (++end; end < cells && rank_at(end) == rank;) ++end;
+    if (!rank) continue;
+    const std::string number = std::to_string(*rank);
+    line.pad_to(start).add(std::ssize(number) <= end - start ? number : "", Style::strong);
+    line.add(repeated("─", end - line.width()), Style::faint);
+  }
+  return line;
+}
+
 std::string lane_label(const Traces& traces, std::size_t lane) {
   const Thread& thread = *traces.lanes()[lane];
   const RunFacts& run = traces.analysis().run();
@@ -158,77 +239,55 @@ std::string lane_label(const Traces& traces, std::size_t lane) {
   const bool is_alone = !is_of_same_rank(lane - 1) && !is_of_same_rank(lane + 1);
   if (is_alone && !thread.is_stream && thread.number == 0 && !run.is_child(thread))
     return fmt::format("rank {}", thread.rank);
-  const std::string child =
-      run.is_child(thread) ? std::string(base_name(run.processes[*thread.process].program)) + " " : "";
+  // A narrow screen cuts the end off, so what tells lanes apart comes first.
+  const bool has_other_process =
+      thread.process &&
+      (run.is_child(thread) || run.processes[*thread.process].ending == schema::run::endings::exec);
+  const std::string process = has_other_process ? fmt::format("p{} ", *thread.process) : "";
+  const std::string program =
+      has_other_process ? fmt::format(" {}", base_name(run.processes[*thread.process].program)) : "";
   if (const auto device = device_of(traces.analysis(), thread))
-    return fmt::format("rank {} {}gpu{} s{}", thread.rank, child, *device, thread.number);
-  return fmt::format("rank {} {}{}{}", thread.rank, child, thread.is_stream ? "gpu" : "t", thread.number);
+    return fmt::format("rank {} {}gpu{} s{}{}", thread.rank, process, *device, thread.number, program);
+  return fmt::format("rank {} {}{}{}{}", thread.rank, process, thread.is_stream ? "gpu" : "t", thread.number,
+                     program);
 }
 
-void print_timeline(const Analysis& analysis, const ViewOptions& options, Page& page) {
-  constexpr std::size_t usual_lanes = 32;
-  const Traces traces(analysis);
-  const Window window = chosen_window(traces, options);
-  const int depth = options.depth ? *options.depth - 1 : traces.telling_depth();
-  const std::size_t count = traces.lanes().size();
-  const std::size_t shown = options.rows_to_show(count, usual_lanes);
+void report_timeline(const Analysis& analysis, const ViewOptions& options, Report& report) {
+  const Traces traces = report.is_for_people() ? Traces(analysis) : Traces(analysis, Traces::Lanes::all);
+  const Stretch window = analysis.settings().stretch.within({0, traces.duration()});
+  const History history(analysis);
+  const std::size_t count = traces.lanes().size(), shown = options.rows_to_show(count, report.usual(32));
   std::vector<std::size_t> chosen(shown);
   for (std::size_t index = 0; index < shown; ++index) chosen[index] = index * count / shown;
-  Lines labels(1);
-  int label_width = 0;
-  for (const std::size_t lane : chosen)
-    label_width = std::max(label_width, labels.emplace_back(lane_label(traces, lane)).width() + 1);
-  label_width = std::min(label_width, page.width() / 3);
-  const int cells = page.width() - label_width;
-  Palette palette(analysis, page.has_colour());
-  palette.choose(survey(traces, chosen, window, cells, depth),
-                 options.search ? analysis.matching_sites(*options.search, Analysis::Match::names)
-                                : std::vector<bool>());
-  Lines lanes{time_axis(window, cells)};
-  for (const std::size_t lane : chosen)
-    lanes.push_back(palette.draw(strip_of(traces, probe_cells(traces, lane, window, cells), depth)));
-  page.add(side_by_side(labels, label_width, lanes));
-  page.heading(fmt::format("Functions at depth {} of {}", std::min(depth, traces.deepest()) + 1,
-                           traces.deepest() + 1));
-  page.add(palette.legend(page.width(), SIZE_MAX));
-  if (shown < count)
-    page.add(Line(fmt::format("These are {} of {} lanes, evenly spaced; --all shows each.", shown, count),
-                  Style::faint));
-}
-
-void write_timeline(const Analysis& analysis, const ViewOptions& options, DataWriter& data) {
-  const Traces traces(analysis);
-  const CallTree& tree = analysis.tree();
-  const Window window = chosen_window(traces, options);
-  const int depth = options.depth ? *options.depth - 1 : traces.deepest();
-  const std::vector<bool> wanted = options.search
-                                       ? analysis.matching_sites(*options.search, Analysis::Match::names)
-                                       : std::vector<bool>(tree.sites.size(), true);
-  data.fact("duration", traces.duration());
-  data.table("rows", {"rank", "process", "thread", "stream", "start", "end", "name", "module"});
-  const std::size_t count = traces.lanes().size(), shown = options.rows_to_show(count);
-  for (std::size_t index = 0; index < shown; ++index) {
-    const Thread& thread = *traces.lanes()[index * count / shown];
-    Window open;
-    SiteId running = SiteId::root;
-    const auto close = [&] {
-      const double start = std::max(open.from, window.from), end = std::min(open.to, window.to);
-      if (running == SiteId::root || end <= start || !wanted[index_of(running)]) return;
-      data.row({thread.rank, thread.process ? *thread.process : Value(),
-                thread.is_stream ? Value() : thread.number, thread.is_stream ? thread.number : Value(), start,
-                end, tree.site(running).full_name(), text_or_nothing(tree.site(running).module)});
-    };
-    traces.for_each_stretch(index * count / shown, [&](double start, double end, Node node) {
-      const SiteId site = tree[traces.frame_at(node, depth)].site;
-      if (site != running) {
-        close();
-        open.from = start;
-        running = site;
-      }
-      open.to = end;
-    });
-    close();
+  report.facts({}, {{"duration", traces.duration()}});
+  report.publish({"rows",
+                  {{"rank", Type::number},
+                   {"process", Type::number},
+                   {"thread", Type::number},
+                   {"stream", Type::number},
+                   {"start", Type::seconds},
+                   {"end", Type::seconds},
+                   "name",
+                   "module"},
+                  {[&](const AddRow& add) { make_stretches(traces, window, chosen, options, add); }}});
+  std::vector<PathLeg> path = read_path_legs(analysis);
+  std::erase_if(path, [&](const PathLeg& leg) { return leg.end <= window.from || leg.start >= window.to; });
+  if (has_replay(analysis.experiment())) {
+    report.publish(
+        {"critical_path",
+         {{"rank", Type::number}, {"thread", Type::number}, {"start", Type::seconds}, {"end", Type::seconds}},
+         rows_of(path, all_rows, [](const PathLeg& leg) {
+           return Values{leg.thread->rank, leg.thread->number, leg.start, leg.end};
+         })});
   }
+  publish_activity(history, report);
+  publish_usage(history, report);
+  report.drawing([&](Page& page) { draw_lanes(traces, history, window, chosen, path, options, page); });
+  if (!path.empty())
+    report.line(Line("The last lane gives the rank that the critical path is on.", Style::faint));
+  if (shown < count)
+    report.line(Line(fmt::format("These are {} of {} lanes, evenly spaced; --all shows each.", shown, count),
+                     Style::faint));
 }
 
 }  // namespace sonde::viewer

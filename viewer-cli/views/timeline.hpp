@@ -6,28 +6,22 @@
 #include <vector>
 
 #include "viewer-cli/model/traces.hpp"
-#include "viewer-cli/text/data.hpp"
+#include "viewer-cli/report/report.hpp"
+#include "viewer-cli/topics/mpi/replayed.hpp"
 #include "viewer-cli/views/view_options.hpp"
 
 namespace sonde::viewer {
-
-struct Window {
-  double from = 0;
-  double to = 0;
-
-  double length() const { return to - from; }
-};
 
 // The function in each cell of one line; the root where nothing ran.
 using Strip = std::vector<SiteId>;
 
 // For each cell, the node that stands for it: what ran at its middle. A vote among several probes would
 // favour the commonest function.
-std::vector<Node> probe_cells(const Traces& traces, std::size_t lane, Window window, int cells);
+std::vector<Node> probe_cells(const Traces& traces, std::size_t lane, Stretch window, int cells);
 Strip strip_of(const Traces& traces, const std::vector<Node>& nodes, int depth);
 
 // Many more probes of some lanes than they have cells, for a palette's shares.
-std::vector<Strip> survey(const Traces& traces, const std::vector<std::size_t>& lanes, Window window,
+std::vector<Strip> survey(const Traces& traces, const std::vector<std::size_t>& lanes, Stretch window,
                           int cells, int depth);
 
 // Gives the functions that fill most cells a colour and a letter each, which they keep while they are on
@@ -53,11 +47,13 @@ class Palette {
   double other_share_ = 0;
 };
 
-Line time_axis(Window window, int cells);
+Line time_axis(Stretch window, int cells);
+// The rank that the critical path is on, cell by cell; blank where no calls were recorded.
+Line critical_ranks(const std::vector<PathLeg>& path, Stretch window, int cells);
+inline constexpr std::string_view critical_ranks_label = "critical";
 // "rank 3", "rank 3 t1", "rank 0 gpu1 s7": as short as the lanes allow.
 std::string lane_label(const Traces& traces, std::size_t lane);
 
-void print_timeline(const Analysis& analysis, const ViewOptions& options, Page& page);
-void write_timeline(const Analysis& analysis, const ViewOptions& options, DataWriter& data);
+void report_timeline(const Analysis& analysis, const ViewOptions& options, Report& report);
 
 }  // namespace sonde::viewer

@@ -8,7 +8,9 @@
 #include <map>
 
 #include "prof-db/format/database.hpp"
-#include "viewer-cli/model/gpu.hpp"
+#include "viewer-cli/model/stretch_costs.hpp"
+#include "viewer-cli/model/wall_seconds.hpp"
+#include "viewer-cli/topics/topics.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -31,8 +33,7 @@ void count_processes(const Analysis& analysis, Trust& trust) {
   const Settings& settings = analysis.settings();
   std::vector<bool> present(std::min(run.launched_ranks, most_ranks));
   double kernel = 0;
-  // A rank's time may be split among the programs that it ran one after another.
-  std::map<std::pair<std::uint32_t, std::int64_t>, double> wall;
+  trust.wall_seconds = wall_seconds_of(analysis);
   for (std::size_t index = 0; index < run.processes.size(); ++index) {
     const Process& process = run.processes[index];
     if (process.rank < present.size()) present[process.rank] = true;
@@ -40,14 +41,19 @@ void count_processes(const Analysis& analysis, Trust& trust) {
     if (process.ended_early()) trust.ended_early.push_back(process.rank);
     if (process.skipped && !process.is_child) trust.skipped.push_back(process.rank);
     if (process.skipped) continue;
-    kernel += process.cpu_seconds() - process.paused_cpu_seconds;
-    trust.wall_seconds =
-        std::max(trust.wall_seconds, wall[{process.rank, process.pid}] += process.wall_seconds);
+    if (process.ending == schema::run::endings::none && !process.is_child) {
+      if (process.exits_unseen) trust.ended_unseen.push_back(process.rank);
+      trust.longest_gap = std::max(trust.longest_gap, process.update_interval_seconds);
+    }
+    kernel += process.cpu_seconds() - process.paused_cpu_seconds - process.helper_cpu_seconds +
+              process.unmeasured_children_seconds;
+    if (settings.threads.is_everything()) trust.counts.overhead_seconds += process.helper_cpu_seconds;
   }
   for (std::uint32_t rank = 0; rank < present.size(); ++rank) {
     if (!present[rank] && settings.ranks.contains(rank)) trust.absent.push_back(rank);
   }
   tidy(trust.ended_early);
+  tidy(trust.ended_unseen);
   tidy(trust.skipped);
   if (run.is_recorded && settings.threads.is_everything()) trust.kernel_seconds = std::max(kernel, 0.0);
 }
@@ -71,6 +77,31 @@ std::optional<double> share_with_known_entry(const Analysis& analysis) {
   return all > 0 ? std::optional(1 - unknown / all) : std::nullopt;
 }
 
+// In seconds, of a clock's event such as "CPUTIME@5000" or "CPUTIME@f200".
+std::optional<double> period_of(std::string_view event) {
+  const std::size_t at = event.find('@');
+  if (at == event.npos) return std::nullopt;
+  const bool is_frequency = event.substr(at + 1).starts_with('f');
+  const std::optional<double> number = parse_number(event.substr(at + (is_frequency ? 2 : 1)));
+  if (!number || *number <= 0) return std::nullopt;
+  return is_frequency ? 1 / *number : *number * 1e-6;
+}
+
+std::string why_no_cpu_samples(const Analysis& analysis, const Trust& trust) {
+  const std::string_view event = analysis.experiment().metrics[analysis.experiment().time->wall].event;
+  const double used = trust.kernel_seconds.value_or(trust.unsampled.seconds);
+  const std::optional<double> period = period_of(event);
+  if (period && used < *period) {
+    return fmt::format(
+        "the program used {} of CPU time, less than one period of {}. Run it for longer, or sample more "
+        "often, as with -e CPUTIME@100",
+        seconds(used), event);
+  }
+  const std::string causes = trust.unsampled.text(used / 10);
+  return fmt::format("the program used {} of CPU time{}", seconds(used),
+                     causes.empty() ? ", but no sample arrived" : ", with " + causes);
+}
+
 std::string why_no_samples(const Analysis& analysis, const Trust& trust) {
   const std::vector<Process>& processes = analysis.run().processes;
   if (processes.empty()) return "nothing was recorded for " + analysis.metric().name;
@@ -86,6 +117,7 @@ std::string why_no_samples(const Analysis& analysis, const Trust& trust) {
   if (trust.counts.lost > 0) return "all of them were lost";
   if (!trust.ended_early.empty())
     return "the program was killed, or is still running, and has not yet written any";
+  if (analysis.experiment().time) return why_no_cpu_samples(analysis, trust);
   if (trust.wall_seconds > 0.05 && used < trust.wall_seconds / 4) {
     return fmt::format("the program used {} of CPU time in {}. To see where it waits, use -e REALTIME",
                        seconds(used), seconds(trust.wall_seconds));
@@ -98,13 +130,20 @@ std::string why_no_samples(const Analysis& analysis, const Trust& trust) {
 }
 
 void warn_of_ranks(const RunFacts& run, Trust& trust) {
+  const std::string gap = trust.longest_gap > 0 ? fmt::format(", so up to {} at the end may be missing.",
+                                                              seconds(trust.longest_gap))
+                                                : ", so the last second or so may be missing.";
+  if (!trust.ended_unseen.empty()) {
+    trust.remarks.push_back(fmt::format("The program of {} exits in a way that Sonde cannot see{}",
+                                        named_ranges("rank", trust.ended_unseen), gap));
+  }
   if (!trust.ended_early.empty()) {
     const bool one = trust.ended_early.size() == 1;
     trust.warnings.push_back(capitalised(named_ranges("rank", trust.ended_early)) +
                              (run.seems_to_run()
                                   ? fmt::format(" ended early or {} still running", one ? "is" : "are")
                                   : " ended early") +
-                             ", so the last second or so may be missing.");
+                             gap);
   }
   if (!trust.absent.empty()) {
     trust.warnings.push_back(fmt::format("{} of {} {} absent: no measurement was found.",
@@ -131,7 +170,8 @@ void describe_stacks(Trust& trust) {
   if (counts.samples > 0) {
     std::string text = fmt::format("{}, {} with whole stacks", counted(counts.samples, "sample"),
                                    percent(share(counts.whole)));
-    if (counts.guessed > 0) text += fmt::format(", {} guessed in part", percent(share(counts.guessed)));
+    if (counts.guessed > 0)
+      text += fmt::format(", {} through code with no unwind table", percent(share(counts.guessed)));
     if (counts.truncated > 0) text += fmt::format(", {} truncated", percent(share(counts.truncated)));
     trust.remarks.push_back(text +
                             (counts.lost > 0 ? fmt::format("; {} lost.", counts.lost) : "; none lost."));
@@ -159,7 +199,7 @@ void compare_with_kernel(const Metric& clock, Trust& trust) {
           ? fmt::format(" Sonde took {} ({}).", seconds(trust.counts.overhead_seconds),
                         percent(share_of(trust.counts.overhead_seconds, kernel)))
           : "";
-  if (clock.name.starts_with("REALTIME")) {
+  if (clock.role == schema::Role::wall_clock) {
     trust.coverage = fmt::format("Sampled {} of real time; the kernel counted {} of CPU time.{}",
                                  seconds(sampled), seconds(kernel), overhead);
     return;
@@ -172,18 +212,78 @@ void compare_with_kernel(const Metric& clock, Trust& trust) {
   }
 }
 
+// Placeholders make the totals add up to the kernel's, which says nothing of how much was sampled.
+void compare_parts_with_kernel(double cpu_seconds, Trust& trust) {
+  if (!trust.kernel_seconds) return;
+  const double kernel = *trust.kernel_seconds;
+  const double sampled = std::max(without_residue(cpu_seconds - trust.unsampled.seconds, cpu_seconds), 0.0);
+  const std::string share = percent(std::min(share_of(sampled, kernel), 1.0));
+  const std::string causes = trust.unsampled.text(0.005 * kernel);
+  const bool misses_much = kernel - sampled > 0.1 * kernel + 0.1;
+  trust.coverage = fmt::format("Sampled {} of the kernel's {} of CPU time ({}).", seconds(sampled),
+                               seconds(kernel), share);
+  if (!causes.empty() && !misses_much) trust.coverage += fmt::format(" Not sampled: {}.", causes);
+  if (const double overhead = trust.counts.overhead_seconds; overhead > 0) {
+    trust.coverage += fmt::format(" Sonde took {} ({}).", seconds(overhead),
+                                  percent(share_of(overhead, std::max(kernel, trust.wall_seconds))));
+  }
+  if (misses_much) {
+    trust.warnings.push_back(
+        fmt::format("The samples cover only {} of the CPU time that the kernel counted.{}", share,
+                    causes.empty() ? "" : " Not sampled: " + causes + "."));
+  }
+}
+
 // A CPU clock stands still while a thread sleeps, waits for I/O or has to share its core.
 void remark_on_time_off_cpu(const Analysis& analysis, Trust& trust) {
-  if (!trust.kernel_seconds || trust.wall_seconds < 1 || analysis.metric().name.starts_with("REALTIME"))
+  if (!trust.kernel_seconds || trust.wall_seconds < 1 || analysis.metric().role == schema::Role::wall_clock)
     return;
   std::map<std::uint32_t, double> by_rank;
   double most = 0;
   for (const Process& process : analysis.run().processes)
     most = std::max(most, by_rank[process.rank] += process.cpu_seconds());
   if (trust.counts.samples == 0 || most > 0.7 * trust.wall_seconds) return;
-  trust.remarks.push_back(
-      fmt::format("No rank had a CPU for more than {} of the wall time; -e REALTIME shows the rest.",
-                  percent(most / trust.wall_seconds)));
+  trust.remarks.push_back(fmt::format(
+      "{} {} of the wall time; -e REALTIME shows the rest.",
+      by_rank.size() > 1 ? "No rank had a CPU for more than" : "The program ran on a CPU for only",
+      percent(most / trust.wall_seconds)));
+}
+
+void warn_of_few_samples(const Analysis& analysis, Trust& trust) {
+  const Experiment& experiment = analysis.experiment();
+  const bool has_cost =
+      std::ranges::any_of(experiment.metrics, [](const Metric& metric) { return metric.total != 0; });
+  const bool only_sampled = std::ranges::all_of(experiment.metrics, [&](const Metric& metric) {
+    return metric.is_clock() || metric.total == 0 || (experiment.time && schema::is_time_metric(metric.name));
+  });
+  // Blocked time comes from clocks, and one look at a call is as good as many.
+  if (trust.only_waits && trust.counts.samples > 0) return;
+  if (experiment.run.is_recorded ? trust.counts.samples == 0 && only_sampled : !has_cost) {
+    trust.warnings.push_back("There are no samples: " + why_no_samples(analysis, trust) + ".");
+  } else if (trust.counts.samples > 0 && trust.counts.samples < 100) {
+    trust.warnings.push_back(
+        fmt::format("With only {}, shares {}are rough. Run for longer or sample more often.",
+                    counted(trust.counts.samples, "sample"), experiment.time ? "of CPU time " : ""));
+  }
+}
+
+// Returns the chosen threads' CPU time.
+double weigh_time_parts(const Analysis& analysis, Trust& trust) {
+  constexpr double little_cpu = 0.05;
+  constexpr std::uint64_t few_samples = 10;
+  const Experiment& experiment = analysis.experiment();
+  const std::size_t cpu = (*experiment.time)[schema::TimePart::cpu];
+  const double cpu_seconds = chosen_total(analysis, cpu, database::ContextId::root);
+  trust.unsampled = find_unsampled(analysis, cpu);
+  trust.only_waits =
+      experiment.metrics[cpu].samples < few_samples &&
+      cpu_seconds < little_cpu * chosen_total(analysis, experiment.time->blocked, database::ContextId::root);
+  const std::size_t clock = experiment.default_metric();
+  trust.sampled_seconds =
+      std::max(chosen_total(analysis, clock, database::ContextId::root) -
+                   (clock == cpu ? trust.unsampled : find_unsampled(analysis, clock)).seconds,
+               0.0);
+  return cpu_seconds;
 }
 
 }  // namespace
@@ -193,29 +293,27 @@ Trust assess(const Analysis& analysis) {
   Trust trust;
   for (const Thread* thread : analysis.threads()) trust.counts += thread->counts;
   count_processes(analysis, trust);
+  if (experiment.whole) trust.remarks.emplace_back(apportioning_remark);
   trust.whole_share = trust.counts.samples > 0 ? static_cast<double>(trust.counts.whole) /
                                                      static_cast<double>(trust.counts.samples)
                                                : share_with_known_entry(analysis);
-  const bool has_cost =
-      std::ranges::any_of(experiment.metrics, [](const Metric& metric) { return metric.total != 0; });
-  const bool only_sampled = std::ranges::all_of(
-      experiment.metrics, [](const Metric& metric) { return metric.is_clock() || metric.total == 0; });
-  if (experiment.run.is_recorded ? trust.counts.samples == 0 && only_sampled : !has_cost) {
-    trust.warnings.push_back("There are no samples: " + why_no_samples(analysis, trust) + ".");
-  } else if (trust.counts.samples > 0 && trust.counts.samples < 100) {
-    trust.warnings.push_back(
-        fmt::format("With only {}, shares are rough. Run for longer or sample more often.",
-                    counted(trust.counts.samples, "sample")));
-  }
+  const double cpu_seconds = experiment.time ? weigh_time_parts(analysis, trust) : 0;
+  warn_of_few_samples(analysis, trust);
   describe_stacks(trust);
-  if (const auto clock = experiment.clock_metric();
-      clock && experiment.metrics[*clock].unit == Unit::seconds) {
+  if (experiment.time) {
+    compare_parts_with_kernel(cpu_seconds, trust);
+  } else if (const auto clock = experiment.clock_metric();
+             clock && experiment.metrics[*clock].unit == Unit::seconds) {
     trust.sampled_seconds = chosen_total(analysis, *clock, database::ContextId::root);
     compare_with_kernel(experiment.metrics[*clock], trust);
     remark_on_time_off_cpu(analysis, trust);
   }
   warn_of_ranks(experiment.run, trust);
-  for (std::string& warning : gpu_warnings(analysis)) trust.warnings.push_back(std::move(warning));
+  if (!experiment.run.caveat.empty()) trust.warnings.emplace_back(experiment.run.caveat);
+  for (const Topic& topic : all_topics()) {
+    if (topic.warnings == nullptr) continue;
+    for (std::string& warning : topic.warnings(analysis)) trust.warnings.push_back(std::move(warning));
+  }
   for (const Metric& metric : experiment.metrics) {
     if (metric.multiplexed)
       trust.remarks.push_back(metric.name + " was multiplexed, so its counts are scaled estimates.");
@@ -239,34 +337,6 @@ std::vector<std::string> collected_notes(const RunFacts& run) {
                                  : fmt::format("{} ({})", text, named_ranges("rank", from)));
   }
   return notes;
-}
-
-void write_trust(const Analysis& analysis, const Trust& trust, DataWriter& data) {
-  const RunFacts& run = analysis.run();
-  const auto recorded = [&](Value value) { return run.is_recorded ? std::move(value) : Value(); };
-  data.group("trust");
-  data.fact("samples", recorded(trust.counts.samples));
-  data.fact("whole", recorded(trust.counts.whole));
-  data.fact("guessed", recorded(trust.counts.guessed));
-  data.fact("truncated", recorded(trust.counts.truncated));
-  data.fact("lost", recorded(trust.counts.lost));
-  data.fact("verified", recorded(trust.counts.verified));
-  data.fact("disagreements", recorded(trust.counts.disagreements));
-  data.fact("whole_share", trust.whole_share.value_or(NAN));
-  data.fact("sampled_seconds", trust.sampled_seconds.value_or(NAN));
-  data.fact("kernel_seconds", trust.kernel_seconds.value_or(NAN));
-  data.fact("overhead_seconds", recorded(trust.counts.overhead_seconds));
-  data.fact("ranks_ended_early", trust.ended_early);
-  data.fact("ranks_absent", trust.absent);
-  data.fact("ranks_skipped", trust.skipped);
-
-  data.table("warnings", {"text"});
-  for (const std::string& warning : trust.warnings) data.row({warning});
-  data.table("notes", {"process", "rank", "text"});
-  for (const Note& note : run.notes) {
-    data.row({note.process ? Value(*note.process) : Value(),
-              note.process ? Value(run.processes[*note.process].rank) : Value(), note.text});
-  }
 }
 
 }  // namespace sonde::viewer

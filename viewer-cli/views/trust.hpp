@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "viewer-cli/model/analysis.hpp"
-#include "viewer-cli/text/data.hpp"
+#include "viewer-cli/model/unsampled.hpp"
 
 namespace sonde::viewer {
 
@@ -15,9 +15,12 @@ struct Trust {
   SampleCounts counts;
   std::optional<double> whole_share;  // of the stacks, or without counts of the cost
   std::optional<double> sampled_seconds;
-  std::optional<double> kernel_seconds;  // CPU time while sampling was on
+  std::optional<double> kernel_seconds;  // the program's CPU time while sampling was on
+  Unsampled unsampled;
   double wall_seconds = 0;
-  Numbers ended_early, absent, skipped;  // ranks
+  double longest_gap = 0;   // after the last update of a process whose end was not seen; 0 if unknown
+  bool only_waits = false;  // it has next to no time on a CPU, and so needs no samples there
+  Numbers ended_early, ended_unseen, absent, skipped;  // ranks
 
   // Sentences. Warnings change what the numbers mean, and remarks do not.
   std::vector<std::string> warnings;
@@ -29,7 +32,5 @@ Trust assess(const Analysis& analysis);
 
 // The runtime's and the builder's notes, each said once with the ranks that it came from.
 std::vector<std::string> collected_notes(const RunFacts& run);
-
-void write_trust(const Analysis& analysis, const Trust& trust, DataWriter& data);
 
 }  // namespace sonde::viewer

@@ -18,11 +18,13 @@ struct ViewOptions {
   bool hot_path = false;
   bool frames_only = false;
   bool full_names = false;
+  bool libraries = false;
   std::optional<Pattern> search;
   std::string sort;
   std::string by;
-  std::optional<double> from, to;  // seconds since the trace began
 
+  // Whether to show what goes on inside code that is not the user's.
+  bool opens_libraries() const { return libraries || all || search; }
   // The most rows that a list may have, if it has `usual` by default.
   std::size_t most_rows(std::size_t usual = SIZE_MAX) const { return limit.value_or(all ? SIZE_MAX : usual); }
   std::size_t rows_to_show(std::size_t count, std::size_t usual = SIZE_MAX) const {

@@ -4,23 +4,23 @@
 
 #include <array>
 
-#include "viewer-cli/model/comparison.hpp"
+#include "viewer-cli/model/stretch_costs.hpp"
+#include "viewer-cli/report/schema_version.hpp"
 #include "viewer-cli/text/choice.hpp"
+#include "viewer-cli/topics/topics.hpp"
+#include "viewer-cli/views/assembly.hpp"
 #include "viewer-cli/views/changes.hpp"
 #include "viewer-cli/views/flame.hpp"
-#include "viewer-cli/views/gpu.hpp"
-#include "viewer-cli/views/intercepted.hpp"
 #include "viewer-cli/views/outline_report.hpp"
 #include "viewer-cli/views/processes.hpp"
 #include "viewer-cli/views/ranks.hpp"
 #include "viewer-cli/views/source.hpp"
 #include "viewer-cli/views/summary.hpp"
 #include "viewer-cli/views/timeline.hpp"
+#include "viewer-cli/views/wall_time.hpp"
 
 namespace sonde::viewer {
 namespace {
-
-constexpr int schema_version = 1;
 
 Shape top_down(const ViewOptions& options) { return options.frames_only ? Shape::calls : Shape::top_down; }
 
@@ -33,80 +33,101 @@ Shape flat(const ViewOptions& options) {
 
 template <Shape (*shape)(const ViewOptions&)>
 constexpr View outline_view(std::string_view name, std::string_view help) {
-  return {name,
-          help,
-          "rows",
-          [](const Analysis& analysis, const ViewOptions& options, Page& page) {
-            print_outline(analysis, shape(options), options, page);
-          },
-          [](const Analysis& analysis, const ViewOptions& options, DataWriter& data) {
-            write_outline(analysis, shape(options), options, data);
-          },
-          nullptr,
-          true};
+  return {name, help, "rows", [](const Analysis& analysis, const ViewOptions& options, Report& report) {
+            report_outline(analysis, shape(options), options, report);
+          }};
 }
 
+constexpr View top_down_view = outline_view<top_down>("top-down", "the tree of calls, loops and lines");
+constexpr View bottom_up_view =
+    outline_view<bottom_up>("bottom-up", "each function, with its callers below it");
+constexpr View flat_view = outline_view<flat>("flat", "by module, file, function, loop and line");
+
+constexpr std::array views_of_comparisons{
+    View{"summary", "the elapsed time, and the phases and functions that changed", "functions",
+         report_changes},
+    top_down_view, bottom_up_view, flat_view};
+
 constexpr std::array views{
-    View{"summary", "what matters most, and how far to trust it", "functions", print_summary, write_summary,
-         nullptr, true},
-    outline_view<top_down>("top-down", "the tree of calls, loops and lines"),
-    outline_view<bottom_up>("bottom-up", "each function, with its callers below it"),
-    outline_view<flat>("flat", "by module, file, function, loop and line"),
-    View{"source", "source lines with their costs", "rows", print_source, write_source},
-    View{"ranks", "the spread of a cost over ranks, threads or nodes", "rows", print_ranks, write_ranks},
-    View{"flame", "a flame graph", "rows", print_flame, write_flame},
-    View{"timeline", "what each thread ran, against time; needs a trace", "rows", print_timeline,
-         write_timeline},
-    View{"mpi", "time in MPI by rank and call site, message sizes, and traffic", "sites", print_mpi,
-         write_mpi, has_mpi},
-    View{"openmp", "parallel regions, and how their threads share the work", "regions", print_openmp,
-         write_openmp, has_openmp},
-    View{"kokkos", "Kokkos's kernels, memory over time, and deep copies", "kernels", print_kokkos,
-         write_kokkos, has_kokkos},
-    View{"memory", "the allocations behind the peak, the volume and the leaks", "sites", print_memory,
-         write_memory, has_memory},
-    View{"io", "reads and writes by call site", "sites", print_io, write_io, has_io},
-    View{"gpu", "kernels and copies by the line that launched them, and why the GPUs idled", "kernels",
-         print_gpu, write_gpu, has_gpu_data},
-    View{"findings", "every finding", "findings", print_findings, write_findings},
-    View{"processes", "each process, what it used and how it ended", "processes", print_processes,
-         write_processes, [](const Experiment& experiment) { return experiment.run.is_recorded; }},
+    View{"summary", "what matters most, and how far to trust it", "functions", report_summary, nullptr,
+         report_first_summary},
+    top_down_view,
+    bottom_up_view,
+    flat_view,
+    View{"source", "source lines with their costs", "rows", report_source},
+    View{"ranks", "the spread of a cost over ranks, threads or nodes", "rows", report_ranks},
+    View{"flame", "a flame graph", "rows", report_flame},
+    View{"timeline", "what each thread ran and each process used, against time", "rows", report_timeline},
 };
+
+// These follow the topics' views.
+constexpr std::array last_views{
+    View{"assembly", "the instructions of hot code, with their costs", "rows", report_assembly,
+         has_machine_code},
+    View{"findings", "every finding", "findings", report_findings},
+    View{"processes", "each process, what it used and how it ended", "processes", report_processes,
+         [](const Experiment& experiment) { return experiment.run.is_recorded; }},
+};
+
+void write_facts(const View& view, const Analysis& analysis, const Metric& metric, Report& report) {
+  report.facts({}, {{"schema", schema_version},
+                    {"view", view.name},
+                    {"title", analysis.experiment().title},
+                    {"metric", metric.name},
+                    {"unit", unit_name(analysis.metric().unit)},
+                    {"total", analysis.total()},
+                    {"limits", text_or_nothing(analysis.settings().limits())}});
+}
+
+Line title_of(const Analysis& analysis, const std::string& total) {
+  const std::string limits = analysis.settings().limits();
+  return Line(analysis.experiment().title, Style::strong)
+      .add(total)
+      .add(limits.empty() ? "" : " · " + limits, Style::loop);
+}
 
 }  // namespace
 
-std::span<const View> all_views() { return views; }
+std::span<const View> all_views() {
+  static const std::vector<View> all = [] {
+    std::vector<View> list(views.begin(), views.end());
+    for (const Topic& topic : all_topics()) list.push_back(topic.view);
+    list.insert(list.end(), last_views.begin(), last_views.end());
+    return list;
+  }();
+  return all;
+}
+std::span<const View> comparison_views() { return views_of_comparisons; }
 
-void print_view(const View& view, const Analysis& analysis, const ViewOptions& options, Page& page) {
+void write_view(const View& view, const Analysis& analysis, const ViewOptions& options, Report& report) {
+  const Experiment& run = analysis.experiment();
+  const Metric& metric = analysis.metric();
+  write_facts(view, analysis, metric, report);
   if (view.name != "summary") {
-    const std::string limits = analysis.settings().limits();
-    Line title(analysis.experiment().title, Style::strong);
-    if (!analysis.experiment().is_comparison()) {
-      title.add(fmt::format(" · {} {}", analysis.metric().name,
-                            quantity(analysis.total(), analysis.metric().unit)));
-    }
-    page.add(title.add(limits.empty() ? "" : " · " + limits, Style::loop));
-    if (const auto& comparison = analysis.experiment().comparison) {
-      for (const std::string& warning : comparison_warnings(*comparison))
-        page.add(warning_lines(warning, page.width()));
-    }
-    page.add(Line());
+    report.line(
+        title_of(analysis, fmt::format(" · {} {}", metric.name, quantity(analysis.total(), metric.unit))));
+    if (run.time &&
+        run.time->holds_time_off_cpu(view.name == "timeline" ? run.default_metric() : analysis.primary()))
+      tell_what_is_set_aside(analysis, report);
+    const bool is_of_topic =
+        std::ranges::count(all_topics(), view.name, [](const Topic& topic) { return topic.view.name; }) > 0;
+    if (run.whole && (is_of_topic || !metric.is_clock() || analysis.columns().size() > 1))
+      report.paragraph({.text = std::string(apportioning_remark), .style = Style::faint});
+    report.gap();
   }
-  view.print(analysis, options, page);
+  view.write(analysis, options, report);
 }
 
-void write_view(const View& view, const Analysis& analysis, const ViewOptions& options, DataWriter& data) {
-  data.fact("schema", schema_version);
-  data.fact("view", view.name);
-  data.fact("title", analysis.experiment().title);
-  const Comparison* comparison = analysis.experiment().comparison.get();
-  data.fact("metric",
-            comparison != nullptr ? comparison->runs[after_metric].measured().name : analysis.metric().name);
-  data.fact("unit", unit_name(analysis.metric().unit));
-  data.fact("total", analysis.total());
-  data.fact("limits", text_or_nothing(analysis.settings().limits()));
-  view.write(analysis, options, data);
-  data.finish();
+void write_comparison(const View& view, const Analysis& analysis, const ViewOptions& options,
+                      Report& report) {
+  const Comparison& comparison = comparison_of(analysis);
+  write_facts(view, analysis, comparison.runs[after_metric].measured(), report);
+  if (view.name != "summary") {
+    report.line(title_of(analysis, ""));
+    for (const std::string& warning : comparison_warnings(comparison)) report.warning(warning);
+    report.gap();
+  }
+  view.write(analysis, options, report);
 }
 
 }  // namespace sonde::viewer

@@ -1,4 +1,5 @@
-# Only headers are needed: the plug-in loads CUPTI at run time, and no device code is compiled.
+# Only headers are needed, of CUDA 12.6 or later: the plug-in loads any CUPTI from 11.8 on at run time, and no device
+# code is compiled.
 if(SONDE_CUDA)
   find_program(SONDE_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
   set(roots $ENV{CUDA_HOME} $ENV{CUDA_PATH})
@@ -27,10 +28,11 @@ if(SONDE_CUDA AND SONDE_CUDA_INCLUDE_DIR AND SONDE_CUPTI_INCLUDE_DIR AND SONDE_C
 
   file(REAL_PATH ${SONDE_CUPTI_FILE} cupti_file)
   sonde_plugin(cuda
-    SOURCES buffers.cpp calls.cpp counters.cpp cubins.cpp library.cpp pc_sampling.cpp plugin.cpp records.cpp
+    SOURCES buffers.cpp calls.cpp counters.cpp cubins.cpp library.cpp pc_sampling.cpp plugin.cpp records.cpp search.cpp
+      ../nccl/profiler.cpp
     USES sonde_gpu_core sonde_cupti_headers)
   target_compile_options(sonde-cuda PRIVATE -fexceptions)
-  set_source_files_properties(library.cpp PROPERTIES COMPILE_DEFINITIONS SONDE_CUPTI_AT_BUILD="${cupti_file}")
+  set_source_files_properties(search.cpp PROPERTIES COMPILE_DEFINITIONS SONDE_CUPTI_AT_BUILD="${cupti_file}")
   if(EXISTS ${SONDE_CUDA_INCLUDE_DIR}/nvtx3/nvToolsExt.h)
     sonde_plugin(nvtx SOURCES nvtx.cpp USES sonde_cupti_headers)
   endif()

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "hpcrun-like/base/system.hpp"
 #include "hpcrun-like/runtime/device_api.hpp"
 
 namespace sonde::cuda {
@@ -45,5 +46,18 @@ std::optional<std::uint64_t> Buffers::oldest_ns() {
   for (const auto& [bytes, time_ns] : lent_at_ns_) oldest = std::min(oldest.value_or(time_ns), time_ns);
   return oldest;
 }
+
+std::size_t Buffers::lent_bytes() {
+  const std::lock_guard locked(lock_);
+  return lent_bytes_;
+}
+
+// Not from the heap, which may have run out.
+std::span<std::uint8_t> Buffers::lend_scrap() {
+  auto* bytes = static_cast<std::uint8_t*>(runtime::map_memory(scrap_size));
+  return {bytes, bytes != nullptr ? scrap_size : 0};
+}
+
+void Buffers::discard_scrap(std::uint8_t* bytes) { runtime::unmap_memory(bytes, scrap_size); }
 
 }  // namespace sonde::cuda

@@ -18,7 +18,7 @@ class Buffers {
     std::size_t used;
   };
 
-  // Empty if too much is in use. CUPTI then drops records, and counts them.
+  // Empty if too much is in use.
   std::span<std::uint8_t> lend();
 
   // True if so much is waiting that it should be read now.
@@ -28,6 +28,14 @@ class Buffers {
 
   // When the oldest buffer was lent that has not been taken since.
   std::optional<std::uint64_t> oldest_ns();
+
+  std::size_t lent_bytes();
+
+  // CUPTI before 12.9 crashes if it gets no buffer. So it gets a scrap then, whose records are only counted.
+  // No other buffer has this size.
+  static constexpr std::size_t scrap_size = 60 << 10;
+  static std::span<std::uint8_t> lend_scrap();
+  static void discard_scrap(std::uint8_t* bytes);
 
  private:
   static constexpr std::size_t smallest = 16 << 10;

@@ -20,8 +20,7 @@ struct Rule {
   Role role;
 };
 
-constexpr Role launch(Expect expect) { return {Duty::fetch_samples, {.expect = expect}}; }
-constexpr Role wait(Sync sync) { return {Duty::fetch_samples, {Kind::sync, sync}}; }
+constexpr Role wait(Sync sync) { return {Duty::wait, {Kind::sync, sync}}; }
 constexpr Role transfer{Duty::none, {.expect = Expect::one}};
 constexpr Role allocation{Duty::none, {Kind::allocation}};
 constexpr Role managed_allocation{Duty::check_migrations, {Kind::allocation}};
@@ -31,9 +30,9 @@ constexpr Role other{Duty::none};
 // The first that fits holds.
 constexpr Rule rules[] = {
     {"LaunchHostFunc", {}},
-    {"LaunchCooperativeKernelMultiDevice", launch(Expect::several)},
-    {"Launch", launch(Expect::one)},
-    {"GraphLaunch", launch(Expect::several)},
+    {"LaunchCooperativeKernelMultiDevice", {Duty::launch_kernel, {.expect = Expect::several}}},
+    {"Launch", {Duty::launch_kernel, {.expect = Expect::one}}},
+    {"GraphLaunch", {Duty::launch_graph, {.expect = Expect::several}}},
     {"Memcpy", transfer},
     {"Memset", transfer},
     {"MallocManaged", managed_allocation},
@@ -57,20 +56,35 @@ constexpr Rule rules[] = {
     {"StreamSynchronize", wait(Sync::stream)},
     {"EventSynchronize", wait(Sync::event)},
     {"StreamWaitEvent", wait(Sync::stream_on_event)},
-    {"Init", {Duty::check_devices}},
-    {"CtxCreate", other},
-    {"CtxDestroy", other},
-    {"DevicePrimaryCtxRetain", other},
-    {"DeviceReset", other},
+    {"StreamBeginCapture", {Duty::begin_capture}},
+    {"StreamEndCapture", {Duty::end_capture}},
+    {"CtxCreate", {Duty::make_context}},
+    {"DevicePrimaryCtxRetain", {Duty::make_context}},
+    {"CtxDestroy", {Duty::end_context}},
+    {"DevicePrimaryCtxRelease", {Duty::end_context}},
+    {"DevicePrimaryCtxReset", {Duty::end_context}},
+    {"DeviceReset", {Duty::end_context}},
+    {"GraphExecUpdate", other},
     {"GraphInstantiate", other},
-    {"MemPrefetch", other},
+    {"GraphUpload", other},
+    {"HostRegister", other},
+    {"HostUnregister", other},
+    {"MemHostRegister", other},
+    {"MemHostUnregister", other},
+    {"MemMap", other},
+    {"MemSetAccess", other},
+    {"MemUnmap", other},
+    {"MemPrefetch", {Duty::none, {Kind::prefetch}}},
+    {"LibraryLoad", other},
     {"ModuleLoad", other},
     {"ProfilerStart", {Duty::start}},
     {"ProfilerStop", {Duty::stop}},
 };
 
-constinit Role driver_roles[CUPTI_DRIVER_TRACE_CBID_SIZE];
-constinit Role runtime_roles[CUPTI_RUNTIME_TRACE_CBID_SIZE];
+// 13.4 has under 900 in either API. CUPTI names no number past its own last one.
+constexpr std::size_t most_functions = 2048;
+constinit Role driver_roles[most_functions];
+constinit Role runtime_roles[most_functions];
 
 std::span<Role> roles_of(CUpti_CallbackDomain domain) {
   if (domain == CUPTI_CB_DOMAIN_DRIVER_API) return driver_roles;
@@ -91,7 +105,7 @@ Role classify(std::string_view name) {
   return {};
 }
 
-// A callback is reached through these two. No thread is measured yet when the plug-in starts.
+// A callback is reached through these two.
 std::span<const std::uint32_t> vendor_libraries() {
   static constinit std::uint32_t modules[2];
   static constinit std::atomic<bool> are_known = false;
@@ -129,7 +143,8 @@ const Role& role_of(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   return roles[id < roles.size() ? id : 0];
 }
 
-void time_call(CUpti_CallbackDomain domain, const Role& role, const CUpti_CallbackData& data) {
+bool time_call(CUpti_CallbackDomain domain, const Role& role, const CUpti_CallbackData& data) {
+  if (data.callbackSite == CUPTI_API_EXIT && !gpu::is_in_call()) return false;
   // The runtime calls the driver. A record may carry either call's number, and means the outer one.
   std::uint64_t& is_nested = *data.correlationData;
   static constinit thread_local std::uint32_t outer_correlation = 0;
@@ -137,7 +152,7 @@ void time_call(CUpti_CallbackDomain domain, const Role& role, const CUpti_Callba
     is_nested = gpu::is_in_call() ? 1 : 0;
     if (is_nested == 0) outer_correlation = data.correlationId;
   }
-  if (is_nested != 0 && data.correlationId == outer_correlation) return;
+  if (is_nested != 0 && data.correlationId == outer_correlation) return true;
   gpu::Call call = is_nested != 0 ? gpu::Call{} : role.call;
   if (role.call.kind != Kind::sync) call.correlation = data.correlationId;
   if (data.callbackSite == CUPTI_API_ENTER) {
@@ -146,6 +161,7 @@ void time_call(CUpti_CallbackDomain domain, const Role& role, const CUpti_Callba
   } else {
     gpu::end_call(call, {.has_failed = status_of(data) != 0});
   }
+  return true;
 }
 
 }  // namespace sonde::cuda

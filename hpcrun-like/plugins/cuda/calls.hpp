@@ -11,9 +11,14 @@ struct Role {
   enum class Duty : std::uint8_t {
     ignore,
     none,
-    check_devices,
     check_migrations,
-    fetch_samples,
+    launch_kernel,
+    launch_graph,
+    wait,
+    make_context,
+    end_context,
+    begin_capture,
+    end_capture,
     start,
     stop
   };
@@ -27,8 +32,9 @@ CUptiResult follow_calls(CUpti_SubscriberHandle subscriber);
 
 const Role& role_of(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 
-// At both ends of the call.
-void time_call(CUpti_CallbackDomain domain, const Role& role, const CUpti_CallbackData& data);
+// At both ends of the call. False at the end of one whose start was not seen, such as the one that started
+// CUDA.
+bool time_call(CUpti_CallbackDomain domain, const Role& role, const CUpti_CallbackData& data);
 
 // Only at the end of the call. Both APIs return an int-sized status that is 0 for success.
 inline int status_of(const CUpti_CallbackData& data) {

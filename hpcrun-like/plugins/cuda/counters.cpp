@@ -1,4 +1,3 @@
-// The samples' times come from the same clock as the records', so the core can lay them over the operations.
 #include "hpcrun-like/plugins/cuda/counters.hpp"
 
 #include <algorithm>
@@ -10,9 +9,12 @@
 namespace sonde::cuda {
 namespace {
 
-constexpr std::uint32_t samples_in_image = 2048;
+constexpr std::uint32_t samples_in_image = 512;
 constexpr std::size_t hardware_buffer_bytes = 128 << 20;
 constexpr std::uint64_t ns_per_second = 1'000'000'000;
+
+// The collector has records to fetch as well, and the program waits for it at the end.
+constexpr std::uint64_t decoding_ns = 50'000'000, last_decoding_ns = 2 * ns_per_second;
 
 // Ratios are kept in thousandths, times nanoseconds.
 constexpr std::uint64_t steps_in_ratio = 1000;
@@ -27,10 +29,29 @@ void disable(CUpti_PmSampling_Object* sampler) {
   cupti.PmSamplingDisable(&request);
 }
 
+// Empty if CUPTI knows of none.
+std::string obstacle_in_setup(std::uint32_t device) {
+  using Support = CUpti_Profiler_DeviceSupported_Params;
+  Support support{.structSize = CUpti_Profiler_DeviceSupported_Params_STRUCT_SIZE,
+                  .cuDevice = static_cast<CUdevice>(device),
+                  .api = CUPTI_PROFILER_PM_SAMPLING};
+  if (cupti.ProfilerDeviceSupported(&support) != CUPTI_SUCCESS) return "";
+  for (const auto& [level, setup] :
+       {std::pair(support.architecture, "on a GPU of this generation"), std::pair(support.sli, "with SLI"),
+        std::pair(support.vGpu, "on this virtual GPU"),
+        std::pair(support.confidentialCompute, "with confidential computing"),
+        std::pair(support.cmp, "on a mining processor"), std::pair(support.wsl, "under WSL")}) {
+    if (level == CUPTI_PROFILER_CONFIGURATION_UNSUPPORTED || level == CUPTI_PROFILER_CONFIGURATION_DISABLED)
+      return std::string("CUPTI cannot sample counters ") + setup;
+  }
+  return "";
+}
+
 }  // namespace
 
-Counters::Counters(const std::vector<const char*>& names, std::uint64_t interval_ns, const char* event)
-    : interval_ns_(interval_ns) {
+Counters::Counters(const std::vector<const char*>& names, std::uint64_t interval_ns, const Clock& clock,
+                   const char* event)
+    : interval_ns_(interval_ns), clock_(clock) {
   for (const char* letters : names) {
     const std::string_view name = letters;
     const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
@@ -38,14 +59,14 @@ Counters::Counters(const std::vector<const char*>& names, std::uint64_t interval
     const Nature nature = is_count                     ? Nature::count
                           : name.ends_with("_elapsed") ? Nature::share_of_time
                                                        : Nature::ratio;
-    const std::string title = "GCTR:" + std::string(name) +
-                              (!is_count      ? "_ACUMU"
-                               : has("bytes") ? " (B)"
-                                              : "");
+    using namespace schema::gpu;
+    const schema::Unit unit = is_count && has("bytes") ? schema::Unit::bytes : schema::Unit::count;
+    const std::string title =
+        std::string(counter_prefix).append(name).append(is_count ? suffix_of(unit) : ratio_suffix);
     const std::uint64_t per_unit = is_count ? 1 : steps_in_ratio * ns_per_second;
-    metrics_.push_back(
-        {letters, nature,
-         sonde_runtime_define_metric(title.c_str(), event, per_unit, measurement::on_function)});
+    metrics_.push_back({letters, nature,
+                        sonde_runtime_define_metric({.name = title, .unit = unit, .per_unit = per_unit},
+                                                    event, measurement::on_function)});
   }
 }
 
@@ -71,8 +92,9 @@ std::string Counters::configure(std::uint32_t device, const char* chip, Session&
       session.metrics.push_back(&metric);
       session.names.push_back(metric.name);
     } else {
-      tell(std::string("this GPU (") + chip + ") has no counter " + metric.name +
-           "; `ncu --query-metrics` lists them");
+      tell(cupti_name() + " has no counter " + metric.name + " for this GPU (" + chip + "); " +
+           (cupti.version < Version::cuda_12_9 ? "dram and l2 need 12.9, and " : "") +
+           "`ncu --query-metrics` lists them");
     }
   }
   if (session.names.empty()) return "none of the names is known";
@@ -156,7 +178,9 @@ void Counters::add_device(std::uint32_t device) {
     session->is_running = true;
     return;
   }
-  tell("the counters of GPU " + std::to_string(device) + " are not read: " + obstacle);
+  const std::string in_setup = obstacle_in_setup(device);
+  tell("the counters of GPU " + std::to_string(device) +
+       " are not read: " + (in_setup.empty() ? obstacle : in_setup));
   if (session->sampler != nullptr) disable(session->sampler);
   CUpti_Profiler_Host_Deinitialize_Params release{CUpti_Profiler_Host_Deinitialize_Params_STRUCT_SIZE,
                                                   nullptr, session->host};
@@ -191,13 +215,18 @@ std::vector<gpu::CounterSample> Counters::evaluate(Session& session) {
         session.names.data(),
         values.size(),
         values.data()};
-    const gpu::Interval time{when.startTimestamp, when.endTimestamp};
+    const gpu::Interval time = clock_.interval(when.startTimestamp, when.endTimestamp);
+    // The first holds what was counted before the start.
+    if (!std::exchange(session.has_sampled, true)) continue;
     // A sample with no sound start, as after an overflow, is of no known time.
     if (time.start_ns >= time.end_ns || time.length() > 2 * ns_per_second ||
         !steps.call(cupti.ProfilerHostEvaluateToGpuValues, what))
       continue;
     for (std::size_t i = 0; i < values.size(); ++i) {
       const Nature nature = session.metrics[i]->nature;
+      // A ratio is no number whenever nothing ran.
+      if (nature == Nature::count && std::isnan(values[i]) && !std::exchange(has_told_of_no_value_, true))
+        tell(std::string(session.names[i]) + " has no value, as on a MIG instance that shares its unit");
       const std::uint64_t scale =
           nature == Nature::count ? 1 : steps_in_ratio * (nature == Nature::ratio ? 1 : time.length());
       samples.push_back({time, session.metrics[i]->id, nature == Nature::ratio,
@@ -207,8 +236,9 @@ std::vector<gpu::CounterSample> Counters::evaluate(Session& session) {
   return samples;
 }
 
-void Counters::decode(std::uint32_t device, Session& session) {
-  for (bool has_more = true; has_more;) {
+void Counters::decode(std::uint32_t device, Session& session, std::uint64_t allowed_ns) {
+  const std::uint64_t limit_ns = sonde_runtime_now_ns() + allowed_ns;
+  for (bool has_more = true; has_more && sonde_runtime_now_ns() < limit_ns;) {
     CUpti_PmSampling_DecodeData_Params decoded{CUpti_PmSampling_DecodeData_Params_STRUCT_SIZE, nullptr,
                                                session.sampler, session.image.data(), session.image.size()};
     const CUptiResult result = cupti.PmSamplingDecodeData(&decoded);
@@ -220,7 +250,7 @@ void Counters::decode(std::uint32_t device, Session& session) {
     }
     const std::vector<gpu::CounterSample> samples = evaluate(session);
     has_more = clear_image(session) && !samples.empty() &&
-               decoded.decodeStopReason == CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL;
+               decoded.decodeStopReason != CUPTI_PM_SAMPLING_DECODE_STOP_REASON_END_OF_RECORDS;
     gpu::with_recorder([&](gpu::Recorder& recorder) {
       for (const gpu::CounterSample& sample : samples) recorder.add(device, sample);
     });
@@ -237,14 +267,14 @@ std::vector<std::pair<std::uint32_t, Counters::Session*>> Counters::running() {
 }
 
 void Counters::fetch() {
-  for (const auto& [device, session] : running()) decode(device, *session);
+  for (const auto& [device, session] : running()) decode(device, *session, decoding_ns);
 }
 
 void Counters::stop() {
   for (const auto& [device, session] : running()) {
     CUpti_PmSampling_Stop_Params halt{CUpti_PmSampling_Stop_Params_STRUCT_SIZE, nullptr, session->sampler};
     cupti.PmSamplingStop(&halt);
-    decode(device, *session);
+    decode(device, *session, last_decoding_ns);
     disable(session->sampler);
   }
 }

@@ -5,14 +5,15 @@
 #include <mutex>
 #include <vector>
 
-#include "hpcrun-like/plugins/cuda/library.hpp"
+#include "hpcrun-like/plugins/cuda/clock.hpp"
 #include "hpcrun-like/plugins/gpu/operation.hpp"
 
 namespace sonde::cuda {
 
 class Counters {
  public:
-  Counters(const std::vector<const char*>& names, std::uint64_t interval_ns, const char* event);
+  Counters(const std::vector<const char*>& names, std::uint64_t interval_ns, const Clock& clock,
+           const char* event);
 
   void add_device(std::uint32_t device);
 
@@ -39,20 +40,23 @@ class Counters {
     std::vector<std::uint8_t> availability, configuration;  // CUPTI goes on reading these
     std::vector<std::uint8_t> image;
     bool is_running = false;
+    bool has_sampled = false;
   };
 
   std::string configure(std::uint32_t device, const char* chip, Session& session) const;
   std::string start(std::uint32_t device, Session& session) const;
   static bool clear_image(Session& session);
-  void decode(std::uint32_t device, Session& session);
-  static std::vector<gpu::CounterSample> evaluate(Session& session);
+  void decode(std::uint32_t device, Session& session, std::uint64_t allowed_ns);
+  std::vector<gpu::CounterSample> evaluate(Session& session);
   std::vector<std::pair<std::uint32_t, Session*>> running();
 
   std::vector<Metric> metrics_;
   std::uint64_t interval_ns_;
+  const Clock& clock_;
   std::mutex lock_;
   std::map<std::uint32_t, Session> sessions_;
   bool has_warned_ = false;
+  bool has_told_of_no_value_ = false;
 };
 
 }  // namespace sonde::cuda

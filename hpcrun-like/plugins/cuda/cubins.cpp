@@ -8,7 +8,7 @@
 #include <cstring>
 #include <utility>
 
-#include "hpcrun-like/handler/text.hpp"
+#include "hpcrun-like/base/text.hpp"
 #include "hpcrun-like/runtime/device_api.hpp"
 
 namespace sonde::cuda {

@@ -1,39 +1,14 @@
 #include "hpcrun-like/plugins/cuda/library.hpp"
 
-#include <cstdlib>
-#include <vector>
+#include <link.h>
 
+#include <algorithm>
+
+#include "hpcrun-like/plugins/cuda/search.hpp"
 #include "hpcrun-like/runtime/device_api.hpp"
 
 namespace sonde::cuda {
 namespace {
-
-// Since CUDA 13 the version is MMmmPP, and records may change with the major or the minor number. Before
-// that, it counted the releases.
-constexpr std::uint32_t first_dotted_version = 130000;
-
-std::uint32_t release_of(std::uint32_t version) {
-  return version >= first_dotted_version ? version / 100 * 100 : version;
-}
-
-std::string name_of(std::uint32_t version) {
-  if (version < first_dotted_version) return "version " + std::to_string(version) + " (from before CUDA 13)";
-  return "version " + std::to_string(version / 10000) + "." + std::to_string(version / 100 % 100);
-}
-
-std::vector<std::string> places_to_look() {
-  if (const char* chosen = std::getenv("SONDE_CUPTI_LIBRARY"); chosen != nullptr && *chosen != 0)
-    return {chosen};
-  const std::string name = "libcupti.so." + std::to_string(CUDA_VERSION / 1000);
-  std::vector<std::string> places{name};
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    const char* root = std::getenv(variable);
-    if (root == nullptr) continue;
-    for (const char* folder : {"/extras/CUPTI/lib64/", "/lib64/"}) places.push_back(root + (folder + name));
-  }
-  places.emplace_back(SONDE_CUPTI_AT_BUILD);
-  return places;
-}
 
 // Returns the name of a function that is missing, or null.
 const char* bind(void* library) {
@@ -43,45 +18,86 @@ const char* bind(void* library) {
     if (function == nullptr) missing = name;
   };
 #define SONDE_FIND(name) find(cupti.name, "cupti" #name);
+  SONDE_CUPTI_COUNTER_FUNCTIONS(SONDE_FIND)
+  cupti.has_counters = missing == nullptr;
+  missing = nullptr;
   SONDE_CUPTI_FUNCTIONS(SONDE_FIND)
 #undef SONDE_FIND
+  link_map* map = nullptr;
+  dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map));
+  cupti.path = map->l_name;
   return missing;
 }
 
-std::string open_library() {
-  const std::vector<std::string> places = places_to_look();
-  std::string mismatch;
-  for (const std::string& place : places) {
-    void* library = dlopen(place.c_str(), RTLD_NOW | RTLD_LOCAL);
-    const auto ask = reinterpret_cast<decltype(&cuptiGetVersion)>(
-        library != nullptr ? runtime::find_symbol(library, "cuptiGetVersion") : nullptr);
-    std::uint32_t version = 0;
-    if (ask != nullptr && ask(&version) == CUPTI_SUCCESS) {
-      if (release_of(version) == release_of(CUPTI_API_VERSION)) {
-        const char* missing = bind(library);
-        return missing == nullptr ? "" : place + " lacks " + missing + "; reinstall the CUDA toolkit";
-      }
-      mismatch = place + " is CUPTI " + name_of(version) + ", and this Sonde reads the records of " +
-                 name_of(CUPTI_API_VERSION) + "; set SONDE_CUPTI_LIBRARY to that one, or rebuild Sonde";
-    }
-    if (library != nullptr) dlclose(library);
-    dlerror();
-  }
-  if (!mismatch.empty()) return mismatch;
-  return "the CUPTI library " + places.front() + " cannot be loaded; set SONDE_CUPTI_LIBRARY to its path";
+void* open_library(const std::string& name) {
+  void* library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) dlerror();
+  return library;
+}
+
+std::string explain_refusal(CUptiResult result) {
+  if (result != CUPTI_ERROR_UNKNOWN && result != CUPTI_ERROR_NOT_INITIALIZED) return explain(result);
+  return std::string(cupti.path) + " finds no GPU with a driver that is new enough for it; see nvidia-smi";
+}
+
+void remark_on_version() {
+  const std::string name = cupti_name();
+  sonde_runtime_note(("CUDA is measured with " + name + ", from " + cupti.path + ".").c_str());
+  if (cupti.version >= Version::after_those_checked)
+    sonde_runtime_note((name + " is newer than those whose records Sonde was checked against.").c_str());
+  if (cupti.version == Version::cuda_13_0)
+    tell("this first release of CUPTI 13.0 can crash as its records are collected; use 13.0.85 or later");
 }
 
 }  // namespace
 
-std::string load_cupti() {
-  if (std::string obstacle = open_library(); !obstacle.empty()) return obstacle;
-  void* driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (driver == nullptr) {
-    dlerror();
-    return "this machine has no NVIDIA GPU, or no driver for it (libcuda.so.1)";
+// A library that refuses is not unloaded, since it may have started a thread.
+std::string load_cupti(const std::function<CUptiResult()>& attach) {
+  const std::vector<std::string> places = places_of_cupti();
+  std::vector<void*> tried;
+  std::string first_obstacle;
+  for (const std::string& place : places) {
+    void* library = open_library(place);
+    if (library == nullptr || std::ranges::count(tried, library) > 0) continue;
+    tried.push_back(library);
+    std::string obstacle;
+    std::uint32_t version = 0;
+    if (const char* missing = bind(library)) {
+      obstacle = place + " lacks " + missing + "; Sonde needs the CUPTI of CUDA 11.8 or later";
+    } else if (const CUptiResult asked = cupti.GetVersion(&version); asked != CUPTI_SUCCESS) {
+      obstacle = explain_refusal(asked);
+    } else if (cupti.version = Version{version}; cupti.version < Version::cuda_11_8) {
+      obstacle = place + " is too old; Sonde needs the CUPTI of CUDA 11.8 or later";
+    } else if (const CUptiResult result = attach(); result == CUPTI_SUCCESS) {
+      remark_on_version();
+      return "";
+    } else if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+      return explain(result);
+    } else {
+      obstacle = explain_refusal(result);
+    }
+    if (first_obstacle.empty()) first_obstacle = obstacle;
   }
-  cupti.driver_code = runtime::find_symbol(driver, "cuInit");
-  return "";
+  if (!first_obstacle.empty()) return first_obstacle;
+  return places.size() == 1 ? places.front() + " cannot be loaded; set SONDE_CUPTI_LIBRARY to CUPTI's path"
+                            : "no libcupti.so is found; set SONDE_CUPTI_LIBRARY to its path";
+}
+
+void load_counter_libraries() {
+  for (const char* name : {"libnvperf_host.so", "libnvperf_target.so"})
+    open_library(folder_of(cupti.path) + name);
+}
+
+std::string cupti_name() {
+  // 12.1 counts as 11.8 does.
+  constexpr const char* releases[] = {"12.1", "12.0", "12.2", "12.3", "12.4", "12.5",
+                                      "12.6", "12.7", "12.8", "12.9", "12.9"};
+  const auto number = static_cast<std::uint32_t>(cupti.version);
+  if (cupti.version >= Version::cuda_13_0)
+    return "CUPTI " + std::to_string(number / 10000) + "." + std::to_string(number / 100 % 100);
+  if (std::string_view(cupti.path).find(".so.11") != std::string_view::npos) return "CUPTI 11.8";
+  const std::size_t index = number - static_cast<std::uint32_t>(Version::cuda_11_8);
+  return std::string("CUPTI ") + releases[std::min(index, std::size(releases) - 1)];
 }
 
 std::string explain(CUptiResult result) {

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <cwchar>
 
-#include "hpcrun-like/handler/utf8.hpp"
+#include "hpcrun-like/base/utf8.hpp"
 #include "hpcrun-like/plugins/support/inside_sonde.hpp"
 
 namespace {

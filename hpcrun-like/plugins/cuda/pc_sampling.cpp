@@ -1,8 +1,10 @@
-// Kernels are run one at a time, since only then does CUPTI say which launch a sample belongs to.
 #include "hpcrun-like/plugins/cuda/pc_sampling.hpp"
 
 #include <algorithm>
 #include <utility>
+
+#include "common/schema/gpu_stalls.hpp"
+#include "hpcrun-like/plugins/cuda/search.hpp"
 
 namespace sonde::cuda {
 namespace {
@@ -10,34 +12,36 @@ namespace {
 constexpr std::size_t gathered_instructions = 8192;
 constexpr std::size_t fetched_instructions = 1024;
 
-// The hardware's reasons, in HPCToolkit's classes. Any other is OTHR.
-constexpr std::pair<std::string_view, const char*> stall_classes[] = {
-    {"selected", "NONE"},
-    {"not_selected", "NSEL"},
-    {"no_instructions", "IFET"},
-    {"branch_resolving", "IFET"},
-    {"wait", "IDEP"},
-    {"short_scoreboard", "IDEP"},
-    {"long_scoreboard", "GMEM"},
-    {"tex_throttle", "TMEM"},
-    {"barrier", "SYNC"},
-    {"membar", "SYNC"},
-    {"warpgroup_arrive", "SYNC"},
-    {"imc_miss", "CMEM"},
-    {"math_pipe_throttle", "PIPE"},
-    {"mio_throttle", "MTHR"},
-    {"lg_throttle", "MTHR"},
-    {"drain", "MTHR"},
-    {"sleeping", "SLP"},
+namespace stalls = schema::gpu::stalls;
+
+// By the hardware's names.
+constexpr std::pair<std::string_view, schema::gpu::Stall> stall_classes[] = {
+    {"selected", stalls::none},
+    {"not_selected", stalls::not_selected},
+    {"no_instructions", stalls::fetch},
+    {"branch_resolving", stalls::fetch},
+    {"wait", stalls::dependency},
+    {"short_scoreboard", stalls::dependency},
+    {"long_scoreboard", stalls::global_memory},
+    {"tex_throttle", stalls::texture},
+    {"barrier", stalls::barrier},
+    {"membar", stalls::barrier},
+    {"warpgroup_arrive", stalls::barrier},
+    {"imc_miss", stalls::constant_memory},
+    {"math_pipe_throttle", stalls::pipe},
+    {"mio_throttle", stalls::throttle},
+    {"lg_throttle", stalls::throttle},
+    {"drain", stalls::throttle},
+    {"sleeping", stalls::sleep},
 };
 
 // Null for the counters that are no reason, and for those that count a part of another's samples again.
-const char* class_of(std::string_view name) {
+const schema::gpu::Stall* class_of(std::string_view name) {
   for (const std::string_view prefix : {"smsp__pcsamp_warps_issue_stalled_", "smsp__pcsamp_warp_stall_"}) {
     if (!name.starts_with(prefix) || name.ends_with("_not_issued")) continue;
     const auto* found = std::ranges::find(stall_classes, name.substr(prefix.size()),
                                           [](const auto& row) { return row.first; });
-    return found != std::end(stall_classes) ? found->second : "OTHR";
+    return found != std::end(stall_classes) ? &found->second : &stalls::other;
   }
   return nullptr;
 }
@@ -57,17 +61,30 @@ void PcSampling::Samples::allocate(std::size_t instructions, std::size_t reasons
   data_ = {.size = sizeof data_, .collectNumPcs = instructions, .pPcData = instructions_.data()};
 }
 
-PcSampling::PcSampling(Cubins& cubins, std::uint32_t exponent, const char* event)
+PcSampling::PcSampling(Cubins& cubins, std::uint32_t exponent, bool is_continuous, const char* event)
     : cubins_(cubins),
       exponent_(exponent),
+      is_continuous_(is_continuous),
       event_(event),
-      instructions_metric_(define("GINS")),
-      stalled_metric_(define("GINS:STL_ANY")),
-      total_metric_(define("GSAMP:TOT")),
-      dropped_metric_(define("GSAMP:DRP")) {}
+      instructions_metric_(define(schema::gpu::instructions)),
+      stalled_metric_(define(schema::gpu::stalled)),
+      total_metric_(define(schema::gpu::total_samples)),
+      dropped_metric_(define(schema::gpu::dropped_samples)) {
+  const auto is_nccl = [](const std::string& path) { return is_named(path, "libnccl."); };
+  if (!is_continuous && std::ranges::any_of(loaded_libraries(), is_nccl))
+    tell(
+        "pc runs kernels one at a time, and NCCL's may then wait for ever; if so, use "
+        "gpu=cuda,pc=continuous");
+}
 
-std::uint32_t PcSampling::define(const std::string& name) const {
-  return sonde_runtime_define_metric(name.c_str(), event_, 1, 0);
+void PcSampling::note_graph_launch() {
+  const std::lock_guard locked(lock_);
+  if (!is_continuous_ && !contexts_.empty() && !std::exchange(has_told_of_graphs_, true))
+    tell("the kernels of a CUDA graph get no samples of instructions; for those, use gpu=cuda,pc=continuous");
+}
+
+std::uint32_t PcSampling::define(const schema::Metric& metric) const {
+  return sonde_runtime_define_metric(metric, event_, 0);
 }
 
 CUptiResult PcSampling::choose_reasons(CUcontext handle, Context& context) const {
@@ -84,10 +101,10 @@ CUptiResult PcSampling::choose_reasons(CUcontext handle, Context& context) const
       CUpti_PCSamplingGetStallReasonsParamsSize, nullptr, handle, count, indices.data(), names.data()};
   if (!steps.call(cupti.PCSamplingGetStallReasons, which)) return steps.result();
   for (std::size_t i = 0; i < count; ++i) {
-    const char* stall_class = class_of(names[i]);
+    const schema::gpu::Stall* stall_class = class_of(names[i]);
     if (stall_class == nullptr) continue;
-    context.reasons[indices[i]] = {define(std::string("GINS:STL_") + stall_class),
-                                   std::string_view(stall_class) != "NONE"};
+    context.reasons[indices[i]] = {define({std::string(schema::gpu::stall_prefix).append(stall_class->code)}),
+                                   stall_class->code != stalls::none.code};
     context.indices.push_back(indices[i]);
   }
   context.gathered.allocate(gathered_instructions, count);
@@ -103,7 +120,9 @@ CUptiResult PcSampling::configure(CUcontext handle, Context& context) const {
       {CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER}};
   settings[0].attributeData.samplingPeriodData = {exponent_};
   settings[1].attributeData.stallReasonData = {context.indices.size(), context.indices.data()};
-  settings[2].attributeData.collectionModeData = {CUPTI_PC_SAMPLING_COLLECTION_MODE_KERNEL_SERIALIZED};
+  settings[2].attributeData.collectionModeData = {is_continuous_
+                                                      ? CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS
+                                                      : CUPTI_PC_SAMPLING_COLLECTION_MODE_KERNEL_SERIALIZED};
   settings[3].attributeData.samplingDataBufferData = {&context.gathered.data()};
   CUpti_PCSamplingConfigurationInfoParams all{CUpti_PCSamplingConfigurationInfoParamsSize, nullptr, handle,
                                               std::size(settings), settings};
@@ -184,12 +203,12 @@ void PcSampling::charge_samples(const CUpti_PCSamplingData& data, const Context&
   const std::span instructions(data.pPcData, std::min(data.totalNumPcs, data.collectNumPcs));
   std::uint64_t correlation = context.last_correlation;
   const auto charge = [&](const gpu::DeviceFrame& frame, std::uint32_t metric, std::uint64_t amount) {
-    recorder.charge(context.device, correlation, gpu::Placeholder::kernel, frame, metric, amount);
+    recorder.charge(context.device, correlation, gpu::Placeholder::gpu_kernel, frame, metric, amount);
   };
   for (const CUpti_PCSamplingPCData& instruction : instructions) {
     const gpu::DeviceFrame frame =
         cubins_.instruction(instruction.cubinCrc, instruction.functionName, instruction.pcOffset);
-    correlation = instruction.correlationId;
+    correlation = is_continuous_ ? 0 : instruction.correlationId;
     for (const CUpti_PCSamplingStallReason& stall :
          std::span(instruction.stallReason, instruction.stallReasonCount)) {
       const auto reason = context.reasons.find(std::uint32_t{stall.pcSamplingStallReasonIndex});

@@ -9,8 +9,11 @@ namespace sonde::cuda {
 
 class PcSampling {
  public:
-  // A multiprocessor is sampled every 2^`exponent` cycles.
-  PcSampling(Cubins& cubins, std::uint32_t exponent, const char* event);
+  // A multiprocessor is sampled every 2^`exponent` cycles. Unless `is_continuous`, kernels run one at a time,
+  // since only then does CUPTI say which launch a sample belongs to.
+  PcSampling(Cubins& cubins, std::uint32_t exponent, bool is_continuous, const char* event);
+
+  void note_graph_launch();
 
   void add_context(CUcontext context, std::uint32_t device);
   void remove_context(CUcontext context);
@@ -46,7 +49,7 @@ class PcSampling {
     Samples fetched;
   };
 
-  std::uint32_t define(const std::string& name) const;
+  std::uint32_t define(const schema::Metric& metric) const;
   CUptiResult choose_reasons(CUcontext handle, Context& context) const;
   CUptiResult configure(CUcontext handle, Context& context) const;
   void drain(CUcontext handle, Context& context);
@@ -56,11 +59,13 @@ class PcSampling {
 
   Cubins& cubins_;
   std::uint32_t exponent_;
+  bool is_continuous_;
   const char* event_;
   std::uint32_t instructions_metric_, stalled_metric_, total_metric_, dropped_metric_;
   std::recursive_mutex lock_;  // CUPTI may call back while it is being called
   std::map<CUcontext, Context> contexts_;
   bool has_warned_ = false;
+  bool has_told_of_graphs_ = false;
 };
 
 }  // namespace sonde::cuda

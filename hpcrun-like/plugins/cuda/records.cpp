@@ -25,22 +25,17 @@ Memory memory_of(unsigned kind) {
   return kind <= CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC ? static_cast<Memory>(kind) : Memory::unknown;
 }
 
-// A forced flush also delivers records that have only some of their times.
-gpu::Interval time_of(std::uint64_t start_ns, std::uint64_t end_ns) {
-  return start_ns != 0 && start_ns <= end_ns ? gpu::Interval{start_ns, end_ns} : gpu::Interval{};
-}
-
 template <class Record>
-Operation operation_of(Operation::Kind kind, const Record& record) {
+Operation operation_of(Operation::Kind kind, const Record& record, const Clock& clock) {
   return {.kind = kind,
           .stream = {record.deviceId, record.contextId, record.streamId},
           .correlation = record.correlationId,
-          .time = time_of(record.start, record.end)};
+          .time = clock.interval(record.start, record.end)};
 }
 
 template <class Record>
-Operation copy_of(const Record& record) {
-  Operation copy = operation_of(Operation::Kind::copy, record);
+Operation copy_of(const Record& record, const Clock& clock) {
+  Operation copy = operation_of(Operation::Kind::copy, record, clock);
   copy.direction = direction_of(record.copyKind);
   copy.bytes = record.bytes;
   if (memory_of(record.srcKind) == Memory::pageable || memory_of(record.dstKind) == Memory::pageable)
@@ -48,17 +43,18 @@ Operation copy_of(const Record& record) {
   return copy;
 }
 
-Operation fill_of(const FillRecord& record) {
-  Operation fill = operation_of(Operation::Kind::fill, record);
+Operation fill_of(const FillRecord& record, const Clock& clock) {
+  Operation fill = operation_of(Operation::Kind::fill, record, clock);
   fill.memory = memory_of(record.memoryKind);
   fill.bytes = record.bytes;
   return fill;
 }
 
-std::optional<Operation> migration_of(const MigrationRecord& record) {
+std::optional<Operation> migration_of(const MigrationRecord& record, const Clock& clock) {
   Operation migration{.kind = Operation::Kind::migration,
+                      .is_requested = record.flags == CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_USER,
                       .stream = {record.dstId},
-                      .time = time_of(record.start, record.end),
+                      .time = clock.interval(record.start, record.end),
                       .bytes = record.value};
   switch (record.counterKind) {
     case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD:
@@ -74,6 +70,14 @@ std::optional<Operation> migration_of(const MigrationRecord& record) {
     default: return std::nullopt;
   }
   return migration;
+}
+
+// The name may be mangled, as in _Z21ncclDevKernel_Generic.
+bool is_nccls(const char* name) {
+  std::string_view rest = name != nullptr ? name : "";
+  if (rest.starts_with("_Z"))
+    rest.remove_prefix(std::min(rest.find_first_not_of("0123456789", 2), rest.size()));
+  return rest.starts_with("ncclDevKernel") || rest.starts_with("ncclKernel") || rest.starts_with("ncclSym");
 }
 
 // By the toolkit's own calculator. 0 for a device that it does not know.
@@ -112,20 +116,16 @@ std::uint32_t active_warps(const KernelRecord& kernel, const DeviceRecord& devic
   return fit.activeBlocksPerMultiprocessor * ((threads + limits.warpSize - 1) / limits.warpSize);
 }
 
-template <class Record>
-const Record& as(const CUpti_Activity& record) {
-  return reinterpret_cast<const Record&>(record);
-}
-
 }  // namespace
 
 CUptiResult enable_records() {
   for (const CUpti_ActivityKind kind :
-       {CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-        CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2}) {
+       {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+        CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2}) {
     if (const CUptiResult result = cupti.ActivityEnable(kind); result != CUPTI_SUCCESS) return result;
   }
-  return CUPTI_SUCCESS;
+  // The driver is starting, and may have described its devices already.
+  return cupti.ActivityEnableAndDump(CUPTI_ACTIVITY_KIND_DEVICE);
 }
 
 CUptiResult enable_migration_records() {
@@ -143,9 +143,10 @@ CUptiResult enable_migration_records() {
 
 Operation RecordReader::kernel_run(const KernelRecord& record) {
   const auto size = [](std::uint32_t x, std::uint32_t y, std::uint32_t z) { return std::array{x, y, z}; };
-  Operation run = operation_of(Operation::Kind::kernel, record);
+  Operation run = operation_of(Operation::Kind::kernel, record, clock_);
   gpu::Kernel& kernel = run.kernel;
   kernel.frame = cubins_.kernel(record.name, run.time.start_ns);
+  kernel.is_communication = is_nccls(record.name);
   kernel.grid = size(record.gridX, record.gridY, record.gridZ);
   kernel.block = size(record.blockX, record.blockY, record.blockZ);
   kernel.registers = record.registersPerThread;
@@ -169,25 +170,26 @@ Operation RecordReader::kernel_run(const KernelRecord& record) {
 
 void RecordReader::read(const CUpti_Activity& record, gpu::Recorder& recorder) {
   switch (record.kind) {
-    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return recorder.add(kernel_run(as<KernelRecord>(record)));
-    case CUPTI_ACTIVITY_KIND_MEMCPY2: return recorder.add(copy_of(as<PeerCopyRecord>(record)));
-    case CUPTI_ACTIVITY_KIND_MEMSET: return recorder.add(fill_of(as<FillRecord>(record)));
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return recorder.add(kernel_run(KernelRecord(record)));
+    case CUPTI_ACTIVITY_KIND_MEMCPY2: return recorder.add(copy_of(PeerCopyRecord(record), clock_));
+    case CUPTI_ACTIVITY_KIND_MEMSET: return recorder.add(fill_of(FillRecord(record), clock_));
     case CUPTI_ACTIVITY_KIND_MEMCPY: {
-      Operation copy = copy_of(as<CopyRecord>(record));
-      if (!recorder.knows(copy.correlation)) copy.correlation = as<CopyRecord>(record).runtimeCorrelationId;
+      const CopyRecord fields(record);
+      Operation copy = copy_of(fields, clock_);
+      if (!recorder.knows(copy.correlation)) copy.correlation = fields.runtimeCorrelationId;
       return recorder.add(copy);
     }
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
-      if (const auto migration = migration_of(as<MigrationRecord>(record))) recorder.add(*migration);
+      if (const auto migration = migration_of(MigrationRecord(record), clock_)) recorder.add(*migration);
       return;
     case CUPTI_ACTIVITY_KIND_MEMORY2: {
       // The time and the count are the host's. A module's variables are allocated by no call of that kind.
-      const auto& memory = as<MemoryRecord>(record);
+      const MemoryRecord memory(record);
       const Memory sort = memory_of(memory.memoryKind);
       if (memory.memoryOperationType != CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION ||
           sort >= Memory::device_static)
         return;
-      return recorder.charge(memory.deviceId, memory.correlationId, gpu::Placeholder::allocation, {},
+      return recorder.charge(memory.deviceId, memory.correlationId, gpu::Placeholder::gpu_allocation, {},
                              gpu::metrics.allocation.by_sort[sort], memory.bytes);
     }
     default: return;
@@ -198,7 +200,7 @@ void RecordReader::add_device(const DeviceRecord& device) {
   // A hidden device has no number of CUDA's, and must not take a visible one's.
   const std::uint32_t number = device.id;
   if (device.isCudaVisible == 0 && devices_.contains(number)) return;
-  devices_[number] = device;
+  devices_.insert_or_assign(number, device);
   last_needs_ = {-1};
   gpu::with_recorder([&](gpu::Recorder& recorder) {
     recorder.name_device(number, device.name != nullptr ? device.name : "");
@@ -214,11 +216,11 @@ void RecordReader::open(Buffers::Filled buffer) {
   CUptiResult result = CUPTI_SUCCESS;
   while ((result = cupti.ActivityGetNextRecord(batch.buffer.bytes.get(), batch.buffer.used, &record)) ==
          CUPTI_SUCCESS) {
-    if (record->kind == CUPTI_ACTIVITY_KIND_DEVICE) add_device(as<DeviceRecord>(*record));
+    if (record->kind == CUPTI_ACTIVITY_KIND_DEVICE) add_device(DeviceRecord(*record));
     batch.records.push_back(record);
   }
   if (result != CUPTI_ERROR_MAX_LIMIT_REACHED)
-    gpu::with_recorder([](gpu::Recorder& recorder) { recorder.count(gpu::Loss::dropped, 1); });
+    gpu::with_recorder([](gpu::Recorder& recorder) { recorder.count(&gpu::LossRow::dropped, 1); });
 }
 
 void RecordReader::read(std::vector<Buffers::Filled> buffers, bool is_urgent) {

@@ -2,30 +2,21 @@
 #pragma once
 
 #include "hpcrun-like/plugins/cuda/buffers.hpp"
+#include "hpcrun-like/plugins/cuda/clock.hpp"
 #include "hpcrun-like/plugins/cuda/cubins.hpp"
-#include "hpcrun-like/plugins/cuda/library.hpp"
+#include "hpcrun-like/plugins/cuda/layout.hpp"
 #include "hpcrun-like/plugins/gpu/recorder.hpp"
 
 namespace sonde::cuda {
 
-// CUPTI renames a record when it changes it. The build finds today's names in the header.
-using KernelRecord = SONDE_CUPTI_Kernel;
-using CopyRecord = SONDE_CUPTI_Memcpy;
-using PeerCopyRecord = SONDE_CUPTI_MemcpyPtoP;
-using FillRecord = SONDE_CUPTI_Memset;
-using MemoryRecord = SONDE_CUPTI_Memory;
-using MigrationRecord = SONDE_CUPTI_UnifiedMemoryCounter;
-using DeviceRecord = SONDE_CUPTI_Device;
-
-// Before the driver starts, which is when it describes the devices.
 CUptiResult enable_records();
 
-// After the driver has started.
+// After the driver has started, and before it makes a context.
 CUptiResult enable_migration_records();
 
 class RecordReader {
  public:
-  explicit RecordReader(Cubins& cubins) : cubins_(cubins) {}
+  RecordReader(Cubins& cubins, const Clock& clock) : cubins_(cubins), clock_(clock) {}
 
   // A kernel's occupancy needs the record of its device, which may be in another buffer. Unless `is_urgent`,
   // buffers wait a while for the first such record.
@@ -43,6 +34,7 @@ class RecordReader {
   gpu::Operation kernel_run(const KernelRecord& record);
 
   Cubins& cubins_;
+  const Clock& clock_;
   std::map<std::uint32_t, DeviceRecord> devices_;
   // The last calculation of an occupancy, with all that it depended on.
   std::array<std::int64_t, 6> last_needs_{-1};

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "hpcrun-like/plugins/gpu/collectives.hpp"
 #include "hpcrun-like/plugins/gpu/collector.hpp"
 #include "hpcrun-like/plugins/gpu/recorder.hpp"
 
@@ -14,9 +15,9 @@ struct Caller {
   Lane* lane = nullptr;  // only the threads that have used the GPU have one
   unsigned depth = 0;
   bool is_marked = false;  // the lane has the start of the outermost call
-  bool is_waiting = false;
   Item item = Item::lost;
   std::uint64_t start_ns = 0;
+  std::uint64_t launched = 0;  // the correlation of the last call, if that has put one operation on a device
 };
 
 constinit thread_local Caller caller;
@@ -43,15 +44,6 @@ void on_sample(Item item, std::uint64_t now_ns, std::uint64_t weight_ns) {
           .value = weight_ns});
 }
 
-void on_wait(Item item, std::uint64_t now_ns) {
-  if (item != Item::lost && may_observe()) {
-    push({.kind = Mark::Kind::begin, .item = static_cast<std::uint32_t>(item), .time_ns = now_ns});
-    caller.is_waiting = true;
-  } else if (std::exchange(caller.is_waiting, false) && caller.lane != nullptr) {
-    push({.kind = Mark::Kind::end, .time_ns = now_ns});
-  }
-}
-
 void on_pause(bool is_paused, std::uint64_t now_ns) {
   if (note_switch(!is_paused, now_ns)) wake_collector();
 }
@@ -73,6 +65,7 @@ bool ensure_room(runtime::Thread* thread) {
 }
 
 void close_lane(void* /*lane*/) {
+  const runtime::InsideSonde inside;  // keeps the helper from adding a sample
   Lane* lane = std::exchange(caller.lane, nullptr);
   std::atomic_signal_fence(std::memory_order_seq_cst);
   if (lane != nullptr) lane->close();
@@ -86,10 +79,12 @@ Item locate(runtime::Thread* thread, const CallSite& site) {
   return sonde_runtime_here(thread, {site.callee, site.libraries, site.keep_entry});
 }
 
+bool is_wait(const Call& call) { return call.kind == Call::Kind::sync && call.sync != Sync::stream_on_event; }
+
 void charge_host(runtime::Profile* profile, const Call& call, const Outcome& outcome,
                  std::uint64_t duration_ns) {
   sonde_runtime_charge(profile, caller.item, metrics.call_time, duration_ns);
-  if (call.kind == Call::Kind::other || outcome.has_failed) return;
+  if (call.kind <= Call::Kind::prefetch || outcome.has_failed) return;
   const auto count_in = [&](Placeholder placeholder, const auto& family, auto sort, std::uint64_t amount) {
     const Item item = sonde_runtime_add_node(profile, caller.item, measurement::NodeKind::placeholder, 0,
                                              static_cast<std::uint64_t>(placeholder));
@@ -97,8 +92,9 @@ void charge_host(runtime::Profile* profile, const Call& call, const Outcome& out
     sonde_runtime_charge(profile, item, family.count, 1);
     if (amount != 0) sonde_runtime_charge(profile, item, family.by_sort[sort], amount);
   };
-  if (call.kind == Call::Kind::sync) return count_in(Placeholder::sync, metrics.sync, call.sync, duration_ns);
-  count_in(call.kind == Call::Kind::allocation ? Placeholder::allocation : Placeholder::release,
+  if (call.kind == Call::Kind::sync)
+    return count_in(Placeholder::gpu_sync, metrics.sync, call.sync, duration_ns);
+  count_in(call.kind == Call::Kind::allocation ? Placeholder::gpu_allocation : Placeholder::gpu_release,
            metrics.allocation, outcome.memory, outcome.bytes);
 }
 
@@ -110,6 +106,7 @@ std::uint64_t begin_call(const Call& call, const CallSite& site) {
   const bool is_outermost = caller.depth++ == 0;
   const bool has_room = thread != nullptr && ensure_room(thread);
   if (is_outermost) caller.is_marked = has_room;
+  caller.launched = 0;
   if (!has_room) [[unlikely]] {
     if (is_outermost && call.expect != Expect::none && has_given_up() && sonde_api_is_active() != 0)
       ++shortage.missed_calls;
@@ -119,8 +116,9 @@ std::uint64_t begin_call(const Call& call, const CallSite& site) {
   const std::uint64_t now = sonde_runtime_now_ns();
   if (is_outermost) {
     caller.start_ns = now;
-    push({Mark::Kind::begin, call.expect, call.is_blocking, caller.item == Item::root,
+    push({Mark::Kind::begin, call.expect, call.is_blocking || is_wait(call), caller.item == Item::root,
           static_cast<std::uint32_t>(caller.item), now, call.correlation});
+    if (call.kind == Call::Kind::prefetch) push({.kind = Mark::Kind::prefetch});
   } else if (call.correlation != 0) {
     push({.kind = Mark::Kind::nested, .expect = call.expect, .time_ns = now, .value = call.correlation});
   }
@@ -137,15 +135,28 @@ std::uint64_t end_call(const Call& call, const Outcome& outcome) {
   if (outcome.has_failed && call.expect != Expect::none)
     push({.kind = Mark::Kind::cancel, .value = call.correlation});
   if (is_outermost) push({.kind = Mark::Kind::end, .time_ns = now});
-  if (is_outermost && caller.item != Item::root)
-    charge_host(sonde_runtime_profile_of(thread), call, outcome, now - caller.start_ns);
+  if (!is_outermost || caller.item == Item::root) return now;
+  charge_host(sonde_runtime_profile_of(thread), call, outcome, now - caller.start_ns);
+  if (call.expect == Expect::one && !outcome.has_failed) caller.launched = call.correlation;
   return now;
 }
 
 bool is_in_call() { return caller.depth > 0; }
 
+bool has_just_launched() { return caller.launched != 0; }
+
+void describe_launch(const Collective& collective) {
+  const std::uint64_t correlation = std::exchange(caller.launched, 0);
+  if (const runtime::InsideSonde inside; inside.thread() != nullptr && correlation != 0)
+    attempt([&] {
+      post_collective(collective, correlation, sonde_runtime_profile_of(inside.thread()), caller.item);
+    });
+}
+
+void forget_launch() { caller.launched = 0; }
+
 void observe_threads() {
-  static constexpr runtime::Observer observer{&on_sample, &on_wait, &on_pause};
+  static constexpr runtime::Observer observer{&on_sample, &on_pause};
   pthread_key_create(&lane_key, &close_lane);
   sonde_runtime_observe(&observer);
 }

@@ -9,7 +9,7 @@
 namespace sonde::gpu {
 
 struct Call {
-  enum class Kind : std::uint8_t { other, allocation, release, sync };
+  enum class Kind : std::uint8_t { other, prefetch, allocation, release, sync };
 
   Kind kind = Kind::other;
   Sync sync = Sync::unknown;
@@ -38,6 +38,12 @@ std::uint64_t begin_call(const Call& call, const CallSite& site);
 std::uint64_t end_call(const Call& call, const Outcome& outcome);
 
 bool is_in_call();
+
+// Whether the thread's last call was a launch that is measured, of which a library may now tell more.
+struct Collective;
+bool has_just_launched();
+void describe_launch(const Collective& collective);
+void forget_launch();
 
 // For the core.
 void observe_threads();

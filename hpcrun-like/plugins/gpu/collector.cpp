@@ -1,15 +1,13 @@
 #include "hpcrun-like/plugins/gpu/collector.hpp"
 
-#include <linux/futex.h>
 #include <pthread.h>
 
 #include <cfenv>
-#include <climits>
 #include <csignal>
 #include <cstdlib>
 
-#include "hpcrun-like/handler/system.hpp"
-#include "hpcrun-like/handler/text.hpp"
+#include "hpcrun-like/base/system.hpp"
+#include "hpcrun-like/base/text.hpp"
 #include "hpcrun-like/plugins/gpu/call.hpp"
 #include "hpcrun-like/plugins/gpu/recorder.hpp"
 
@@ -17,7 +15,9 @@ namespace sonde::gpu {
 namespace {
 
 using Occasion = Backend::Occasion;
+using runtime::sleep_while;
 using runtime::system_call;
+using runtime::wake_sleepers;
 
 constexpr std::uint64_t interval_ns = 100'000'000;
 constexpr std::uint64_t patience_ns = 5 * runtime::ns_per_second;
@@ -33,15 +33,6 @@ struct Collector {
 constinit Collector collector;
 Backend* the_backend = nullptr;
 constinit thread_local bool is_collector = false;
-
-void sleep_while(std::atomic<std::uint32_t>& word, std::uint32_t value, std::uint64_t longest_ns) {
-  const timespec limit = runtime::to_timespec(longest_ns);
-  system_call(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, &limit);
-}
-
-void announce(std::atomic<std::uint32_t>& word) {
-  system_call(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT_MAX);
-}
 
 // False if the thread is to end. It must not outlive the program's threads, or it would keep the process.
 bool collect(Occasion occasion) {
@@ -75,7 +66,7 @@ void* serve(void* /*unused*/) {
     if (asked != collector.flushes_done) {
       goes_on = collect(collector.is_closed ? Occasion::last : Occasion::ending);
       collector.flushes_done = asked;
-      announce(collector.flushes_done);
+      wake_sleepers(collector.flushes_done);
     } else if (now >= due_ns) {
       goes_on = collect(Occasion::periodic);
       due_ns = now + interval_ns;
@@ -110,6 +101,8 @@ void close_at_exit() {
 
 void end_process() {
   if (!collector.is_closed) flush();
+  if (const runtime::InsideSonde inside; inside.thread() != nullptr && !has_recorder())
+    runtime::find_row<schema::gpu::UnusedRow>(sonde_runtime_profile_of(inside.thread()), {1});
   if (const std::uint64_t missed = shortage.missed_calls.exchange(0)) {
     runtime::Text<128> note;
     note.assign("GPU launches, copies and fills that were not measured after memory ran out: ", missed, ".");
@@ -122,6 +115,7 @@ void restart_after_fork() {
   std::construct_at(&shortage);
   forget_recorder();
   forget_lane();
+  forget_collectives();
   the_backend->after_fork();
 }
 
@@ -165,7 +159,7 @@ void ensure_collector() {
 
 void wake_collector() {
   if (collector.bell.load(std::memory_order_relaxed) == 0 && collector.bell.exchange(1) == 0)
-    announce(collector.bell);
+    wake_sleepers(collector.bell);
 }
 
 }  // namespace sonde::gpu

@@ -34,6 +34,13 @@ std::vector<HostSample> sightings(const HostActivity& host) {
   return all;
 }
 
+// The last before that time, or else the first.
+Origin origin_at(const std::vector<HostSample>& seen, std::uint64_t time_ns) {
+  auto last = std::ranges::upper_bound(seen, time_ns, {}, &HostSample::time_ns);
+  if (last != seen.begin()) --last;
+  return last != seen.end() ? last->origin : Origin{};
+}
+
 // Half as many samples of each metric, with the same totals.
 std::vector<CounterSample> joined_in_pairs(const std::vector<CounterSample>& samples) {
   std::vector<CounterSample> joined;
@@ -116,12 +123,57 @@ void Device::record(const Operation& operation, const Launch& launch) {
   const Item item =
       stream != nullptr ? stream->record(operation, launch.origin, launch.is_blocking) : Item::lost;
   if (launch.origin.profile != 0) drivers_.insert(launch.origin.profile);
-  if (operation.time.end_ns != 0)
-    work_.push_back(
-        {operation.time, stream, item, launch.origin, operation.kind == Operation::Kind::kernel, false});
+  Work work{operation.time, stream, item, launch.origin, operation.kind == Operation::Kind::kernel};
+  work.is_communication = operation.kernel.is_communication;
+  if (work.is_communication && stream != nullptr) {
+    stream->charge(item, metrics.communication_time, work.time.length());
+    if (!stream->record_collective(operation.correlation, item, work.time))
+      work.untold = operation.correlation;
+  }
+  if (work.time.end_ns != 0) work_.push_back(work);
 }
 
-// Pages move when a kernel faults on them, and otherwise because the host has touched or prefetched them.
+// Of each of NCCL's kernels, the time up to the horizon in which no kernel computed. Those that run beside
+// each other count it once.
+void Device::weigh_communication(std::uint64_t horizon_ns) {
+  if (std::ranges::none_of(work_, &Work::is_communication)) return;
+  std::vector<Interval> computing;
+  for (const Work& work : work_) {
+    if (!work.is_kernel || work.is_communication) continue;
+    if (computing.empty() || computing.back().end_ns < work.time.start_ns) computing.push_back(work.time);
+    computing.back().end_ns = std::max(computing.back().end_ns, work.time.end_ns);
+  }
+  std::uint64_t counted_until_ns = settled_ns_;
+  for (Work& work : work_) {
+    if (!work.is_communication || work.stream == nullptr || work.time.start_ns >= horizon_ns) continue;
+    if (work.untold != 0) work.stream->record_collective(std::exchange(work.untold, 0), work.item, work.time);
+    const Interval part{std::max(work.time.start_ns, counted_until_ns),
+                        std::min(work.time.end_ns, horizon_ns)};
+    if (part.start_ns >= part.end_ns) continue;
+    counted_until_ns = part.end_ns;
+    std::uint64_t exposed_ns = part.length();
+    for (auto beside = std::ranges::upper_bound(computing, part.start_ns, {}, &Interval::end_ns);
+         beside != computing.end() && beside->start_ns < part.end_ns; ++beside)
+      exposed_ns -= beside->overlap(part);
+    work.stream->charge(work.item, metrics.exposed_time, exposed_ns);
+  }
+}
+
+// A longer gap is the fault of the code that runs in it. One that the horizon cuts may be such.
+void Device::blame_waits(std::span<const Interval> gaps, std::uint64_t horizon_ns, const HostActivity& host) {
+  constexpr std::uint64_t longest_gap_ns = 3'000'000;
+  std::map<const Interval*, Origin> waits;
+  for (const HostCall& call : host.calls) {
+    if (!call.ends_wait || !drivers_.contains(call.origin.profile)) continue;
+    const auto gap = std::ranges::lower_bound(gaps, call.time.end_ns, {}, &Interval::end_ns);
+    if (gap != gaps.end() && gap->start_ns <= call.time.end_ns && gap->length() <= longest_gap_ns &&
+        gap->start_ns != settled_ns_ && gap->end_ns != horizon_ns)
+      waits[&*gap] = call.origin;
+  }
+  for (const auto& [gap, origin] : waits) charge({origin}, metrics.idle_after_wait, gap->length());
+}
+
+// Pages move because the program has asked for that, or a kernel has faulted on them, or else the host has.
 void Device::attribute_migrations(std::uint64_t horizon_ns, const HostActivity& host) {
   std::ranges::sort(migrations_, {}, start_of);
   const auto end = std::ranges::lower_bound(migrations_, horizon_ns, {}, start_of);
@@ -130,15 +182,17 @@ void Device::attribute_migrations(std::uint64_t horizon_ns, const HostActivity& 
   std::vector<Launch> causes;
   Sweep sweep(work_);
   for (const Operation& migration : std::span(migrations_.begin(), end)) {
+    if (migration.is_requested && !host.prefetches.empty()) {
+      causes.push_back({.origin = origin_at(host.prefetches, migration.time.start_ns)});
+      continue;
+    }
     const auto& running = sweep.during(migration.time);
     const auto kernel = std::ranges::find_if(running, &Work::is_kernel);
     if (kernel != running.end()) {
       causes.push_back({.origin = (*kernel)->origin, .is_ignored = (*kernel)->stream == nullptr});
       continue;
     }
-    auto last = std::ranges::upper_bound(seen, migration.time.start_ns, {}, &HostSample::time_ns);
-    if (last != seen.begin()) --last;
-    causes.push_back({.origin = last != seen.end() ? last->origin : Origin{}});
+    causes.push_back({.origin = origin_at(seen, migration.time.start_ns)});
   }
   for (std::size_t i = 0; i < causes.size(); ++i) record(migrations_[i], causes[i]);
   migrations_.erase(migrations_.begin(), end);
@@ -221,7 +275,10 @@ void Device::settle(std::uint64_t horizon_ns, std::span<const Interval> measured
   attribute_migrations(horizon_ns, host);
   trace_until(horizon_ns);
   share_counters(horizon_ns);
-  blame(find_gaps(measured, totals_), horizon_ns, host);
+  weigh_communication(horizon_ns);
+  const std::vector<Interval> gaps = find_gaps(measured, totals_);
+  blame(gaps, horizon_ns, host);
+  blame_waits(gaps, horizon_ns, host);
   write_totals(totals_);
 
   const std::uint64_t needed_from_ns =
@@ -251,9 +308,9 @@ void Device::flush() {
 
 void Device::write_totals(const DeviceRow& totals) {
   if (streams_.empty()) return;
-  auto* row = sonde_runtime_find_row(first_profile(), metrics.device_table, &totals_.device, 1,
-                                     sizeof totals_ / sizeof totals_.device, name_.c_str(), name_.size() + 1);
-  if (row != nullptr) *reinterpret_cast<DeviceRow*>(row) = totals;
+  auto* row =
+      runtime::find_row<DeviceRow>(first_profile(), {totals_.device}, {name_.c_str(), name_.size() + 1});
+  if (row != nullptr) *row = totals;
 }
 
 }  // namespace sonde::gpu

@@ -49,13 +49,17 @@ class Device {
     Item item;
     Origin origin;
     bool is_kernel;
-    bool is_traced;
+    bool is_traced = false;
+    bool is_communication = false;
+    std::uint64_t untold = 0;  // the correlation of one that was reported before its thread had described it
   };
 
   Stream* stream_for(const StreamId& id);
   void record(const Operation& operation, const Launch& launch);
   void attribute_migrations(std::uint64_t horizon_ns, const HostActivity& host);
   void share_counters(std::uint64_t horizon_ns);
+  void weigh_communication(std::uint64_t horizon_ns);
+  void blame_waits(std::span<const Interval> gaps, std::uint64_t horizon_ns, const HostActivity& host);
   void sort_work();
   void trace_until(std::uint64_t time_ns);
   std::vector<Interval> find_gaps(std::span<const Interval> measured, DeviceRow& totals) const;

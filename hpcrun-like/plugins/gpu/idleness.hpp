@@ -19,6 +19,7 @@ namespace sonde::gpu {
 struct HostCall {
   Interval time;
   Origin origin;
+  bool ends_wait = false;  // the host has waited for a device, until the end of this
 };
 
 // Of a thread that was in no timed call.
@@ -31,6 +32,7 @@ struct HostSample {
 struct HostActivity {
   std::vector<HostCall> calls;
   std::vector<HostSample> samples;
+  std::vector<HostSample> prefetches;  // the starts of those calls
 };
 
 class IdleBlame {

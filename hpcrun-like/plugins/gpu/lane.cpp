@@ -29,18 +29,23 @@ void Lane::read(const Mark& mark, Launches& launches, HostActivity& host) {
         launches.add(mark.value, launch);
       }
       break;
+    case Mark::Kind::prefetch:
+      if (open_call_ && !open_call_->is_ignored)
+        host.prefetches.push_back({open_call_->time_ns, 0, {profile_, open_call_->item}});
+      break;
     case Mark::Kind::cancel: launches.cancel(mark.value); break;
     case Mark::Kind::end:
-      cut_open_call(mark.time_ns, host);
+      if (cut_open_call(mark.time_ns, host)) host.calls.back().ends_wait = open_call_->is_blocking;
       open_call_.reset();
       break;
   }
 }
 
-void Lane::cut_open_call(std::uint64_t horizon_ns, HostActivity& host) {
-  if (!open_call_ || open_call_->is_ignored || open_call_->time_ns >= horizon_ns) return;
+bool Lane::cut_open_call(std::uint64_t horizon_ns, HostActivity& host) {
+  if (!open_call_ || open_call_->is_ignored || open_call_->time_ns >= horizon_ns) return false;
   host.calls.push_back({{open_call_->time_ns, horizon_ns}, {profile_, open_call_->item}});
   open_call_->time_ns = horizon_ns;
+  return true;
 }
 
 }  // namespace sonde::gpu

@@ -13,10 +13,11 @@ namespace sonde::gpu {
 
 struct Mark {
   enum class Kind : std::uint8_t {
-    sample,  // `value` is its weight
-    begin,   // of a timed call; `value` is its correlation, or 0
-    nested,  // another call, inside that one
-    cancel,  // the call with this correlation has failed
+    sample,    // `value` is its weight
+    begin,     // of a timed call; `value` is its correlation, or 0
+    nested,    // another call, inside that one
+    prefetch,  // the call that has just begun asks for pages to be moved
+    cancel,    // the call with this correlation has failed
     end,
   };
 
@@ -49,8 +50,8 @@ class Lane {
   // For the recorder. False once the thread has ended and all is read.
   bool drain(Launches& launches, HostActivity& host);
 
-  // Hands over the part before `horizon_ns` of a call that has not ended.
-  void cut_open_call(std::uint64_t horizon_ns, HostActivity& host);
+  // Hands over the part before `horizon_ns` of a call that has not ended. False if there is none.
+  bool cut_open_call(std::uint64_t horizon_ns, HostActivity& host);
 
  private:
   void read(const Mark& mark, Launches& launches, HostActivity& host);

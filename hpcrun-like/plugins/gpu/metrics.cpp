@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 
+#include "common/schema/nccl.hpp"
 #include "hpcrun-like/runtime/plugin_api.hpp"
 
 namespace sonde::gpu {
@@ -18,56 +19,59 @@ constexpr const char* syncs[] = {"UNK", "EVT", "STRE", "STR", "CTX"};
 }  // namespace
 
 Placeholder placeholder_of(const Operation& operation) {
-  if (operation.kind == Operation::Kind::kernel) return Placeholder::kernel;
-  if (operation.kind == Operation::Kind::fill) return Placeholder::fill;
+  if (operation.kind == Operation::Kind::kernel) return Placeholder::gpu_kernel;
+  if (operation.kind == Operation::Kind::fill) return Placeholder::gpu_fill;
   switch (operation.direction) {
     case Direction::host_to_device:
-    case Direction::host_to_array: return Placeholder::copy_in;
+    case Direction::host_to_array: return Placeholder::gpu_copy_in;
     case Direction::device_to_host:
-    case Direction::array_to_host: return Placeholder::copy_out;
-    default: return Placeholder::copy;
+    case Direction::array_to_host: return Placeholder::gpu_copy_out;
+    default: return Placeholder::gpu_copy;
   }
 }
 
 void define_metrics(const char* event) {
-  const auto define = [&](const std::string& name, std::uint32_t flags = measurement::on_function) {
-    return sonde_runtime_define_metric(name.c_str(), event, name.ends_with("(sec)") ? 1'000'000'000 : 1,
-                                       flags);
+  using namespace schema::gpu;
+  using schema::Unit;
+  const auto define = [&](const schema::Metric& metric, std::uint32_t flags = measurement::on_function) {
+    return sonde_runtime_define_metric(metric, event, flags);
   };
-  const auto define_family = [&](auto& family, const std::string& name, Sorts sorts, const char* unit) {
-    family.time = define(name + " (sec)");
-    family.count = define(name + ":COUNT");
+  const auto define_part = [&](const auto& family, std::string_view part, Unit unit) {
+    return define({std::string(family.prefix).append(part).append(suffix_of(unit)), unit});
+  };
+  const auto define_family = [&](auto& ids, const auto& family, Sorts sorts) {
+    ids.time = define_part(family, "", Unit::seconds);
+    ids.count = define_part(family, count_suffix, Unit::count);
     for (std::size_t i = 0; i < sorts.size(); ++i)
-      family.by_sort.ids[i] = define(name + ":" + sorts[i] + unit);
+      ids.by_sort.ids[i] = define_part(family, std::string(sort_separator) + sorts[i], family.sort_unit);
   };
-  metrics.operation_time = define("GPUOP (sec)");
-  metrics.idle_time = define("GIDLE (sec)", 0);
-  metrics.call_time = define("GAPI (sec)");
-  metrics.kernel_time = define("GKER (sec)");
-  metrics.kernel_count = define("GKER:COUNT");
-  metrics.blocks = define("GKER:BLKS_ACUMU");
-  metrics.block_threads = define("GKER:BLK_THR_ACUMU");
-  metrics.registers = define("GKER:THR_REG_ACUMU");
-  metrics.static_shared = define("GKER:STMEM_ACUMU (B)");
-  metrics.dynamic_shared = define("GKER:DYMEM_ACUMU (B)");
-  metrics.block_shared = define("GKER:BLK_SM_ACUMU");
-  metrics.local_memory = define("GKER:LMEM_ACUMU (B)");
-  metrics.active_warps = define("GKER:FGP_ACT_ACUMU");
-  metrics.most_warps = define("GKER:FGP_MAX_ACUMU");
-  define_family(metrics.copy, "GXCOPY", directions, " (B)");
-  define_family(metrics.migration, "GICOPY", directions, " (B)");
-  define_family(metrics.fill, "GMSET", memories, " (B)");
-  define_family(metrics.allocation, "GMEM", memories, " (B)");
-  define_family(metrics.sync, "GSYNC", syncs, " (sec)");
-  metrics.blocking_copy_time = define("GXCOPY_BLOCKING (sec)");
-  metrics.pageable_copy_time = define("GXCOPY_PAGEABLE (sec)");
-  metrics.counted_time = define("GCTR (sec)");
-  metrics.kernel_table = sonde_runtime_define_table(
-      "gpu_kernels",
-      "context:context shortest_ns longest_ns grid_x grid_y grid_z block_x block_y block_z "
-      "grid_varies block_varies");
-  metrics.device_table = sonde_runtime_define_table("gpu_devices", "device busy_ns idle_ns name:text");
-  metrics.loss_table = sonde_runtime_define_table("gpu_losses", "dropped untimed unattributed late");
+  metrics.operation_time = define(operation_time);
+  metrics.idle_time = define(idle_time, 0);
+  metrics.call_time = define(call_time);
+  metrics.kernel_time = define_part(kernels, "", Unit::seconds);
+  metrics.kernel_count = define_part(kernels, count_suffix, Unit::count);
+  metrics.blocks = define(blocks);
+  metrics.block_threads = define(block_threads);
+  metrics.registers = define(registers);
+  metrics.static_shared = define(static_shared);
+  metrics.dynamic_shared = define(dynamic_shared);
+  metrics.block_shared = define(block_shared);
+  metrics.local_memory = define(local_memory);
+  metrics.active_warps = define(active_warps);
+  metrics.most_warps = define(most_warps);
+  define_family(metrics.copy, copies, directions);
+  define_family(metrics.migration, migrations, directions);
+  define_family(metrics.fill, fills, memories);
+  define_family(metrics.allocation, allocations, memories);
+  define_family(metrics.sync, waits, syncs);
+  metrics.blocking_copy_time = define(blocking_copy_time);
+  metrics.pageable_copy_time = define(pageable_copy_time);
+  metrics.requested_migration_time = define(requested_migration_time);
+  metrics.idle_after_wait = define(idle_after_wait, 0);
+  metrics.communication_time = define(schema::nccl::time);
+  metrics.exposed_time = define(schema::nccl::exposed_time);
+  metrics.counted_time = define(counted_time);
+  runtime::define_tables<KernelRow, DeviceRow, LossRow, UnusedRow>();
 }
 
 }  // namespace sonde::gpu

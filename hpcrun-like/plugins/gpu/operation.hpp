@@ -54,6 +54,7 @@ struct Kernel {
   std::uint64_t local_bytes = 0;
   std::uint32_t active_warps = 0;  // that fit on a multiprocessor; over `most_warps`, the occupancy
   std::uint32_t most_warps = 0;
+  bool is_communication = false;  // it is one of NCCL's
 };
 
 struct StreamId {
@@ -68,6 +69,7 @@ struct Operation {
   Kind kind = Kind::kernel;
   Direction direction = Direction::unknown;  // of a copy or a migration
   Memory memory = Memory::unknown;           // that a fill writes; `pageable` if a copy touches such
+  bool is_requested = false;                 // a migration that the program asked for
   StreamId stream;
   std::uint64_t correlation = 0;  // names the call that launched it; a migration has none
   Interval time;                  // all 0 if the device did not tell
@@ -82,13 +84,6 @@ struct CounterSample {
   // A level holds at every instant, and is charged times the nanoseconds. Any other amount is shared out.
   bool is_level = false;
   std::uint64_t amount = 0;
-};
-
-enum class Loss : std::uint8_t {
-  dropped,       // records that the vendor's library had no room for
-  untimed,       // operations without times, mostly those that had not ended when the process did
-  unattributed,  // operations whose call is not known
-  late,          // operations that were reported after their time had been counted as idle
 };
 
 }  // namespace sonde::gpu

@@ -12,13 +12,17 @@ constexpr std::uint64_t grace_ns = 250'000'000;
 // Calls, samples and operations that may wait for the horizon before it is moved by force.
 constexpr std::size_t most_held = 200'000;
 
+// An operation that ends in the future or starts before its call, by more than this, has a wrong clock's
+// times.
+constexpr std::uint64_t most_clock_error_ns = 1'000'000'000;
+
 constinit std::atomic<Recorder*> the_recorder = nullptr;
 
 }  // namespace
 
 Recorder::Recorder() : settled_ns_(sonde_runtime_now_ns()) {
   constexpr std::uint64_t usual_period_ns = 5'000'000;
-  const char* period = sonde_runtime_setting("period", 0);
+  const char* period = sonde_runtime_setting(schema::Setting::period, 0);
   period_ns_ = period != nullptr ? std::max(std::strtoull(period, nullptr, 10), 1ULL) : usual_period_ns;
   switches_.push(sonde_api_is_active() != 0, settled_ns_);
 }
@@ -29,15 +33,19 @@ Device& Recorder::device_at(std::uint32_t number, std::uint64_t since_ns) {
 
 void Recorder::open_device(std::uint32_t device) { device_at(device, sonde_runtime_now_ns()); }
 
-void Recorder::add(const Operation& operation) {
+void Recorder::add(Operation operation) {
   const bool is_migration = operation.kind == Operation::Kind::migration;
   const Launch* launch = is_migration ? nullptr : launches_.report(operation.correlation);
+  if (operation.time.end_ns > drained_ns_ + most_clock_error_ns ||
+      (launch != nullptr && operation.time.start_ns + most_clock_error_ns < launch->time_ns))
+    operation.time = {};
   if (is_migration && operation.time.start_ns >= settled_ns_ && !switches_.was_on(operation.time.start_ns))
     return;
-  if (launch == nullptr && !is_migration) count(Loss::unattributed, 1);
-  if (operation.time.end_ns == 0 && (launch == nullptr || !launch->is_ignored)) count(Loss::untimed, 1);
+  last_end_ns_ = std::max(last_end_ns_, operation.time.end_ns);
+  if (launch == nullptr && !is_migration) count(&LossRow::unattributed, 1);
+  if (operation.time.end_ns == 0 && (launch == nullptr || !launch->is_ignored)) count(&LossRow::untimed, 1);
   if (!device_at(operation.stream.device, operation.time.start_ns).add(operation, launch))
-    count(Loss::late, 1);
+    count(&LossRow::late, 1);
 }
 
 void Recorder::charge(std::uint32_t device, std::uint64_t correlation, Placeholder placeholder,
@@ -48,15 +56,23 @@ void Recorder::charge(std::uint32_t device, std::uint64_t correlation, Placehold
       .charge({launch != nullptr ? launch->origin : Origin{}, placeholder, frame}, metric, amount);
 }
 
-void Recorder::count(Loss loss, std::uint64_t number) {
-  losses_.counts[static_cast<std::size_t>(loss)] += number;
+void Recorder::stop_watching(std::uint64_t since_ns) {
+  watched_until_ns_ = std::min(watched_until_ns_, std::max(since_ns, last_end_ns_));
+  launches_.stop_awaiting(drained_ns_);
 }
+
+std::vector<Interval> Recorder::watched_until(std::uint64_t time_ns) const {
+  return switches_.measured_until(std::min(time_ns, watched_until_ns_));
+}
+
+void Recorder::count(std::uint64_t LossRow::* loss, std::uint64_t number) { losses_.*loss += number; }
 
 Lane* Recorder::add_lane(std::uint32_t profile) {
   return lanes_.emplace_back(std::make_unique<Lane>(profile)).get();
 }
 
 void Recorder::drain() {
+  drained_ns_ = sonde_runtime_now_ns();
   switches_.drain();
   std::erase_if(lanes_, [&](const std::unique_ptr<Lane>& lane) { return !lane->drain(launches_, host_); });
 }
@@ -64,7 +80,8 @@ void Recorder::drain() {
 void Recorder::settle_until(std::uint64_t horizon_ns) {
   if (horizon_ns > settled_ns_) {
     for (const std::unique_ptr<Lane>& lane : lanes_) lane->cut_open_call(horizon_ns, host_);
-    const std::vector<Interval> measured = switches_.measured_until(horizon_ns);
+    const std::vector<Interval> measured = watched_until(horizon_ns);
+    std::ranges::sort(host_.prefetches, {}, &HostSample::time_ns);
     switches_.forget_until(horizon_ns);
     for (auto& [number, device] : devices_) {
       device.set_name(names_[number]);
@@ -72,6 +89,9 @@ void Recorder::settle_until(std::uint64_t horizon_ns) {
     }
     std::erase_if(host_.calls, [&](const HostCall& call) { return call.time.end_ns <= horizon_ns; });
     std::erase_if(host_.samples, [&](const HostSample& sample) { return sample.time_ns < horizon_ns; });
+    // The last of them may be carried out much later.
+    const auto later = std::ranges::lower_bound(host_.prefetches, horizon_ns, {}, &HostSample::time_ns);
+    if (later != host_.prefetches.begin()) host_.prefetches.erase(host_.prefetches.begin(), later - 1);
     settled_ns_ = horizon_ns;
   }
   write_losses();
@@ -83,7 +103,7 @@ void Recorder::settle() {
   if (settled_ns_ >= limit_ns) return;
   for (auto& [number, device] : devices_) {
     device.set_name(names_[number]);
-    device.anticipate(limit_ns, switches_.measured_until(limit_ns));
+    device.anticipate(limit_ns, watched_until(limit_ns));
   }
 }
 
@@ -106,14 +126,12 @@ void Recorder::settle_all() {
 }
 
 void Recorder::write_losses() {
-  if (std::ranges::all_of(losses_.counts, [](std::uint64_t count) { return count == 0; })) return;
+  if (losses_ == LossRow{}) return;
   for (const auto& [number, device] : devices_) {
     if (losses_owner_ == nullptr) losses_owner_ = device.first_profile();
   }
   if (losses_owner_ == nullptr) return;
-  auto* row =
-      sonde_runtime_find_row(losses_owner_, metrics.loss_table, nullptr, 0, std::size(losses_.counts), "", 0);
-  if (row != nullptr) std::ranges::copy(losses_.counts, row);
+  if (auto* row = runtime::find_row<LossRow>(losses_owner_, {})) *row = losses_;
 }
 
 Recorder& drained_recorder() {

@@ -19,13 +19,15 @@ class Recorder {
   void open_device(std::uint32_t device);
   void name_device(std::uint32_t device, std::string name) { names_[device] = std::move(name); }
   bool knows(std::uint64_t correlation) { return launches_.find(correlation) != nullptr; }
-  void add(const Operation& operation);
+  void add(Operation operation);
   void add(std::uint32_t device, const CounterSample& sample) {
     device_at(device, sample.time.start_ns).add(sample);
   }
   void cancel(std::uint64_t correlation) { launches_.cancel(correlation); }
   void stop_awaiting(std::uint64_t before_ns) { launches_.stop_awaiting(before_ns); }
-  void count(Loss loss, std::uint64_t number);
+  // No more reports will come. From then on, a device is neither busy nor idle.
+  void stop_watching(std::uint64_t since_ns);
+  void count(std::uint64_t LossRow::* loss, std::uint64_t number);
 
   // Charges beneath the call with this correlation. A call that is not known is an unknown entry.
   void charge(std::uint32_t device, std::uint64_t correlation, Placeholder placeholder,
@@ -42,11 +44,15 @@ class Recorder {
 
  private:
   Device& device_at(std::uint32_t number, std::uint64_t since_ns);
+  std::vector<Interval> watched_until(std::uint64_t time_ns) const;
   void settle_until(std::uint64_t horizon_ns);
   void write_losses();
 
   std::uint64_t period_ns_;
   std::uint64_t settled_ns_;
+  std::uint64_t drained_ns_ = 0;
+  std::uint64_t last_end_ns_ = 0;  // of any operation
+  std::uint64_t watched_until_ns_ = ~std::uint64_t{0};
   std::vector<std::unique_ptr<Lane>> lanes_;
   Launches launches_;
   HostActivity host_;

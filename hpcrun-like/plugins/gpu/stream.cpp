@@ -1,6 +1,7 @@
 #include "hpcrun-like/plugins/gpu/stream.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace sonde::gpu {
 namespace {
@@ -13,12 +14,14 @@ std::uint64_t volume(const std::array<std::uint32_t, 3>& size) {
 }
 
 void note_shape(KernelRow& row, const Kernel& kernel, std::uint64_t duration_ns) {
-  if (row.grid[0] == 0) {
-    std::ranges::copy(kernel.grid, row.grid);
-    std::ranges::copy(kernel.block, row.block);
+  auto grid = std::tie(row.grid_x, row.grid_y, row.grid_z),
+       block = std::tie(row.block_x, row.block_y, row.block_z);
+  if (row.grid_x == 0) {
+    grid = std::tuple_cat(kernel.grid);
+    block = std::tuple_cat(kernel.block);
   }
-  if (!std::ranges::equal(kernel.grid, row.grid)) row.grid_varies = 1;
-  if (!std::ranges::equal(kernel.block, row.block)) row.block_varies = 1;
+  if (grid != std::tuple_cat(kernel.grid)) row.grid_varies = 1;
+  if (block != std::tuple_cat(kernel.block)) row.block_varies = 1;
   if (duration_ns != 0 && (row.shortest_ns == 0 || duration_ns < row.shortest_ns))
     row.shortest_ns = duration_ns;
   row.longest_ns = std::max(row.longest_ns, duration_ns);
@@ -60,10 +63,15 @@ Item Stream::record(const Operation& operation, Origin origin, bool is_blocking)
   switch (operation.kind) {
     case Operation::Kind::kernel: break;
     case Operation::Kind::fill: count_in(metrics.fill, operation.memory); break;
-    case Operation::Kind::migration: count_in(metrics.migration, operation.direction); break;
+    case Operation::Kind::migration:
+      count_in(metrics.migration, operation.direction);
+      if (operation.is_requested) charge(item, metrics.requested_migration_time, duration_ns);
+      break;
     case Operation::Kind::copy:
       count_in(metrics.copy, operation.direction);
-      if (is_blocking && placeholder_of(operation) != Placeholder::copy)
+      // The host waits for a copy of pageable memory, also if it asks for an asynchronous one.
+      if ((is_blocking || operation.memory == Memory::pageable) &&
+          placeholder_of(operation) != Placeholder::gpu_copy)
         charge(item, metrics.blocking_copy_time, duration_ns);
       if (operation.memory == Memory::pageable) charge(item, metrics.pageable_copy_time, duration_ns);
       break;
@@ -79,9 +87,7 @@ Stream::KnownKernel& Stream::known_kernel(const Place& place) {
   KnownKernel& known = kernels_[key * 0x9e3779b97f4a7c15 >> (64 - bits)];
   if (known.item != Item::lost && known.place == place) return known;
   known = {place, node(place)};
-  const auto item = static_cast<std::uint64_t>(known.item);
-  known.row = reinterpret_cast<KernelRow*>(sonde_runtime_find_row(profile_, metrics.kernel_table, &item, 1,
-                                                                  sizeof(KernelRow) / sizeof item, "", 0));
+  known.row = runtime::find_row<KernelRow>(profile_, {static_cast<std::uint64_t>(known.item)});
   return known;
 }
 
@@ -109,6 +115,12 @@ Item Stream::record_kernel(const Place& place, const Kernel& kernel, std::uint64
   }
   if (known.row != nullptr) note_shape(*known.row, kernel, duration_ns);
   return known.item;
+}
+
+bool Stream::record_collective(std::uint64_t correlation, Item kernel, const Interval& time) {
+  const std::optional<Collective> collective = take_collective(correlation, time.end_ns != 0);
+  if (collective && time.end_ns != 0) collectives_.add(profile_, kernel, *collective, time.length());
+  return collective.has_value();
 }
 
 void Stream::trace(const Interval& time, Item item) {

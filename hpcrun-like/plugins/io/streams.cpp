@@ -1,5 +1,5 @@
-// stdio. Bytes are counted as they pass between the program and the stream's buffer. The C library's own
-// reads and writes of that buffer do not come through the dynamic linker, so nothing is counted twice.
+// What -e IO adds: every call has its path, and stdio's calls are in the metrics. Their bytes are counted as
+// they pass between the program and the stream's buffer, so they go to the line that made them.
 #include <stdio_ext.h>
 
 #include <cerrno>
@@ -12,13 +12,13 @@
 namespace sonde::runtime::io {
 namespace {
 
-using enum Direction;
+constexpr Operation in = Operation::read, out = Operation::write;
 
 // In place of a stream's position among the arguments.
 constexpr int standard = -1;
 constexpr int no_stream = -2;
 
-template <Direction Way, int Position>
+template <Operation Way, int Position>
 FILE* stream_in(const Words& words) {
   if constexpr (Position >= 0) return reinterpret_cast<FILE*>(words[Position]);
   return Position == no_stream ? nullptr : Way == in ? stdin : stdout;
@@ -45,12 +45,12 @@ Word text(const Words& words, Word result) {
   return static_cast<int>(result) != EOF ? line(words, words[0]) + Added : 0;
 }
 
-template <SymbolName Name, Direction Way, int Position, Measure BytesOf>
+template <SymbolName Name, Operation Way, int Position, Measure BytesOf>
 Word moves(const Words& words) {
   if (!is_measured(stream_in<Way, Position>(words))) return pass_on<Name>(words);
-  const Operation operation(in_c_library<Name>);
+  const Call call(in_c_library<Name>, Counted::in_metrics);
   const Word result = pass_on<Name>(words);
-  operation.moved(Way, BytesOf(words, result));
+  call.end(Way, no_descriptor, BytesOf(words, result));
   return result;
 }
 
@@ -68,9 +68,9 @@ Word scans(const Words& words) {
   FILE* stream = stream_in<in, Position>(words);
   if (!is_measured(stream)) return pass_on<Name>(words);
   const Word before = position_of(stream);
-  const Operation operation(in_c_library<Name>);
+  const Call call(in_c_library<Name>, Counted::in_metrics);
   const Word result = pass_on<Name>(words);
-  operation.moved(in, before >= 0 ? position_of(stream) - before : 0);
+  call.end(in, no_descriptor, before >= 0 ? position_of(stream) - before : 0);
   return result;
 }
 
@@ -78,9 +78,9 @@ template <SymbolName Name>
 Word flushes(const Words& words) {
   FILE* stream = stream_in<out, 0>(words);
   if (!is_measured(stream) || (stream != nullptr && __fwriting(stream) == 0)) return pass_on<Name>(words);
-  const Operation operation(in_c_library<Name>);
+  const Call call(in_c_library<Name>, Counted::in_metrics);
   const Word result = pass_on<Name>(words);
-  operation.flushed();
+  call.end(Operation::sync, no_descriptor, 0);
   return result;
 }
 
@@ -140,6 +140,11 @@ AFTER_TWO(dprintf, vdprintf)               AFTER_THREE(__dprintf_chk, __vdprintf
 AFTER_ONE(scanf, vscanf)                   AFTER_TWO(fscanf, vfscanf)
 AFTER_ONE(__isoc99_scanf, __isoc99_vscanf) AFTER_TWO(__isoc99_fscanf, __isoc99_vfscanf)
 AFTER_ONE(__isoc23_scanf, __isoc23_vscanf) AFTER_TWO(__isoc23_fscanf, __isoc23_vfscanf)
+
+SONDE_ONLY_AS(__isoc23_scanf, "GLIBC_2.38")  SONDE_ONLY_AS(__isoc23_fscanf, "GLIBC_2.38")
+SONDE_ONLY_AS(__isoc23_vscanf, "GLIBC_2.38") SONDE_ONLY_AS(__isoc23_vfscanf, "GLIBC_2.38")
 // clang-format on
 
 }  // namespace sonde::runtime::io
+
+void sonde_plugin_start() { sonde::runtime::io::start_counting(/*has_metrics=*/true); }

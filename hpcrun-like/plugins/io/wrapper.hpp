@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "hpcrun-like/plugins/io/operation.hpp"
+#include "hpcrun-like/plugins/io/call.hpp"
 
 namespace sonde::runtime::io {
 
@@ -12,7 +12,7 @@ using Words = std::array<Word, 6>;
 
 template <SymbolName Name>
 Word pass_on(const Words& words) {
-  return reinterpret_cast<Word (*)(Word, Word, Word, Word, Word, Word)>(NextSymbol<Name>::address())(
+  return reinterpret_cast<Word (*)(Word, Word, Word, Word, Word, Word)>(NextSymbol<Name>::function())(
       words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 

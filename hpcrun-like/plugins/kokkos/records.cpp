@@ -6,8 +6,9 @@
 #include <memory>
 #include <mutex>
 
-#include "hpcrun-like/handler/text.hpp"
-#include "hpcrun-like/handler/word_map.hpp"
+#include "common/schema/kokkos.hpp"
+#include "hpcrun-like/base/text.hpp"
+#include "hpcrun-like/base/word_map.hpp"
 #include "hpcrun-like/plugins/support/ledger.hpp"
 #include "hpcrun-like/plugins/support/recording.hpp"
 #include "hpcrun-like/plugins/support/spin_lock.hpp"
@@ -19,37 +20,20 @@ namespace {
 // Without -t the measurement must not grow with the length of the run.
 constexpr std::uint64_t most_untraced_events = 100'000;
 
-struct KernelRow {
-  std::uint64_t context, launches, ns;
-};
-struct CopyRow {
-  std::uint64_t context, copies, ns, bytes;
-};
-struct LabelRow {
-  std::uint64_t context, allocations, bytes, live, high_water, at_peak;
-};
-struct UsageRow {
-  std::uint64_t ns, highest, last;
-};
-struct EventRow {
-  std::uint64_t ns, address, bytes, process_kib;
-};
+using namespace schema::kokkos;
 
 struct {
   std::uint32_t launches, allocated, copied;
 } metrics;
 
-struct {
-  std::uint32_t kernels, copies, labels, usage, events;
-} tables;
-
-// The texts of a row.
-class Texts {
+// The texts of a row, as the file keeps them.
+template <class Row>
+class Packed {
  public:
-  Texts(std::initializer_list<std::string_view> texts) {
+  explicit Packed(const typename Row::Texts& texts) {
     constexpr std::size_t longest = 500;
     constexpr char end = 0;
-    for (std::string_view text : texts) {
+    for (std::string_view text : std::bit_cast<std::array<std::string_view, Row::text_names.size()>>(texts)) {
       text.remove_suffix(text.size() - std::min(text.size(), longest));
       letters_.append(text, std::string_view(&end, 1));
     }
@@ -136,7 +120,7 @@ void add_event(const Recording& recording, std::string_view operation, Buffer bu
                const void* address = nullptr, std::uint64_t bytes = 0) {
   if (!is_traced && ++shared.events > most_untraced_events) {
     if (shared.events == most_untraced_events + 1) {
-      recording.add_row(tables.events, EventRow{elapsed_ns()}, Texts{"limit", "", ""}.view());
+      recording.add_row(EventRow{elapsed_ns()}, Packed<EventRow>({operations::limit, "", ""}).view());
       sonde_runtime_note(
           "Only the first 100,000 Kokkos allocations and regions are listed one by one; -t keeps them all. "
           "Totals are not affected.");
@@ -145,10 +129,10 @@ void add_event(const Recording& recording, std::string_view operation, Buffer bu
   }
   rusage usage{};
   if (!buffer.space.empty()) getrusage(RUSAGE_SELF, &usage);
-  recording.add_row(tables.events,
-                    EventRow{elapsed_ns(), reinterpret_cast<std::uintptr_t>(address), bytes,
-                             static_cast<std::uint64_t>(usage.ru_maxrss)},
-                    Texts{operation, buffer.space, buffer.label}.view());
+  recording.add_row(
+      EventRow{elapsed_ns(), reinterpret_cast<std::uintptr_t>(address), bytes,
+               static_cast<std::uint64_t>(usage.ru_maxrss)},
+      Packed<EventRow>({.operation = operation, .space = buffer.space, .label = buffer.label}).view());
 }
 
 void add_region_event(std::string_view operation, std::string_view name) {
@@ -166,7 +150,7 @@ void note_usage(const Recording& recording, Space& space, std::string_view name)
   const int dropped = std::max(static_cast<int>(std::bit_width(now)) - significant_bits, shortest_bits);
   const std::uint64_t period = now >> dropped << dropped;
   if (recording && (space.usage == nullptr || period != space.usage_period)) {
-    space.usage = recording.add_row(tables.usage, UsageRow{now}, Texts{name}.view());
+    space.usage = recording.add_row(UsageRow{now}, Packed<UsageRow>(UsageRow::Texts{.space = name}).view());
     space.usage_period = period;
   }
   if (space.usage == nullptr) return;
@@ -175,14 +159,12 @@ void note_usage(const Recording& recording, Space& space, std::string_view name)
 }
 
 Label* label_for(const Recording& recording, Buffer buffer, Item item) {
-  const Texts texts{buffer.space, buffer.label};
+  const Packed<LabelRow> texts({.space = buffer.space, .label = buffer.label});
   return find_or_make(shared.labels, texts.key(), [&]() -> Label* {
     Space* space =
         find_or_make(shared.spaces, hash_text(buffer.space), [] { return shared.space_pool.take(); });
     Label* label = space != nullptr ? shared.label_pool.take() : nullptr;
-    LabelRow* row = label != nullptr
-                        ? recording.add_row(tables.labels, LabelRow{as_number(item)}, texts.view())
-                        : nullptr;
+    LabelRow* row = label != nullptr ? recording.add_row(LabelRow{as_number(item)}, texts.view()) : nullptr;
     if (row == nullptr) return nullptr;
     *label = {{&row->live, &row->at_peak}, row, space};
     return label;
@@ -197,19 +179,12 @@ void start_afresh() {
 }  // namespace
 
 void define_records() {
-  const auto define = [](const char* name) { return sonde_runtime_define_metric(name, "KOKKOS", 1, 0); };
-  metrics = {define("Kokkos Launches"), define("Kokkos Bytes Allocated"), define("Kokkos Bytes Copied")};
-  tables = {
-      sonde_runtime_define_table("kokkos_kernels", "context:context launches ns kind:text label:text"),
-      sonde_runtime_define_table("kokkos_copies",
-                                 "context:context copies ns bytes from_space:text from_label:text "
-                                 "to_space:text to_label:text"),
-      sonde_runtime_define_table(
-          "kokkos_labels", "context:context allocations bytes live high_water at_peak space:text label:text"),
-      sonde_runtime_define_table("kokkos_usage", "ns highest last space:text"),
-      sonde_runtime_define_table("kokkos_events",
-                                 "ns address bytes process_kib operation:text space:text label:text")};
-  is_traced = sonde_runtime_setting("trace", 0) != nullptr;
+  const auto define = [](const schema::Metric& metric) {
+    return sonde_runtime_define_metric(metric, "KOKKOS", 0);
+  };
+  metrics = {define(launches), define(bytes_allocated), define(bytes_copied)};
+  define_tables<KernelRow, CopyRow, LabelRow, UsageRow, EventRow>();
+  is_traced = sonde_runtime_setting(Setting::trace, 0) != nullptr;
   const SondeHooks hooks{.after_fork = &start_afresh};
   sonde_runtime_add_hooks(&hooks);
 }
@@ -217,13 +192,13 @@ void define_records() {
 void begin_records() { start_ns = sonde_runtime_now_ns(); }
 
 void begin_region(std::string_view name, unsigned helper_frames) {
-  add_region_event("push", name);
+  add_region_event(operations::push, name);
   sonde_api_region_begin(name.data(), name.size(), helper_frames);
 }
 
 void end_region() {
   sonde_api_region_end();
-  add_region_event("pop", "");
+  add_region_event(operations::pop, "");
 }
 
 void begin_kernel(std::string_view label, std::string_view kind, unsigned helper_frames) {
@@ -234,7 +209,8 @@ void begin_kernel(std::string_view label, std::string_view kind, unsigned helper
     recording.charge(item, metrics.launches, 1);
     const std::lock_guard guard(shared.lock);
     row = find_or_make(shared.kernels, hash_text(label, hash_text(kind)), [&] {
-      return recording.add_row(tables.kernels, KernelRow{as_number(item)}, Texts{kind, label}.view());
+      return recording.add_row(KernelRow{as_number(item)},
+                               Packed<KernelRow>({.kind = kind, .label = label}).view());
     });
     if (row != nullptr) ++row->launches;
   }
@@ -251,11 +227,11 @@ void begin_copy(Buffer from, Buffer to, std::uint64_t bytes) {
   if (const Recording recording; recording) {
     const Item item = recording.here(nullptr);
     recording.charge(item, metrics.copied, bytes);
-    const Texts texts{from.space, from.label, to.space, to.label};
+    const Packed<CopyRow> texts(
+        {.from_space = from.space, .from_label = from.label, .to_space = to.space, .to_label = to.label});
     const std::lock_guard guard(shared.lock);
-    row = find_or_make(shared.copies, texts.key(), [&] {
-      return recording.add_row(tables.copies, CopyRow{as_number(item)}, texts.view());
-    });
+    row = find_or_make(shared.copies, texts.key(),
+                       [&] { return recording.add_row(CopyRow{as_number(item)}, texts.view()); });
     if (row != nullptr) {
       ++row->copies;
       row->bytes += bytes;
@@ -272,7 +248,7 @@ void allocate(Buffer buffer, const void* address, std::uint64_t bytes) {
   const Item item = recording.here(nullptr);
   recording.charge(item, metrics.allocated, bytes);
   const std::lock_guard guard(shared.lock);
-  add_event(recording, "allocate", buffer, address, bytes);
+  add_event(recording, operations::allocate, buffer, address, bytes);
   Label* label = label_for(recording, buffer, item);
   if (label == nullptr) return;
   ++label->row->allocations;
@@ -290,7 +266,7 @@ void deallocate(Buffer buffer, const void* address, std::uint64_t bytes) {
   if (!sonde_runtime_is_measuring()) return;
   const Recording recording;
   const std::lock_guard guard(shared.lock);
-  if (recording) add_event(recording, "deallocate", buffer, address, bytes);
+  if (recording) add_event(recording, operations::deallocate, buffer, address, bytes);
   const auto key = reinterpret_cast<std::uintptr_t>(address);
   const Allocation* allocation = shared.allocations.find(key);
   if (allocation == nullptr) return;

@@ -5,7 +5,8 @@
 #include <atomic>
 #include <cstring>
 
-#include "hpcrun-like/handler/text.hpp"
+#include "hpcrun-like/arch/instruction.hpp"
+#include "hpcrun-like/base/text.hpp"
 #include "hpcrun-like/plugins/kokkos/interface.hpp"
 #include "hpcrun-like/plugins/kokkos/records.hpp"
 #include "hpcrun-like/runtime/plugin_api.hpp"
@@ -19,7 +20,7 @@ void (*fence)(std::uint32_t device) = nullptr;
 
 [[gnu::constructor]] void load() {
   define_records();
-  const char* path = sonde_runtime_setting("kokkos_tool", 0);
+  const char* path = sonde_runtime_setting(Setting::kokkos_tool, 0);
   if (path == nullptr || (users_tool = dlopen(path, RTLD_NOW | RTLD_GLOBAL)) != nullptr) return;
   Text<1024> message;
   sonde_runtime_warn(message.assign("going on without your Kokkos tool: ", dlerror()).c_str());
@@ -50,8 +51,7 @@ Buffer buffer_of(const SpaceHandle& space, const char* label) {
 // Kokkos calls through a pointer, from a function that is of no interest. If that call has been made a jump,
 // the return address follows the program's own direct call.
 unsigned helper_frames(const void* return_address) {
-  constexpr std::uint8_t direct_call = 0xe8;
-  return static_cast<const std::uint8_t*>(return_address)[-5] == direct_call ? 0 : 1;
+  return arch::follows_direct_call(return_address) ? 0 : 1;
 }
 
 }  // namespace

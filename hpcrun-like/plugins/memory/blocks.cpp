@@ -3,8 +3,9 @@
 #include <limits>
 #include <memory>
 
-#include "hpcrun-like/handler/text.hpp"
-#include "hpcrun-like/handler/word_map.hpp"
+#include "common/schema/memory.hpp"
+#include "hpcrun-like/base/text.hpp"
+#include "hpcrun-like/base/word_map.hpp"
 #include "hpcrun-like/plugins/support/ledger.hpp"
 #include "hpcrun-like/plugins/support/recording.hpp"
 #include "hpcrun-like/plugins/support/spin_lock.hpp"
@@ -159,16 +160,17 @@ void put_back(const void* address, Block block) {
 
 void sonde_plugin_start() {
   using namespace sonde::runtime;
-  const char* setting = sonde_runtime_setting("memory_period", 0);
+  const char* setting = sonde_runtime_setting(Setting::memory_period, 0);
   const std::uint64_t period = setting != nullptr ? to_number(setting) : 1;
-  const auto define = [&](const char* name) {
+  const auto define = [&](const sonde::schema::Metric& metric) {
     Text<32> event;
     return sonde_runtime_define_metric(
-        name, event.assign("MEMORY@", period).c_str(), 1,
+        metric, event.assign("MEMORY@", period).c_str(),
         sonde::measurement::on_function | (period > 1 ? std::uint32_t{sonde::measurement::sampled} : 0));
   };
-  memory::metrics = {define("Bytes Allocated"), define("Bytes Freed"), define("Bytes Leaked"),
-                     define("Bytes Live at Peak"), define("Allocations")};
+  using namespace sonde::schema::memory;
+  memory::metrics = {define(bytes_allocated), define(bytes_freed), define(bytes_leaked),
+                     define(bytes_at_peak), define(allocations)};
   memory::period = period > 1 ? period : 0;
   const SondeHooks hooks{.after_fork = &memory::start_afresh};
   sonde_runtime_add_hooks(&hooks);

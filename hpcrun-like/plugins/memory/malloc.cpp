@@ -4,14 +4,16 @@
 #include <cstdlib>
 
 #include "hpcrun-like/plugins/memory/blocks.hpp"
-#include "hpcrun-like/runtime/next.hpp"
+#include "hpcrun-like/runtime/libraries.hpp"
 
 namespace sonde::runtime::memory {
 namespace {
 
 constinit thread_local bool is_looking_up = false;
 
-// The loader allocates before any constructor has run, so each function is looked up by its first call.
+void look_up_all();
+
+// The loader allocates before any constructor has run, so the functions are looked up by the first call.
 template <SymbolName Name, class Result, class... Arguments>
 struct Hidden {
   using Function = Result (*)(Arguments...);
@@ -20,7 +22,7 @@ struct Hidden {
     // An older dlsym allocates, and does without if that fails.
     if (is_looking_up) return Result();
     is_looking_up = true;
-    function = reinterpret_cast<Function>(dlsym(RTLD_NEXT, Name.letters));
+    look_up_all();
     is_looking_up = false;
     return function(arguments...);
   }
@@ -39,6 +41,41 @@ constexpr auto& next_valloc = Hidden<"valloc", void*, size_t>::function;
 constexpr auto& next_pvalloc = Hidden<"pvalloc", void*, size_t>::function;
 constexpr auto& next_free = Hidden<"free", void, void*>::function;
 
+template <class Function>
+void look_up(Function*& function, const char* name) {
+  function = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+// At once, since a later first call may come from dlerror, whose state dlsym would free.
+void look_up_all() {
+  look_up(next_malloc, "malloc");
+  look_up(next_calloc, "calloc");
+  look_up(next_realloc, "realloc");
+  look_up(next_free, "free");
+  look_up(next_aligned_alloc, "aligned_alloc");
+  look_up(next_memalign, "memalign");
+  look_up(next_posix_memalign, "posix_memalign");
+  look_up(next_valloc, "valloc");
+  look_up(next_pvalloc, "pvalloc");
+}
+
+// Until it is known, nothing is measured yet, and any caller may be the loader.
+constinit std::uintptr_t loader_begin = 0;
+constinit std::uintptr_t loader_size = UINTPTR_MAX;
+
+[[gnu::constructor]] void find_loader() {
+  const auto* inside = reinterpret_cast<const void*>(_r_debug.r_brk);
+  const std::span<const char> code = segment_at(library_at(inside), inside);
+  loader_begin = reinterpret_cast<std::uintptr_t>(code.data());
+  loader_size = code.size();
+}
+
+// LeakSanitizer excuses the loader's blocks by their caller, so those calls are passed on by a jump.
+[[gnu::always_inline]] inline bool is_called_by_loader() {
+  const auto caller = reinterpret_cast<std::uintptr_t>(__builtin_return_address(0));
+  return caller - loader_begin < loader_size;
+}
+
 // It reads the variable after the call, which may have been the first.
 template <class Function, class... Arguments>
 [[gnu::noinline]] void* allocate_followed(std::size_t size, Function* const& function,
@@ -49,8 +86,9 @@ template <class Function, class... Arguments>
 }
 
 template <class Function, class... Arguments>
-void* allocate(std::size_t size, Function* const& function, Arguments... arguments) {
-  if (is_skipped(size)) [[likely]] {
+[[gnu::always_inline]] inline void* allocate(std::size_t size, Function* const& function,
+                                             Arguments... arguments) {
+  if (is_skipped(size) || is_called_by_loader()) [[likely]] {
     return function(arguments...);
   }
   return allocate_followed(size, function, arguments...);
@@ -93,6 +131,7 @@ SONDE_EXPORT int posix_memalign(void** address, std::size_t alignment, std::size
 
 // It counts as freeing the old block and allocating the new one. The C library's reallocarray calls it.
 SONDE_EXPORT void* realloc(void* old_address, std::size_t size) noexcept {
+  if (is_called_by_loader() && !may_be_followed(old_address)) return next_realloc(old_address, size);
   const Block old = may_be_followed(old_address) ? set_aside(old_address) : Block{};
   void* address = next_realloc(old_address, size);
   if (address == nullptr && size > 0) {

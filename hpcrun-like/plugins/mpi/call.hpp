@@ -27,6 +27,7 @@ enum class Flow : std::uint8_t {
   broadcast,
   reduce,
   all_reduce,
+  scan,
   gather,
   scatter,
   all_gather,
@@ -45,12 +46,35 @@ enum class Flow : std::uint8_t {
   complete_all,
   complete_any,
   complete_some,
+  cancel,
   free_request,
+  // Messages and requests are looked for.
+  probe,
+  take,  // a probe that keeps the message from other receives
+  look,  // it completes nothing, whatever it finds
+  // Communicators are made: by all members of another, by their own members, or with another world.
+  make,
+  make_group,
+  connect,
   // The rest.
   free_group,
   begin,
+  begin_session,
   end,
+  end_session,
   control,
+  abort,
+};
+
+// As in schema::mpi::kinds.
+enum class Family : std::uint8_t {
+  environment,
+  point_to_point,
+  wait,
+  collective,
+  communicator,
+  one_sided,
+  file
 };
 
 // The parameters that matter. Those with `in_` describe the receiving side of a function that has two.
@@ -70,7 +94,10 @@ enum class Parameter : std::uint8_t {
   partitions,
   peer,  // destination, target or root
   source,
+  tag,
+  in_tag,
   comm,
+  made,  // a new communicator
   window,
   operation,
   request,   // a new one
@@ -82,17 +109,17 @@ enum class Parameter : std::uint8_t {
   indices,
 };
 
-inline constexpr std::array<std::string_view, 25> parameter_names{
-    "buffer",    "count",      "counts",    "offsets",   "type",        "types",      "in_count",
-    "in_counts", "in_offsets", "in_type",   "in_types",  "other_count", "partitions", "peer",
-    "source",    "comm",       "window",    "operation", "request",     "requests",   "status",
-    "statuses",  "flag",       "completed", "indices"};
+inline constexpr std::array<std::string_view, 28> parameter_names{
+    "buffer",    "count",      "counts",  "offsets",  "type",        "types",      "in_count",
+    "in_counts", "in_offsets", "in_type", "in_types", "other_count", "partitions", "peer",
+    "source",    "tag",        "in_tag",  "comm",     "made",        "window",     "operation",
+    "request",   "requests",   "status",  "statuses", "flag",        "completed",  "indices"};
 
 struct Function {
   // `texts` is the name and the kind, each with a NUL after it. In `parameters`, `_` is one that does not
   // matter.
-  consteval Function(std::string_view texts, Flow flow, std::string_view parameters)
-      : texts(texts), flow(flow), is_persistent(texts.find("_init") != texts.npos) {
+  consteval Function(std::string_view texts, Family family, Flow flow, std::string_view parameters)
+      : texts(texts), family(family), flow(flow), is_persistent(texts.find("_init") != texts.npos) {
     positions.fill(-1);
     for (std::int8_t position = 0; !parameters.empty(); ++position) {
       const std::string_view word = parameters.substr(0, parameters.find(' '));
@@ -101,11 +128,18 @@ struct Function {
       if (word != "_")
         positions.at(std::ranges::find(parameter_names, word) - parameter_names.begin()) = position;
     }
+    is_poll = has(Parameter::flag) || texts.starts_with("Testsome");
   }
 
+  constexpr int position(Parameter parameter) const { return positions[static_cast<std::size_t>(parameter)]; }
+  constexpr bool has(Parameter parameter) const { return position(parameter) >= 0; }
+
   std::string_view texts;
+  Family family;
   Flow flow;
   bool is_persistent;
+  bool is_poll =
+      false;  // a test or a probe that says whether it found something; none has over six parameters
   std::array<std::int8_t, parameter_names.size()> positions{};
 };
 
@@ -115,6 +149,8 @@ struct Symbol {
   const char* name;
   bool has_wide_counts;
   std::atomic<void*> next = nullptr;
+  std::atomic<void*> narrow_next = nullptr;  // if the library lacks it, but has it for ordinary counts
+  std::atomic<bool> is_left_alone = false;
 };
 
 struct Call {
@@ -122,21 +158,40 @@ struct Call {
   bool has_wide_counts;
   Words& words;
 
-  bool has(Parameter parameter) const { return position(parameter) >= 0; }
-  Word& operator[](Parameter parameter) const { return words[position(parameter)]; }
+  bool has(Parameter parameter) const { return function.has(parameter); }
+  Word& operator[](Parameter parameter) const { return words[function.position(parameter)]; }
   int number(Parameter parameter) const { return static_cast<int>((*this)[parameter]); }
   template <class T>
   T* pointer(Parameter parameter) const {
     return reinterpret_cast<T*>((*this)[parameter]);
   }
-  int position(Parameter parameter) const { return function.positions[static_cast<std::size_t>(parameter)]; }
+
+  // Once it has succeeded.
+  bool found_nothing() const {
+    if (has(Parameter::flag)) return *pointer<int>(Parameter::flag) == 0;
+    return has(Parameter::completed) ? *pointer<int>(Parameter::completed) == 0 : function.flow == Flow::look;
+  }
 };
+
+// Where a call comes from: its return address, and the depth of the stack there.
+struct Caller {
+  const void* code = nullptr;
+  const void* frame = nullptr;
+
+  bool operator==(const Caller&) const = default;
+};
+
+#define SONDE_CALLER (::sonde::runtime::mpi::Caller{__builtin_return_address(0), __builtin_dwarf_cfa()})
+
+// The frame of the call that this thread is in. Calls beneath it are the library's own, or another tool's,
+// and are not counted again. A flag would stay set if an error handler threw an exception.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local const void* outermost_frame = nullptr;
 
 inline int pass_on(void* next, const Words& words) {
   return std::apply(
       [next](auto... word) { return reinterpret_cast<int (*)(decltype(word)...)>(next)(word...); }, words);
 }
 
-int intercept(Symbol& symbol, Words& words);
+int intercept(Symbol& symbol, Words& words, Caller caller);
 
 }  // namespace sonde::runtime::mpi

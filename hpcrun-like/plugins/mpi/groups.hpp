@@ -1,6 +1,8 @@
 // Who is behind a communicator or a window.
 #pragma once
 
+#include <span>
+
 #include "hpcrun-like/plugins/mpi/library.hpp"
 
 namespace sonde::runtime::mpi {
@@ -22,12 +24,26 @@ struct Neighbours {
 Shape shape_of(Word comm);
 Neighbours neighbours_in(const Abi& abi, Word comm);
 
-// After MPI_Init. A program that uses only sessions has no world.
+// After MPI_Init.
 void learn_world(const Abi& abi);
-Shape world();
+// After MPI_Session_init, and before MPI_Session_finalize. With no MPI_COMM_WORLD, a session's process set of
+// that name stands for it.
+void add_session(Word session);
+void remove_session(Word session);
+bool is_last_session();  // and there is no MPI_COMM_WORLD
+
+inline constinit Shape world_shape;
+inline const Shape& world() { return world_shape; }
 
 // The rank in MPI_COMM_WORLD of the call's peer, or `no_rank` if it has none there.
 int world_rank_of_peer(const Abi& abi, const Call& call);
+int world_rank_in(const Abi& abi, Word handle, int rank, bool is_window = false);
+
+// The same on all members. 0 if some are not of this world.
+std::uint64_t hash_of_members(const Abi& abi, Word comm);
+
+// The world ranks that a neighbourhood collective receives from, in memory from malloc.
+std::span<int> list_sources(const Abi& abi, Word comm);
 
 // The handle may come to mean another group.
 void forget_group(Word handle);

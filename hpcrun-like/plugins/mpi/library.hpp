@@ -6,11 +6,14 @@
 
 namespace sonde::runtime::mpi {
 
-// What differs between the binary interfaces of Open MPI and of MPICH, whose kin (Intel MPI, Cray MPICH,
-// MVAPICH) share its own.
+inline constexpr std::size_t largest_status = 32;
+
+// What differs between the binary interfaces of the standard, of Open MPI and of MPICH, whose kin (Intel MPI,
+// Cray MPICH, MVAPICH) share its own.
 struct Abi {
   std::size_t handle_size;
   std::size_t status_size;
+  std::size_t source_in_status;  // in ints; the tag follows it
   Word ignored_status;
   Word in_place;
   int null_process;
@@ -21,6 +24,11 @@ struct Abi {
   Word world;
   Word byte;
   Word no_operation;
+  Word null_request;
+  Word null_communicator;
+  Word complete_send;  // the one handle of all sends that are complete when they return, or 0
+
+  bool is_born_complete(Word request) const { return request == complete_send; }
 
   // Only the low half of a register that holds an int is defined.
   Word handle(Word word) const {
@@ -32,8 +40,17 @@ struct Abi {
   }
 };
 
+inline constinit std::atomic<const Abi*> known_abi = nullptr;
+const Abi* identify_abi();
+
 // Null for a library of another family, of which only calls and time can be measured.
-const Abi* find_abi();
+inline const Abi* find_abi() {
+  const Abi* abi = known_abi;
+  return abi != nullptr ? abi : identify_abi();
+}
+
+// Only if the user has asked for it by name.
+bool measures_any_library();
 
 // The library's own definition, or that of another tool that stands before it. Null if there is none.
 void* find_function(const char* name);

@@ -4,8 +4,9 @@
 #include <mutex>
 #include <utility>
 
-#include "hpcrun-like/handler/text.hpp"
-#include "hpcrun-like/handler/word_map.hpp"
+#include "hpcrun-like/base/text.hpp"
+#include "hpcrun-like/base/word_map.hpp"
+#include "hpcrun-like/plugins/mpi/emulated.hpp"
 #include "hpcrun-like/plugins/mpi/groups.hpp"
 #include "hpcrun-like/plugins/support/spin_lock.hpp"
 #include "hpcrun-like/runtime/plugin_api.hpp"
@@ -67,22 +68,25 @@ int refuse(const Symbol& symbol, const Abi* abi, const char* reason) {
 
 }  // namespace
 
-int stand_in_for(const Symbol& symbol, Words& words) {
+int stand_in_for(Symbol& symbol, Words& words) {
   const Abi* abi = find_abi();
-  std::string_view name = symbol.name;
-  name.remove_suffix(symbol.has_wide_counts ? 2 : 0);
-  Text<64> narrow_name;
-  void* next =
-      symbol.has_wide_counts && abi != nullptr ? find_function(narrow_name.assign(name).c_str()) : nullptr;
-  if (next == nullptr) return refuse(symbol, abi, "the MPI library has no such function");
+  if (symbol.narrow_next == nullptr && abi != nullptr) {
+    if (const std::optional<int> result = emulate(*abi, symbol, words)) return *result;
+    const std::string_view name = symbol.name;
+    Text<64> narrow_name;
+    if (symbol.has_wide_counts)
+      symbol.narrow_next = find_function(narrow_name.assign(name.substr(0, name.size() - 2)).c_str());
+  }
+  void* next = symbol.narrow_next;
+  if (next == nullptr || abi == nullptr) return refuse(symbol, abi, "the MPI library has no such function");
 
   const Call call{symbol.function, true, words};
   const auto lengths = array_lengths(*abi, call);
   const std::size_t numbers = 2 * (static_cast<std::size_t>(lengths.first) + lengths.second);
   int* arrays = numbers > 0 ? static_cast<int*>(std::malloc(numbers * sizeof(int))) : nullptr;
-  Symbol narrow_symbol{symbol.function, narrow_name.c_str(), false, next};
+  Symbol narrow_symbol{symbol.function, symbol.name, false, next};
   const int result = (numbers == 0 || arrays != nullptr) && narrow(call, lengths, arrays)
-                         ? intercept(narrow_symbol, words)
+                         ? intercept(narrow_symbol, words, SONDE_CALLER)
                          : refuse(symbol, abi, "the MPI library takes no count that large");
   // The arrays must last as long as the request. That has ended when the library uses its handle again.
   if (result == 0 && arrays != nullptr && call.has(request))

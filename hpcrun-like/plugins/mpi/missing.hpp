@@ -9,6 +9,6 @@
 namespace sonde::runtime::mpi {
 
 // Returns the call's error code.
-int stand_in_for(const Symbol& symbol, Words& words);
+int stand_in_for(Symbol& symbol, Words& words);
 
 }  // namespace sonde::runtime::mpi

@@ -1,43 +1,36 @@
 #include "hpcrun-like/plugins/mpi/records.hpp"
 
 #include <bit>
+#include <cstdlib>
+#include <utility>
+
+#include "common/schema/mpi_speed.hpp"
+#include "hpcrun-like/plugins/mpi/call_log.hpp"
+#include "hpcrun-like/plugins/mpi/untimed_polls.hpp"
 
 namespace sonde::runtime::mpi {
 
 namespace {
 
-struct CallRow {
-  std::uint64_t context, calls, ns, min_ns, max_ns, out_bytes, in_bytes, stated_bytes, min_stated, max_stated;
-};
-
-struct SizeRow {
-  std::uint64_t context, up_to, messages, bytes;
-};
-
-struct TrafficRow {
-  std::uint64_t from, to, messages, bytes;
-};
-
-struct RankRow {
-  std::uint64_t rank, size, application_ns;
-};
+using schema::mpi::CallRow;
+using schema::mpi::OpenCallRow;
+using schema::mpi::RankRow;
+using schema::mpi::SizeRow;
+using schema::mpi::TrafficRow;
 
 struct {
   std::uint32_t time, calls, sent, received, written, read;
 } metrics;
 
-struct {
-  std::uint32_t calls, sizes, traffic, ranks;
-} tables;
-
 std::uint64_t application_start_ns = 0;
+[[gnu::tls_model("initial-exec")]] constinit thread_local OpenCallRow* open_call = nullptr;
 
 // Each thread has its own, so that they share no cache line. Null before MPI_Init.
 RankRow* rank_row(const Recording& recording) {
   const Shape shape = world();
   if (application_start_ns == 0) return nullptr;
   return recording.find_row<RankRow>(
-      tables.ranks, {static_cast<std::uint64_t>(shape.rank), static_cast<std::uint64_t>(shape.size)});
+      {static_cast<std::uint64_t>(shape.rank), static_cast<std::uint64_t>(shape.size)});
 }
 
 void advance(RankRow* row, std::uint64_t now) {
@@ -46,59 +39,76 @@ void advance(RankRow* row, std::uint64_t now) {
 
 }  // namespace
 
-// Where the file keeps what this site changed last time, which is mostly what it changes next.
-struct CallSite::Shortcuts {
-  CallRow* row;
-  RankRow* rank;
-  SizeRow* size;
-  TrafficRow* traffic;
-  std::uint64_t *time, *calls, *out, *in;
-};
-
 void define_records() {
-  metrics = {
-      define_call_metric("MPI (sec)", "MPI", ns_per_second), define_call_metric("MPI Calls", "MPI"),
-      define_call_metric("MPI Bytes Sent", "MPI"),           define_call_metric("MPI Bytes Received", "MPI"),
-      define_call_metric("MPI Bytes Written", "MPI"),        define_call_metric("MPI Bytes Read", "MPI")};
-  tables = {
-      sonde_runtime_define_table("mpi_calls",
-                                 "context:context calls ns min_ns max_ns out_bytes in_bytes stated_bytes "
-                                 "min_stated max_stated call:text kind:text"),
-      sonde_runtime_define_table("mpi_sizes", "context:context up_to messages bytes"),
-      sonde_runtime_define_table("mpi_traffic", "from to messages bytes"),
-      sonde_runtime_define_table("mpi_ranks", "rank size application_ns")};
+  namespace names = schema::mpi;
+  const auto define = [](const schema::Metric& metric) { return define_call_metric(metric, "MPI"); };
+  metrics = {define(names::time),           define(names::calls),         define(names::bytes_sent),
+             define(names::bytes_received), define(names::bytes_written), define(names::bytes_read)};
+  define_tables<CallRow, SizeRow, TrafficRow, RankRow, OpenCallRow, schema::mpi::SpeedRow>();
+  const SondeHooks hooks{.after_fork = [] {
+    open_call = nullptr;
+    untimed_polls = {};
+    forget_windows();
+  }};
+  sonde_runtime_add_hooks(&hooks);
 }
 
-void begin_application(std::uint64_t now) { application_start_ns = now; }
+void begin_application(std::uint64_t now) {
+  if (application_start_ns == 0) application_start_ns = now;
+}
+
+void close_call() {
+  if (open_call != nullptr) open_call->since_ns = 0;
+}
 
 void note_progress(const Recording& recording, std::uint64_t now) { advance(rank_row(recording), now); }
 
-CallSite::CallSite(const Recording& recording, Item item, const Function& function)
-    : recording_(recording),
-      item_(item),
-      function_(function),
-      shortcuts_(recording.notes_on<Shortcuts>(item)) {
-  if (shortcuts_ == nullptr || shortcuts_->row != nullptr) return;
-  shortcuts_->row = recording.find_row<CallRow>(tables.calls, {as_number(item)}, function.texts);
-  shortcuts_->rank = rank_row(recording);
-  if (shortcuts_->row == nullptr) shortcuts_ = nullptr;
+CallSite* CallSite::at(const Recording& recording, Item item, const Function& function) {
+  CallSite** known = recording.notes_on<CallSite*>(item);
+  if (known == nullptr) return nullptr;
+  if (*known != nullptr) [[likely]]
+    return *known;
+  auto* row = recording.find_row<CallRow>({as_number(item)}, function.texts);
+  auto* site = static_cast<CallSite*>(row != nullptr ? std::calloc(1, sizeof(CallSite)) : nullptr);
+  if (site == nullptr) return nullptr;
+  site->place_ = recording.place_of(item);
+  site->profile_ = recording.profile();
+  site->function_ = &function;
+  site->row_ = row;
+  site->rank_ = rank_row(recording);
+  // The file defines a metric when it is first used.
+  site->time_ = recording.counter(item, metrics.time);
+  return *known = site;
 }
 
-void CallSite::charge(std::uint64_t*& counter, std::uint32_t metric, std::uint64_t amount) const {
+void CallSite::charge(const Recording& recording, std::uint64_t*& counter, std::uint32_t metric,
+                      std::uint64_t amount) const {
   if (amount == 0) return;
-  if (counter == nullptr) counter = recording_.counter(item_, metric);
+  if (counter == nullptr) counter = recording.counter(item(), metric);
   if (counter != nullptr) *counter += amount;
 }
 
-void CallSite::add_call(std::uint64_t start_ns, std::uint64_t end_ns, std::uint64_t stated_bytes) const {
-  if (shortcuts_ == nullptr) return;
-  const std::uint64_t duration_ns = end_ns - start_ns;
-  charge(shortcuts_->time, metrics.time, duration_ns);
-  charge(shortcuts_->calls, metrics.calls, 1);
-  advance(shortcuts_->rank, end_ns);
-  CallRow& row = *shortcuts_->row;
-  const bool is_first = row.calls++ == 0;
-  row.ns += duration_ns;
+void CallSite::begin_call(const Recording& recording, Instant start) {
+  charge(recording, calls_, metrics.calls, 1);
+  ++row_->calls;
+  if (open_call == nullptr) open_call = recording.add_row(OpenCallRow{});
+  if (open_call == nullptr) return;
+  open_call->context = as_number(item());
+  open_call->application_ns = start.active_ns - std::min(start.active_ns, application_start_ns);
+  open_call->since_ns = start.real_ns;
+}
+
+void CallSite::add_time(const Recording& recording, std::uint64_t ns) {
+  charge(recording, time_, metrics.time, ns);
+  row_->ns += ns;
+}
+
+void CallSite::end_call(const Recording& recording, Instant start, Instant end, std::uint64_t stated_bytes) {
+  const std::uint64_t duration_ns = end.active_ns - std::min(end.active_ns, start.active_ns);
+  add_time(recording, duration_ns);
+  advance(rank_, end.active_ns);
+  CallRow& row = *row_;
+  const bool is_first = !std::exchange(has_returned_, true);
   row.min_ns = is_first ? duration_ns : std::min(row.min_ns, duration_ns);
   row.max_ns = std::max(row.max_ns, duration_ns);
   row.stated_bytes += stated_bytes;
@@ -106,42 +116,40 @@ void CallSite::add_call(std::uint64_t start_ns, std::uint64_t end_ns, std::uint6
   row.max_stated = std::max(row.max_stated, stated_bytes);
 }
 
-void CallSite::add_size(std::uint64_t bytes) const {
+void CallSite::add_size(const Recording& recording, std::uint64_t bytes) {
   const std::uint64_t up_to = bytes > 0 ? std::bit_ceil(bytes) : 0;
-  SizeRow*& row = shortcuts_->size;
-  if (row == nullptr || row->up_to != up_to)
-    row = recording_.find_row<SizeRow>(tables.sizes, {as_number(item_), up_to});
+  SizeRow*& row = size_;
+  if (row == nullptr || row->up_to != up_to) row = recording.find_row<SizeRow>({as_number(item()), up_to});
   if (row == nullptr) return;
   ++row->messages;
   row->bytes += bytes;
 }
 
-void CallSite::add_traffic(int from, int to, std::uint64_t bytes) const {
+void CallSite::add_traffic(const Recording& recording, int from, int to, std::uint64_t bytes) {
   const std::uint64_t sender = from, receiver = to;
-  TrafficRow*& row = shortcuts_->traffic;
+  TrafficRow*& row = traffic_;
   if (row == nullptr || row->from != sender || row->to != receiver)
-    row = recording_.find_row<TrafficRow>(tables.traffic, {sender, receiver});
+    row = recording.find_row<TrafficRow>({sender, receiver});
   if (row == nullptr) return;
   ++row->messages;
   row->bytes += bytes;
 }
 
-void CallSite::add_transfer(const Transfer& transfer) const {
-  if (shortcuts_ == nullptr) return;
-  charge(shortcuts_->out, transfer.is_file ? metrics.written : metrics.sent, transfer.out);
-  charge(shortcuts_->in, transfer.is_file ? metrics.read : metrics.received, transfer.in);
-  shortcuts_->row->out_bytes += transfer.out;
-  shortcuts_->row->in_bytes += transfer.in;
+void CallSite::add_transfer(const Recording& recording, const Transfer& transfer) {
+  charge(recording, out_, transfer.is_file ? metrics.written : metrics.sent, transfer.out);
+  charge(recording, in_, transfer.is_file ? metrics.read : metrics.received, transfer.in);
+  row_->out_bytes += transfer.out;
+  row_->in_bytes += transfer.in;
   if (transfer.is_file || (!transfer.is_message && transfer.out == 0)) return;
 
   // The other rank records what it sends, except for what a one-sided call takes from it.
-  const Flow flow = function_.flow;
+  const Flow flow = function_->flow;
   const bool takes = flow == Flow::get || flow == Flow::fetch || flow == Flow::swap;
   const bool gives = !takes || transfer.out > 0;
-  add_size(gives ? transfer.out : transfer.in);
+  add_size(recording, gives ? transfer.out : transfer.in);
   if (transfer.peer == no_rank) return;
-  if (gives) add_traffic(world().rank, transfer.peer, transfer.out);
-  if (takes) add_traffic(transfer.peer, world().rank, transfer.in);
+  if (gives) add_traffic(recording, world().rank, transfer.peer, transfer.out);
+  if (takes) add_traffic(recording, transfer.peer, world().rank, transfer.in);
 }
 
 }  // namespace sonde::runtime::mpi

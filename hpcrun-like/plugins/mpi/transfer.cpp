@@ -75,7 +75,7 @@ Transfer point_to_point(const Abi& abi, const Call& call) {
   return transfer;
 }
 
-Transfer one_sided(const Abi& abi, const Call& call) {
+[[gnu::noinline]] Transfer one_sided(const Abi& abi, const Call& call) {
   const Flow flow = call.function.flow;
   const Side origin(abi, call, false);
   const bool only_reads = flow == Flow::fetch && abi.handle(call[operation]) == abi.no_operation;
@@ -88,7 +88,7 @@ Transfer one_sided(const Abi& abi, const Call& call) {
   }
 }
 
-Transfer rooted(const Abi& abi, const Call& call) {
+[[gnu::noinline]] Transfer rooted(const Abi& abi, const Call& call) {
   if (is_null(abi, call, peer)) return {};
   const Side out(abi, call, false), in(abi, call, true);
   const Shape shape = shape_of(call[comm]);
@@ -116,7 +116,7 @@ Transfer rooted(const Abi& abi, const Call& call) {
   return transfer;
 }
 
-Transfer among_all(const Abi& abi, const Call& call) {
+[[gnu::noinline]] Transfer among_all(const Abi& abi, const Call& call) {
   const Side out(abi, call, false), in(abi, call, true);
   const Shape shape = shape_of(call[comm]);
   if (call.function.flow == Flow::reduce_scatter)
@@ -127,14 +127,14 @@ Transfer among_all(const Abi& abi, const Call& call) {
   return {out.for_all(gathers ? 1 : shape.peers), received, out.as_stated(shape.peers)};
 }
 
-Transfer among_neighbours(const Abi& abi, const Call& call) {
+[[gnu::noinline]] Transfer among_neighbours(const Abi& abi, const Call& call) {
   const auto [sources, destinations] = neighbours_in(abi, call[comm]);
   const bool gathers = call.function.flow == Flow::neighbour_gather;
   return {Side(abi, call, false).for_all(gathers ? std::min(destinations, 1) : destinations),
           Side(abi, call, true).for_all(sources)};
 }
 
-Transfer with_file(const Abi& abi, const Call& call) {
+[[gnu::noinline]] Transfer with_file(const Abi& abi, const Call& call) {
   Transfer transfer{.stated = Side(abi, call, false).for_peer(), .is_file = true};
   const bool reads = call.function.flow == Flow::read;
   // Open MPI leaves the status of a non-blocking read empty.
@@ -145,12 +145,13 @@ Transfer with_file(const Abi& abi, const Call& call) {
 
 }  // namespace
 
-Transfer transfer_of(const Abi& abi, const Call& call) {
+[[gnu::flatten]] Transfer transfer_of(const Abi& abi, const Call& call) {
   switch (call.function.flow) {
     case Flow::send:
     case Flow::receive:
     case Flow::exchange: return point_to_point(abi, call);
-    case Flow::all_reduce: {
+    case Flow::all_reduce:
+    case Flow::scan: {
       const std::uint64_t bytes = Side(abi, call, false).for_peer();
       return {bytes, bytes, bytes};
     }
@@ -175,10 +176,14 @@ Transfer transfer_of(const Abi& abi, const Call& call) {
 
 std::uint64_t bytes_in_status(const Abi& abi, Word status) {
   std::int64_t bytes = 0;
-  int was_cancelled = 0;
-  ask<"PMPI_Test_cancelled">(status, &was_cancelled);
-  if (was_cancelled == 0) ask<"PMPI_Get_elements_x">(status, abi.byte, &bytes);
+  ask<"PMPI_Get_elements_x">(status, abi.byte, &bytes);
   return std::max<std::int64_t>(bytes, 0);
+}
+
+bool was_cancelled(Word status) {
+  int flag = 0;
+  ask<"PMPI_Test_cancelled">(status, &flag);
+  return flag != 0;
 }
 
 }  // namespace sonde::runtime::mpi

@@ -23,4 +23,7 @@ Transfer transfer_of(const Abi& abi, const Call& call);
 
 std::uint64_t bytes_in_status(const Abi& abi, Word status);
 
+// Only for a request's status. A file's blocking call leaves that flag as it was.
+bool was_cancelled(Word status);
+
 }  // namespace sonde::runtime::mpi

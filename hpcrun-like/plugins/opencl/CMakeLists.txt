@@ -1,7 +1,8 @@
 # Only the headers are needed: the program brings the library.
 find_path(SONDE_OPENCL_INCLUDE_DIR CL/cl_icd.h)
 if(SONDE_OPENCL AND SONDE_OPENCL_INCLUDE_DIR)
-  sonde_plugin(opencl SOURCES commands.cpp objects.cpp plugin.cpp queues.cpp USES sonde_gpu_core)
+  sonde_plugin(opencl SOURCES commands.cpp objects.cpp plugin.cpp queues.cpp ../support/weak_references.cpp
+    USES sonde_gpu_core)
   # Not the wrappers. A thread that is cancelled in one is unwound by the program's own C++ library, with which the
   # plug-in's private copy cannot run destructors. So they allocate nothing that throws.
   set_source_files_properties(queues.cpp PROPERTIES COMPILE_OPTIONS -fexceptions)

@@ -295,3 +295,13 @@ SONDE_EXPORT cl_int clEnqueueMigrateMemObjects(cl_command_queue queue, cl_uint o
                  mapping(to_host ? Direction::device_to_host : Direction::host_to_device), object_count,
                  objects, flags, count, waits);
 }
+
+SONDE_EXPORT cl_int clEnqueueSVMMigrateMem(cl_command_queue queue, cl_uint pointer_count,
+                                           const void** pointers, const Size* sizes,
+                                           cl_mem_migration_flags flags, cl_uint count, const cl_event* waits,
+                                           cl_event* event) {
+  const bool to_host = (flags & CL_MIGRATE_MEM_OBJECT_HOST) != 0;
+  return enqueue(SONDE_CL(clEnqueueSVMMigrateMem, queue), queue, CL_FALSE, event,
+                 mapping(to_host ? Direction::device_to_host : Direction::host_to_device), pointer_count,
+                 pointers, sizes, flags, count, waits);
+}

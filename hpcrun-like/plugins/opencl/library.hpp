@@ -2,6 +2,7 @@
 #pragma once
 
 #define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl_icd.h>
 
@@ -27,8 +28,17 @@ struct Target {
   gpu::CallSite site;  // what the program takes itself to be calling
 };
 
+// Every object starts with its table. A driver that leaves that to the loader (cl_khr_icd 2.0) has this tag
+// in the table's first entry, and the loader's table follows in the object.
+inline const cl_icd_dispatch* table_of(const void* object) {
+  constexpr std::intptr_t loader_managed_tag = 0x4F50454E434C3331;  // "OPENCL31"
+  const auto* tables = static_cast<const cl_icd_dispatch* const*>(object);
+  return reinterpret_cast<std::intptr_t>(tables[0]->clGetPlatformIDs) == loader_managed_tag ? tables[1]
+                                                                                            : tables[0];
+}
+
 // A loader that was opened privately, as by a Python module, is invisible from here. It would only have
-// called through the table with which every OpenCL object starts.
+// called through the object's table.
 template <runtime::SymbolName Name, class Function>
 Target<Function> find_target(Function cl_icd_dispatch::* entry, const void* object) {
   static constinit std::atomic<void*> known = nullptr;
@@ -41,7 +51,7 @@ Target<Function> find_target(Function cl_icd_dispatch::* entry, const void* obje
   if (object == nullptr) return {};
   void* exported = known.load(std::memory_order_relaxed);
   const cl_icd_dispatch* table = layer_target.load(std::memory_order_relaxed);
-  if (table == nullptr && exported == nullptr) table = *static_cast<const cl_icd_dispatch* const*>(object);
+  if (table == nullptr && exported == nullptr) table = table_of(object);
   return {table != nullptr ? table->*entry : reinterpret_cast<Function>(exported), {exported, Name.letters}};
 }
 

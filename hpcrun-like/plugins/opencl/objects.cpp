@@ -61,6 +61,19 @@ gpu::Outcome allocated(cl_mem_flags flags, std::size_t size) {
   return {.memory = is_on_host ? gpu::Memory::pinned : gpu::Memory::device, .bytes = size};
 }
 
+// `status` is the last argument of all these functions.
+template <class Function, class... Arguments>
+cl_mem create_image(Function create, cl_context context, cl_int* status, Arguments... arguments) {
+  if (create == nullptr) return refuse_context(status);
+  if (!gpu::is_collecting()) return create(context, arguments..., status);
+  gpu::begin_call({Call::Kind::allocation}, create.site);
+  cl_mem image = create(context, arguments..., status);
+  std::size_t size = 0;
+  if (image != nullptr) SONDE_CL(clGetMemObjectInfo, image)(image, CL_MEM_SIZE, sizeof size, &size, nullptr);
+  gpu::end_call({Call::Kind::allocation}, {image == nullptr, gpu::Memory::array, size});
+  return image;
+}
+
 }  // namespace
 }  // namespace sonde::opencl
 
@@ -148,20 +161,43 @@ SONDE_EXPORT cl_mem clCreateBufferWithProperties(cl_context context, const cl_me
 
 SONDE_EXPORT cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format* format,
                                   const cl_image_desc* description, void* host, cl_int* status) {
-  const auto create = SONDE_CL(clCreateImage, context);
-  if (create == nullptr) return refuse_context(status);
-  if (!sonde::gpu::is_collecting()) return create(context, flags, format, description, host, status);
-  sonde::gpu::begin_call({Call::Kind::allocation}, create.site);
-  cl_mem image = create(context, flags, format, description, host, status);
-  std::size_t size = 0;
-  if (image != nullptr) SONDE_CL(clGetMemObjectInfo, image)(image, CL_MEM_SIZE, sizeof size, &size, nullptr);
-  sonde::gpu::end_call({Call::Kind::allocation}, {image == nullptr, Memory::array, size});
-  return image;
+  return create_image(SONDE_CL(clCreateImage, context), context, status, flags, format, description, host);
+}
+
+SONDE_EXPORT cl_mem clCreateImageWithProperties(cl_context context, const cl_mem_properties* properties,
+                                                cl_mem_flags flags, const cl_image_format* format,
+                                                const cl_image_desc* description, void* host,
+                                                cl_int* status) {
+  return create_image(SONDE_CL(clCreateImageWithProperties, context), context, status, properties, flags,
+                      format, description, host);
+}
+
+SONDE_EXPORT cl_mem clCreateImage2D(cl_context context, cl_mem_flags flags, const cl_image_format* format,
+                                    std::size_t width, std::size_t height, std::size_t row, void* host,
+                                    cl_int* status) {
+  return create_image(SONDE_CL(clCreateImage2D, context), context, status, flags, format, width, height, row,
+                      host);
+}
+
+SONDE_EXPORT cl_mem clCreateImage3D(cl_context context, cl_mem_flags flags, const cl_image_format* format,
+                                    std::size_t width, std::size_t height, std::size_t depth, std::size_t row,
+                                    std::size_t slice, void* host, cl_int* status) {
+  return create_image(SONDE_CL(clCreateImage3D, context), context, status, flags, format, width, height,
+                      depth, row, slice, host);
+}
+
+SONDE_EXPORT cl_int clRetainMemObject(cl_mem object) {
+  const auto retain = SONDE_CL(clRetainMemObject, object);
+  const cl_int status = retain != nullptr ? retain(object) : CL_INVALID_MEM_OBJECT;
+  if (status == CL_SUCCESS && sonde::gpu::is_collecting()) add_reference(object);
+  return status;
 }
 
 SONDE_EXPORT cl_int clReleaseMemObject(cl_mem object) {
   const auto release = SONDE_CL(clReleaseMemObject, object);
-  return release != nullptr ? timed_call({Call::Kind::release}, {}, release, object) : CL_INVALID_MEM_OBJECT;
+  if (release == nullptr) return CL_INVALID_MEM_OBJECT;
+  if (sonde::gpu::is_collecting() && take_reference(object)) return release(object);
+  return timed_call({Call::Kind::release}, {}, release, object);
 }
 
 SONDE_EXPORT void* clSVMAlloc(cl_context context, cl_svm_mem_flags flags, std::size_t size,

@@ -19,6 +19,9 @@ constexpr cl_icd_dispatch make_layer() {
   layer.clCreateCommandQueue = &clCreateCommandQueue;
   layer.clCreateCommandQueueWithProperties = &clCreateCommandQueueWithProperties;
   layer.clCreateImage = &clCreateImage;
+  layer.clCreateImage2D = &clCreateImage2D;
+  layer.clCreateImage3D = &clCreateImage3D;
+  layer.clCreateImageWithProperties = &clCreateImageWithProperties;
   layer.clEnqueueCopyBuffer = &clEnqueueCopyBuffer;
   layer.clEnqueueCopyBufferRect = &clEnqueueCopyBufferRect;
   layer.clEnqueueCopyBufferToImage = &clEnqueueCopyBufferToImage;
@@ -35,6 +38,7 @@ constexpr cl_icd_dispatch make_layer() {
   layer.clEnqueueReadImage = &clEnqueueReadImage;
   layer.clEnqueueSVMMemFill = &clEnqueueSVMMemFill;
   layer.clEnqueueSVMMemcpy = &clEnqueueSVMMemcpy;
+  layer.clEnqueueSVMMigrateMem = &clEnqueueSVMMigrateMem;
   layer.clEnqueueTask = &clEnqueueTask;
   layer.clEnqueueUnmapMemObject = &clEnqueueUnmapMemObject;
   layer.clEnqueueWriteBuffer = &clEnqueueWriteBuffer;
@@ -44,6 +48,7 @@ constexpr cl_icd_dispatch make_layer() {
   layer.clGetCommandQueueInfo = &clGetCommandQueueInfo;
   layer.clGetEventProfilingInfo = &clGetEventProfilingInfo;
   layer.clReleaseMemObject = &clReleaseMemObject;
+  layer.clRetainMemObject = &clRetainMemObject;
   layer.clSVMAlloc = &clSVMAlloc;
   layer.clSVMFree = &clSVMFree;
   layer.clWaitForEvents = &clWaitForEvents;
@@ -74,4 +79,11 @@ SONDE_EXPORT cl_int clInitLayer(cl_uint count, const cl_icd_dispatch* target, cl
   *own_count = entries;
   *own = &layer;
   return CL_SUCCESS;
+}
+
+// Khronos's loader takes no layer without this since 2026.
+SONDE_EXPORT cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch* target,
+                                              cl_uint* own_count, const cl_icd_dispatch** own,
+                                              const cl_properties* /*properties*/) {
+  return clInitLayer(count, target, own_count, own);
 }

@@ -30,6 +30,7 @@ struct Shared {
   std::unordered_map<cl_context, std::uint32_t> contexts;
   std::uint32_t queue_count = 0;
   std::vector<Command> fresh;
+  std::unordered_map<cl_mem, std::uint32_t> references;
 };
 
 Shared* shared = nullptr;
@@ -189,10 +190,24 @@ void add_command(cl_command_queue queue, cl_event event, const gpu::Operation& o
   if (!is_kept) SONDE_CL(clReleaseEvent, event)(event);
 }
 
+void add_reference(cl_mem object) {
+  const std::lock_guard locked(shared->lock);
+  gpu::attempt([&] { ++shared->references[object]; });
+}
+
+bool take_reference(cl_mem object) {
+  const runtime::InsideSonde inside;
+  const std::lock_guard locked(shared->lock);
+  const auto found = shared->references.find(object);
+  if (found == shared->references.end()) return false;
+  if (--found->second == 0) shared->references.erase(found);
+  return true;
+}
+
 void start_backend() {
   gpu::attempt([] {
     shared = new Shared;
-    gpu::start_core(*new OpenclBackend, sonde_runtime_setting("gpu", 0));
+    gpu::start_core(*new OpenclBackend, sonde_runtime_setting(schema::Setting::gpu, 0));
   });
 }
 

@@ -30,6 +30,11 @@ std::optional<Disguise> disguise_of(cl_command_queue queue);
 void add_command(cl_command_queue queue, cl_event event, const gpu::Operation& operation,
                  const gpu::Interval& call);
 
+// The program's references to memory beyond the first, as copies of a C++ wrapper hold them. OpenCL's own
+// count also has those of queued commands. Taking one is false if there is none.
+void add_reference(cl_mem object);
+bool take_reference(cl_mem object);
+
 void start_backend();
 
 }  // namespace sonde::opencl

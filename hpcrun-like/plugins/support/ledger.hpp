@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "hpcrun-like/handler/system.hpp"
+#include "hpcrun-like/base/system.hpp"
 
 namespace sonde::runtime {
 

@@ -3,9 +3,8 @@
 
 #include <initializer_list>
 #include <string_view>
-#include <type_traits>
 
-#include "hpcrun-like/handler/system.hpp"
+#include "hpcrun-like/base/system.hpp"
 #include "hpcrun-like/plugins/support/inside_sonde.hpp"
 
 namespace sonde::runtime {
@@ -19,24 +18,27 @@ struct Place {
 };
 
 // An exact metric, which is charged to the intercepted function as a whole.
-inline std::uint32_t define_call_metric(const char* name, const char* event, std::uint64_t per_unit = 1) {
-  return sonde_runtime_define_metric(name, event, per_unit, measurement::on_function);
+inline std::uint32_t define_call_metric(const schema::Metric& metric, const char* event) {
+  return sonde_runtime_define_metric(metric, event, measurement::on_function);
 }
 
 // A stay in Sonde in which the thread adds to its profile.
 class Recording {
  public:
   Recording() {
-    if (inside_.thread() != nullptr && sonde_api_is_active() != 0)
-      profile_ = sonde_runtime_profile_of(inside_.thread());
+    if (inside_.thread() != nullptr) profile_ = sonde_runtime_active_profile_of(inside_.thread());
   }
 
   // False if the thread is not measured or is in Sonde already, or if measurement is switched off. None of
   // the rest may be used then.
   explicit operator bool() const { return profile_ != nullptr; }
 
+  Thread* thread() const { return inside_.thread(); }
+  const Profile* profile() const { return profile_; }
   Item here(const void* callee) const { return sonde_runtime_here(inside_.thread(), {callee}); }
+  Item here(const PathEnd& end) const { return sonde_runtime_here(inside_.thread(), end); }
   Item innermost_region() const { return sonde_runtime_region(inside_.thread()); }
+  RecentSamples*& recent_samples() const { return *sonde_runtime_recent_samples(inside_.thread()); }
   Place place_of(Item item) const { return {sonde_runtime_profile_id(profile_), item}; }
   Item item_for(Place place) const { return sonde_runtime_link(profile_, place.profile, place.item); }
 
@@ -49,31 +51,23 @@ class Recording {
 
   template <class Notes>
   Notes* notes_on(Item item) const {
-    static_assert(sizeof(Notes) <= 120);
+    static_assert(sizeof(Notes) <= 120);  // NOLINT(bugprone-sizeof-expression): it may be a pointer
     return static_cast<Notes*>(sonde_runtime_notes_on(profile_, item));
   }
 
-  // A `Row` is a struct of the table's numbers, in order. Each of `texts` ends with a NUL.
+  // A `Row` is one of common/schema. Each of `texts` ends with a NUL.
   template <class Row>
-  Row* add_row(std::uint32_t table, const Row& row, std::string_view texts = {}) const {
-    return reinterpret_cast<Row*>(sonde_runtime_add_row(profile_, table,
-                                                        reinterpret_cast<const std::uint64_t*>(&row),
-                                                        numbers_in<Row>(), texts.data(), texts.size()));
+  Row* add_row(const Row& row, std::string_view texts = {}) const {
+    return reinterpret_cast<Row*>(
+        sonde_runtime_add_row(profile_, table_id<Row>, reinterpret_cast<const std::uint64_t*>(&row),
+                              Row::number_names.size(), texts.data(), texts.size()));
   }
   template <class Row>
-  Row* find_row(std::uint32_t table, std::initializer_list<std::uint64_t> keys,
-                std::string_view texts = {}) const {
-    return reinterpret_cast<Row*>(sonde_runtime_find_row(profile_, table, keys.begin(), keys.size(),
-                                                         numbers_in<Row>(), texts.data(), texts.size()));
+  Row* find_row(std::initializer_list<std::uint64_t> keys, std::string_view texts = {}) const {
+    return runtime::find_row<Row>(profile_, keys, texts);
   }
 
  private:
-  template <class Row>
-  static constexpr std::size_t numbers_in() {
-    static_assert(std::has_unique_object_representations_v<Row>);
-    return sizeof(Row) / sizeof(std::uint64_t);
-  }
-
   InsideSonde inside_;
   Profile* profile_ = nullptr;
 };

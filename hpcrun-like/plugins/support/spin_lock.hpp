@@ -2,7 +2,8 @@
 
 #include <atomic>
 
-#include "hpcrun-like/handler/system.hpp"
+#include "hpcrun-like/arch/threads.hpp"
+#include "hpcrun-like/base/system.hpp"
 
 namespace sonde::runtime {
 
@@ -15,11 +16,12 @@ class SpinLock {
     constexpr timespec moment = to_timespec(20'000);
     for (unsigned spins = 0; taken_.exchange(true, std::memory_order_acquire);) {
       while (taken_.load(std::memory_order_relaxed)) {
-        __builtin_ia32_pause();
+        arch::pause_spinning();
         if (++spins > spins_before_sleeping) system_call(SYS_nanosleep, &moment, nullptr);
       }
     }
   }
+  bool try_lock() { return !taken_.exchange(true, std::memory_order_acquire); }
   void unlock() { taken_.store(false, std::memory_order_release); }
 
  private:

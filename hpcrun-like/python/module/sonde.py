@@ -37,10 +37,37 @@ def _find_runtime() -> Any:
     hide.argtypes = begin.argtypes = (ctypes.c_char_p, ctypes.c_size_t)
     file = os.fsencode(_find_runtime.__code__.co_filename)
     hide(file, len(file))
+    tie = runtime.sonde_api_python_region_tie
+    tie.argtypes = (*begin.argtypes, ctypes.c_size_t, ctypes.c_uint32)
+    tie.restype = runtime.sonde_api_python_has_frames.restype = ctypes.c_bool
+    runtime.sonde_api_python_region_untie.argtypes = (ctypes.c_size_t,)
     return runtime
 
 
 _runtime = _find_runtime()
+_CAN_TIE = _runtime is not None and _runtime.sonde_api_python_has_frames()
+_SUSPENDS = 0x20 | 0x80 | 0x200  # the flags of the code of generators, coroutines and asynchronous generators
+
+
+def _is_context_manager(frame: types.FrameType) -> bool:
+    """Whether it opens a region on behalf of its caller, as a generator under `@contextmanager` does."""
+    return frame.f_code.co_name in ("__enter__", "__exit__", "__aenter__", "__aexit__") or any(
+        each is not None and each.f_globals.get("__name__") == "contextlib" for each in (frame, frame.f_back)
+    )
+
+
+def _find_tie(frame: types.FrameType) -> tuple[int, int]:
+    """The interpreter's address and the line of the frame with the `with` block, if that can be suspended."""
+    while _is_context_manager(frame) and frame.f_back is not None:
+        frame = frame.f_back
+    if not _CAN_TIE or not frame.f_code.co_flags & _SUSPENDS or frame.f_globals is globals():
+        return 0, 0
+    if sys.version_info < (3, 11):
+        return id(frame), frame.f_lineno
+    import ctypes
+
+    f_frame = id(frame) + object.__basicsize__ + ctypes.sizeof(ctypes.c_size_t)
+    return ctypes.c_size_t.from_address(f_frame).value, frame.f_lineno
 
 
 def start() -> None:
@@ -63,21 +90,33 @@ def is_active() -> bool:
 class region:
     """Puts a name into this thread's call paths: `with region("name"):`, or `@region("name")` on a function.
 
-    A decorated generator or coroutine is in the region whenever it runs, and not while it is suspended.
+    A generator or coroutine is in its region whenever it runs, and not while it is suspended.
     """
 
     def __init__(self, name: str) -> None:
         if not isinstance(name, str):
             raise TypeError(f'a region needs a name, as in region("solve"), and got {name!r}')
         self._name = name.replace("\0", "?").encode(errors="replace")
+        self._ties: list[int] = []  # the frames in which it is open
 
     def __enter__(self) -> None:
-        if _runtime is not None:
+        if _runtime is None:
+            return
+        frame, line = _find_tie(sys._getframe(1))
+        if not frame:
             _runtime.sonde_api_python_region_begin(self._name, len(self._name))
+        elif _runtime.sonde_api_python_region_tie(self._name, len(self._name), frame, line):
+            self._ties.append(frame)
 
     def __exit__(self, *exception: object) -> None:
-        if _runtime is not None:
+        if _runtime is None:
+            return
+        frame, _ = _find_tie(sys._getframe(1))
+        if not frame:
             _runtime.sonde_api_region_end()
+        elif frame in self._ties:
+            self._ties.remove(frame)
+            _runtime.sonde_api_python_region_untie(frame)
 
     @types.coroutine
     def _drive(self, steps: Any) -> Generator[Any, Any, Any]:

@@ -147,7 +147,11 @@ FRAME void forks() {
   wait(nullptr);
 }
 
-FRAME void killed() { raise(SIGKILL); }
+// What was recorded a second ago must survive.
+FRAME void killed() {
+  sleep(1);
+  raise(SIGKILL);
+}
 
 // For the benchmark: a program that does little but allocate, and one that does nothing else.
 FRAME void containers() {

@@ -193,14 +193,14 @@ static FRAME void file(void) {
   MPI_File_close(&handle);
 }
 
-/* As mpi4py does, it uses the functions with 64-bit counts if the loader finds them. */
+/* It uses the functions with 64-bit counts that the loader gives mpi4py's weak references: Sonde's. */
 static FRAME void wide(void) {
   int (*sendrecv)(void*, MPI_Count, MPI_Datatype, int, int, void*, MPI_Count, MPI_Datatype, int, int,
                   MPI_Comm, MPI_Status*);
   int (*iallgatherv)(void*, MPI_Count, MPI_Datatype, void*, const MPI_Count*, const MPI_Aint*, MPI_Datatype,
                      MPI_Comm, MPI_Request*);
-  *(void**)&sendrecv = dlsym(RTLD_DEFAULT, "MPI_Sendrecv_c");
-  *(void**)&iallgatherv = dlsym(RTLD_DEFAULT, "MPI_Iallgatherv_c");
+  *(void**)&sendrecv = dlvsym(RTLD_DEFAULT, "MPI_Sendrecv_c", "SONDE");
+  *(void**)&iallgatherv = dlvsym(RTLD_DEFAULT, "MPI_Iallgatherv_c", "SONDE");
   const MPI_Count counts[] = {1, 2, 3};
   const MPI_Aint offsets[] = {0, 10, 20};
   MPI_Request request;
@@ -214,7 +214,7 @@ static FRAME void wide(void) {
 /* Cut to an int, this count would be 1. */
 static FRAME void too_wide(void) {
   int (*receive)(void*, MPI_Count, MPI_Datatype, int, int, MPI_Comm, MPI_Status*);
-  *(void**)&receive = dlsym(RTLD_DEFAULT, "MPI_Recv_c");
+  *(void**)&receive = dlvsym(RTLD_DEFAULT, "MPI_Recv_c", "SONDE");
   const int result = receive(in, (1LL << 32) + 1, MPI_CHAR, MPI_PROC_NULL, 0, WORLD, MPI_STATUS_IGNORE);
   CHECK((result == 0) == (MPI_VERSION >= 4));
 }
@@ -318,7 +318,11 @@ static FRAME void flood(void) {
     MPI_Sendrecv(out, 1, MPI_DOUBLE, rank, 0, in, 1, MPI_DOUBLE, rank, 0, WORLD, MPI_STATUS_IGNORE);
 }
 
-static FRAME void killed(void) { raise(SIGKILL); }
+/* What was recorded a second ago must survive. */
+static FRAME void killed(void) {
+  sleep(1);
+  raise(SIGKILL);
+}
 
 /* For the benchmark: prints the CPU time of a call that returns at once, 16 frames deep. */
 static FRAME void cheap_calls(int calls) {
@@ -334,6 +338,15 @@ static FRAME void messages_to_self(int calls) {
   }
 }
 
+static FRAME void fruitless_polls(int calls) {
+  MPI_Request request;
+  int index, done;
+  MPI_Irecv(in, 1, MPI_DOUBLE, rank, 0, WORLD, &request);
+  for (int i = 0; i < calls; ++i) MPI_Testany(1, &request, &index, &done, MPI_STATUS_IGNORE);
+  MPI_Send(out, 1, MPI_DOUBLE, rank, 0, WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 static FRAME void descend(int depth, void (*work)(int), int calls) {
   if (depth > 0) {
     descend(depth - 1, work, calls);
@@ -345,8 +358,9 @@ static FRAME void descend(int depth, void (*work)(int), int calls) {
 }
 
 static FRAME void cost(void) {
-  descend(11, cheap_calls, 600000);
-  descend(11, messages_to_self, 600000);
+  descend(11, cheap_calls, 3000000);
+  descend(11, messages_to_self, 3000000);
+  descend(11, fruitless_polls, 10000000);
 }
 
 int main(int count, char** arguments) {

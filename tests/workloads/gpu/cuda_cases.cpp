@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "cases.hpp"
+#include "double/double.hpp"
 
 // What nvcc would call for each kernel.
 extern "C" void** __cudaRegisterFatBinary(void* wrapper);
@@ -25,6 +26,7 @@ namespace {
 
 constexpr char smooth[] = "_Z6smoothPfi";
 constexpr char reduce[] = "_Z6reduceIdEvPT_";
+constexpr char communicate[] = "ncclDevKernel_AllReduce_Sum_f32_RING_LL";
 constexpr std::size_t megabyte = 1'000'000;
 
 void check(int status) { expect(status == 0, "a CUDA call"); }
@@ -77,6 +79,14 @@ STEP void use_managed(unsigned microseconds) {
   check(cudaMallocManaged(&managed, 6 * megabyte));
   launch(smooth, microseconds);
   check(cudaDeviceSynchronize());
+}
+
+STEP void communicate_alone() { launch(communicate, 10'000); }
+
+STEP void communicate_beside(cudaStream_t stream) { launch(communicate, 1000, stream); }
+
+STEP void prefetch(void* managed) {
+  check(cuMemPrefetchAsync_v2(reinterpret_cast<CUdeviceptr>(managed), 6 * megabyte, {}, 0, nullptr));
 }
 
 STEP void prepare_on_host() {
@@ -155,6 +165,54 @@ void counts(char** /*arguments*/) {
 
 void migrating(char** /*arguments*/) {
   for (int i = 0; i < 10; ++i) use_managed(10'000);
+}
+
+void prefetching(char** /*arguments*/) {
+  for (int i = 0; i < 10; ++i) {
+    void* managed = nullptr;
+    smooth_often(1, 20'000);
+    check(cudaMallocManaged(&managed, 6 * megabyte));
+    prefetch(managed);
+    wait_for_device();
+  }
+}
+
+void overlapping(char** /*arguments*/) {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreate(&stream));
+  const double start = wall_seconds();
+  smooth_often(1, 200'000);
+  communicate_beside(stream);
+  facts["held_up"] = std::max(wall_seconds() - start - 0.19, 0.0);
+  wait_for_device();
+  communicate_alone();
+  wait_for_device();
+}
+
+void copying_pageable(char** /*arguments*/) {
+  std::vector<char> pageable(megabyte);
+  check(cudaMemcpyAsync(pageable.data(), nullptr, megabyte, cudaMemcpyDeviceToHost, nullptr));
+  wait_for_device();
+}
+
+// As PyTorch's profiler does, for one step of a longer run.
+void displaced(char** arguments) {
+  smooth_often(20, 100);
+  wait_for_device();
+  cuptiActivityFlushAll(0);
+  cuptiActivityRegisterCallbacks(
+      [](std::uint8_t** buffer, std::size_t* size, std::size_t*) {
+        *buffer = new std::uint8_t[*size = 1 << 20];
+      },
+      [](CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t, std::size_t) { delete[] buffer; });
+  smooth_often(10, 100);
+  wait_for_device();
+  cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  const Timed timed("unseen");
+  for (long step = count_argument(arguments, 0); step > 0; --step) {
+    smooth_often(10, 10'000);
+    wait_for_device();
+  }
 }
 
 // Tells the tool of its kernels as Kokkos does. Debian's Kokkos has no GPU back end.
@@ -267,6 +325,8 @@ void driver(char** arguments) {
 }
 
 void counters(char** /*arguments*/) {
+  check(cudaSetDevice(0));
+  sleep_for(0.002);  // past the first sample
   for (int round = 0; round < 3; ++round) {
     launch(smooth, 20'000, nullptr, 100);
     wait_for_device();
@@ -283,28 +343,8 @@ void no_device(char** /*arguments*/) {
   prepare_on_host();
 }
 
-// Without Sonde, the program is CUPTI's client itself and does nothing with what it gets. The double then
-// costs the same in both runs.
-void subscribe_idly() {
-  CUpti_SubscriberHandle subscriber = nullptr;
-  if (cuptiSubscribe(
-          &subscriber, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr) !=
-      CUPTI_SUCCESS)
-    return;
-  cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API,
-                      CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000);
-  cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
-  cuptiActivityRegisterCallbacks(
-      [](std::uint8_t** buffer, std::size_t* size, std::size_t*) {
-        *buffer = new std::uint8_t[*size = 1 << 20];
-      },
-      [](CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t, std::size_t) { delete[] buffer; });
-  cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-}
-
 // With main, run_case, this function and cudaLaunchKernel, a launch is at least 32 frames deep.
 void launches(char** arguments) {
-  subscribe_idly();
   const long count = count_argument(arguments, 1'000'000);
   launch_from_depth<29>(1000);
   const double thread_start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
@@ -328,7 +368,8 @@ void launches(char** arguments) {
 
 int main(int /*count*/, char** arguments) {
   void** binary = __cudaRegisterFatBinary(nullptr);
-  for (const char* kernel : {smooth, reduce}) __cudaRegisterFunction(binary, kernel, kernel, kernel);
+  for (const char* kernel : {smooth, reduce, communicate})
+    __cudaRegisterFunction(binary, kernel, kernel, kernel);
   return run_case(arguments, {{"counts", counts},
                               {"gaps", gaps},
                               {"alternating", alternating},
@@ -341,6 +382,11 @@ int main(int /*count*/, char** arguments) {
                               {"no-device", no_device},
                               {"launches", launches},
                               {"migrating", migrating},
+                              {"prefetching", prefetching},
+                              {"overlapping", overlapping},
+                              {"pageable", copying_pageable},
+                              {"displaced", displaced},
+                              {"replay", [](char** words) { cuda_double::replay(words[2]); }},
                               {"labelled", labelled},
                               {"nvtx", [](char**) {
                                  annotate();

@@ -1,5 +1,6 @@
 // OpenCL programs with known counts, bytes and gaps.
 #define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
 #include <dlfcn.h>
@@ -320,6 +321,24 @@ void looked_up(char** /*arguments*/) {
   check(clFinish(device.queue));
 }
 
+// Four objects, of which one is passed round as C++'s wrappers pass it.
+void references(char** /*arguments*/) {
+  const Device device;
+  for (int i = 0; i < 5; ++i) check(clRetainMemObject(device.buffer));
+  for (int i = 0; i < 6; ++i) check(clReleaseMemObject(device.buffer));
+  const cl_image_format format{CL_RGBA, CL_FLOAT};
+  const cl_image_desc shape{CL_MEM_OBJECT_IMAGE2D, 8, 8};
+  for (cl_mem image :
+       {clCreateImage2D(device.context, CL_MEM_READ_ONLY, &format, 8, 8, 0, nullptr, nullptr),
+        clCreateImage3D(device.context, CL_MEM_READ_ONLY, &format, 8, 8, 2, 0, 0, nullptr, nullptr),
+        clCreateImageWithProperties(device.context, nullptr, CL_MEM_READ_ONLY, &format, &shape, nullptr,
+                                    nullptr)})
+    check(clReleaseMemObject(image));
+  const void* shared = clSVMAlloc(device.context, CL_MEM_READ_WRITE, bytes, 0);
+  check(clEnqueueSVMMigrateMem(device.queue, 1, &shared, nullptr, 0, 0, nullptr, nullptr));
+  check(clFinish(device.queue));
+}
+
 void tiny(char** arguments) {
   const Device device;
   for (long left = count_argument(arguments, 20'000); left > 0; left -= 100) {
@@ -344,6 +363,7 @@ int main(int /*count*/, char** arguments) {
                               {"ending", ending},
                               {"focus", focus},
                               {"looked-up", looked_up},
+                              {"references", references},
                               {"tiny", tiny},
                               {"busy", busy},
                               {"allocating", [](char**) { allocate_each_step(Device(), 100); }},

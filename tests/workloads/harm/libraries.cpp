@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 #include <link.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <stdexcept>
@@ -72,3 +73,47 @@ CASE(address_reuse) {
 }
 
 CASE(thread_from_constructor) { CHECK(give_early_thread_work(burn) == 0); }
+
+namespace {
+
+void burn_in_thread_of(void* library) {
+  CHECK(library != nullptr);
+  reinterpret_cast<void (*)(void (*)())>(dlsym(library, "run_in_thread"))([] {
+    usleep(100'000);  // for the helper to find the thread
+    burn();
+  });
+}
+
+}  // namespace
+
+CASE(starts_a_thread_under_deepbind) {
+  burn_in_thread_of(dlopen(beside_self("libharm_threads.so").c_str(), RTLD_NOW | RTLD_DEEPBIND));
+}
+
+CASE(starts_a_thread_in_another_namespace) {
+  burn_in_thread_of(dlmopen(LM_ID_NEWLM, beside_self("libharm_threads.so").c_str(), RTLD_NOW));
+}
+
+CASE(loads_by_a_relative_name) {
+  CHECK(chdir(beside_self("").c_str()) == 0);
+  void* library = dlopen("./libharm_threads.so", RTLD_NOW);
+  CHECK(chdir("/") == 0);
+  burn_in_thread_of(library);
+}
+
+// The helper reads the stacks of threads that are about to end, and the tables of a library that is about to
+// go.
+CASE(blocks_while_threads_and_libraries_go) {
+  const auto nap_in_library = [] {
+    for (int round = 0; round < 10; ++round) {
+      void* library =
+          dlopen(beside_self("libharm_threads.so").c_str(), RTLD_NOW | (round % 2 * RTLD_DEEPBIND));
+      CHECK(library != nullptr);
+      reinterpret_cast<void (*)(void (*)())>(dlsym(library, "run_in_thread"))([] { usleep(400); });
+      CHECK(dlclose(library) == 0);
+    }
+  };
+  const std::jthread first(nap_in_library);
+  const std::jthread second(nap_in_library);
+  burn();
+}

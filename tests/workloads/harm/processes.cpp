@@ -125,5 +125,7 @@ CASE(child_fails_to_exec) {
 
 CASE(unshares) {
   CHECK(unshare(CLONE_VM) == 0);  // refused to a process with other threads
+  CHECK(syscall(SYS_unshare, CLONE_VM) == 0);
+  CHECK(syscall(SYS_unshare, -1) == -1 && errno == EINVAL);
   burn();
 }

@@ -135,3 +135,52 @@ CASE(has_a_tiny_alternate_stack) {
   burn();
   drop_alternate_stack();
 }
+
+CASE(unblocks_sigurg_by_a_jump) {
+  handle(SIGURG, count_signal, 0);
+  sigset_t all;
+  sigfillset(&all);
+  if (sigsetjmp(recovery, 1) == 0) {
+    CHECK(sigprocmask(SIG_BLOCK, &all, nullptr) == 0 && raise(SIGURG) == 0 && received == 0);
+    siglongjmp(recovery, 1);
+  }
+  CHECK(received == 1 && !is_blocked(SIGURG) && raise(SIGURG) == 0 && received == 2);
+  burn();
+}
+
+CASE(unblocks_sigurg_by_returning) {
+  handle(SIGURG, count_signal, 0);
+  handle(SIGUSR1, [](int) { CHECK(is_blocked(SIGURG) && raise(SIGURG) == 0 && received == 0); }, 0);
+  CHECK(raise(SIGUSR1) == 0 && received == 1);
+  burn();
+}
+
+CASE(awaits_sigurg) {
+  handle(SIGURG, count_signal, 0);
+  sigset_t set;
+  sigset_t before;
+  sigemptyset(&set);
+  sigaddset(&set, SIGURG);
+  int taken = 0;
+  CHECK(sigprocmask(SIG_BLOCK, &set, &before) == 0 && kill(getpid(), SIGURG) == 0);
+  CHECK(sigwait(&set, &taken) == 0 && taken == SIGURG && received == 0);
+  CHECK(kill(getpid(), SIGURG) == 0);
+  while (received == 0) sigsuspend(&before);
+  CHECK(received == 1 && sigprocmask(SIG_SETMASK, &before, nullptr) == 0);
+  burn();
+}
+
+CASE(blocks_each_signal_in_turn) {
+  for (int number = 1; number < 32; ++number) {
+    if (number == SIGKILL || number == SIGSTOP) continue;
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    handle(number, count_signal, 0);
+    received = 0;
+    CHECK(sigprocmask(SIG_BLOCK, &one, nullptr) == 0 && raise(number) == 0 && received == 0);
+    for (const int other : {SIGURG, SIGSTKFLT}) CHECK(is_blocked(other) == (other == number));
+    CHECK(sigprocmask(SIG_UNBLOCK, &one, nullptr) == 0 && received == 1 && !is_blocked(number));
+  }
+  burn();
+}

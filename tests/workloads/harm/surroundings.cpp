@@ -51,7 +51,8 @@ CASE(keeps_errno) {
 
 CASE(deletes_its_measurements) {
   burn();
-  CHECK(std::system("rm -r m") == 0);
+  // A binary may be copied there meanwhile.
+  CHECK(std::system("until rm -r m 2>/dev/null; do :; done") == 0);
   std::thread(burn).join();
 }
 
@@ -105,4 +106,19 @@ CASE(faults_everywhere) {
   if (child == 0) _exit(0);
   std::thread(work).join();
   expect_success_of(child);
+}
+
+// All that could make Sonde need a descriptor: threads, new code, a failed exec, a namespace.
+CASE(holds_a_file_open) {
+  const int low = open("mount/file", O_RDWR);
+  const int high = fcntl(low, F_DUPFD, 200);
+  CHECK(low >= 0 && high >= 0);
+  std::thread([] {
+    usleep(20'000);
+    burn();
+  }).join();
+  CHECK(execl("/nonexistent", "x", nullptr) == -1 && unshare(CLONE_FS) == 0 && setuid(getuid()) == 0);
+  burn();
+  CHECK(unshare(CLONE_VM) == 0);  // for which the helper must go
+  CHECK(close(low) == 0 && close(high) == 0);
 }

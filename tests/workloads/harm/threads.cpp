@@ -134,3 +134,8 @@ CASE(runs_until_told) {
   std::fflush(stdout);
   std::getchar();
 }
+
+CASE(ends_by_its_last_threads_own_call) {
+  burn();
+  syscall(SYS_exit, chosen_status);
+}

@@ -119,6 +119,29 @@ CASE(waits_for_signals) {
   burn();
 }
 
+// Nearly all of its time is in calls whose own mask lets a pending signal through.
+CASE(takes_signals_in_masked_waits) {
+  static volatile std::sig_atomic_t received = 0;
+  signal(SIGUSR1, [](int) { received = 1; });
+  const sigset_t none = signal_set(sigemptyset);
+  sigset_t blocked = none;
+  sigaddset(&blocked, SIGUSR1);
+  sigprocmask(SIG_BLOCK, &blocked, nullptr);
+  const auto takes_it = [](auto wait) {
+    for (const double end = cpu_seconds() + 0.06; cpu_seconds() < end;) {
+      received = 0;
+      CHECK(kill(getpid(), SIGUSR1) == 0 && wait() == -1 && errno == EINTR && received == 1);
+    }
+  };
+  const int poller = epoll_create1(0);
+  epoll_event event{};
+  takes_it([&] { return sigsuspend(&none); });
+  takes_it([&] { return ppoll(nullptr, 0, nullptr, &none); });
+  takes_it([&] { return pselect(0, nullptr, nullptr, nullptr, nullptr, &none); });
+  takes_it([&] { return epoll_pwait(poller, &event, 1, -1, &none); });
+  burn();
+}
+
 CASE(transfers_in_full) {
   int ends[2];
   // On a busy machine the ticks can miss all of this work, and the thread's next sample then takes its time.

@@ -38,6 +38,9 @@ int main(int count, char** arguments) {
 
   if (strcmp(mode, "fork") == 0 && fork() != 0) return wait(NULL) < 0;
   run_generated(code, 0.2);
-  if (strcmp(mode, "kill") == 0) raise(SIGKILL);
+  if (strcmp(mode, "kill") == 0) {
+    sleep(1); /* A kill may cost the last second. */
+    raise(SIGKILL);
+  }
   return 0;
 }

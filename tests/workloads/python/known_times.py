@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 
-SECONDS = 0.2
+SECONDS = 0.4
 native = ctypes.CDLL(sys.argv[1])
 as_callback = ctypes.CFUNCTYPE(None)
 spent = {}
@@ -18,9 +18,12 @@ spent = {}
 
 def burn(name, seconds=SECONDS):
     start = time.thread_time()
-    while time.thread_time() < start + seconds:
-        for _ in range(5000):
-            pass
+    # Asking for CPU time is a system call, and time in the kernel is sampled only at the tick's rate.
+    while (left := start + seconds - time.thread_time()) > 0:
+        pause = time.monotonic() + left
+        while time.monotonic() < pause:
+            for _ in range(5000):
+                pass
     spent[name] = spent.get(name, 0) + time.thread_time() - start
 
 
@@ -74,4 +77,7 @@ def main():
     print(json.dumps(spent))
 
 
+# The imports' time in the kernel may be left over for the next ticks that find the thread there.
+burn("after the imports")
+spent.clear()
 main()

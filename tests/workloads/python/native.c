@@ -4,15 +4,19 @@
 
 typedef void (*Callback)(void);
 
-static double cpu_seconds(void) {
+static double seconds_on(clockid_t clock) {
   struct timespec now;
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  clock_gettime(clock, &now);
   return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+/* It stays out of the kernel, where time is sampled only at the tick's rate. */
 void native_spin(double seconds) {
-  for (const double end = cpu_seconds() + seconds; cpu_seconds() < end;) {
-    for (volatile int i = 0; i < 20000; i = i + 1) continue;
+  const double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + seconds;
+  for (double left = seconds; left > 0; left = end - seconds_on(CLOCK_THREAD_CPUTIME_ID)) {
+    for (const double pause = seconds_on(CLOCK_MONOTONIC) + left; seconds_on(CLOCK_MONOTONIC) < pause;) {
+      for (volatile int i = 0; i < 20000; i = i + 1) continue;
+    }
   }
 }
 

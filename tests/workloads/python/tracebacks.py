@@ -1,6 +1,6 @@
-"""Waits in many odd places, and prints the interpreter's own account of each stack.
+"""Writes in many odd places, and prints the interpreter's own account of each stack.
 
-Under REALTIME every wait has its path recorded, so the two can be compared exactly.
+Under -e IO every write has its path recorded, so the two can be compared exactly.
 Usage: tracebacks.py NATIVE_LIBRARY
 """
 
@@ -8,11 +8,13 @@ import asyncio
 import contextlib
 import ctypes
 import json
+import os
 import sys
 import threading
 
 native = ctypes.CDLL(sys.argv[1])
-wait = ctypes.CDLL(None).usleep
+write = ctypes.CDLL(None).write
+nowhere = os.open(os.devnull, os.O_WRONLY)
 as_callback = ctypes.CFUNCTYPE(None)
 stacks = []
 
@@ -26,7 +28,7 @@ def stack_of(frame):
 
 
 def probe(*_):
-    return stacks.append(stack_of(sys._getframe())) or wait(1)
+    return stacks.append(stack_of(sys._getframe())) or write(nowhere, b"x", 1)
 
 
 class Shape:

@@ -22,14 +22,16 @@ struct Buffer {
 
 CUpti_BuffersCallbackRequestFunc request = nullptr;
 CUpti_BuffersCallbackCompleteFunc complete = nullptr;
-CUpti_TimestampCallbackFunc client_clock = nullptr;
+bool has_client_clock = false;
 std::bitset<CUPTI_ACTIVITY_KIND_COUNT> enabled;
 bool migrations_are_configured = false;
 auto& buffers = *new std::deque<Buffer>;
 std::size_t dropped = 0;
 std::size_t kernels_seen = 0;
 
-std::size_t size_of(CUpti_ActivityKind kind) {
+std::size_t recorded_sizes[CUPTI_ACTIVITY_KIND_COUNT];
+
+std::size_t declared_size_of(CUpti_ActivityKind kind) {
   switch (kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return sizeof(SONDE_CUPTI_Kernel);
     case CUPTI_ACTIVITY_KIND_MEMCPY: return sizeof(SONDE_CUPTI_Memcpy);
@@ -41,55 +43,50 @@ std::size_t size_of(CUpti_ActivityKind kind) {
   }
 }
 
-void erase_unfinished_times(const Buffer& buffer) {
+// Records grow from one release to the next.
+std::size_t size_of(CUpti_ActivityKind kind) {
+  if (recorded_sizes[kind] != 0) return recorded_sizes[kind];
+  const std::size_t size = declared_size_of(kind);
+  return version() < 24 ? size - 8 : version() >= 130100 ? size + 24 : size;
+}
+
+void erase_times_after(std::uint64_t time_ns, const Buffer& buffer) {
   for (std::size_t at = 0; at < buffer.used;) {
     auto* kernel = reinterpret_cast<SONDE_CUPTI_Kernel*>(buffer.bytes + at);
-    if (kernel->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kernel->end > now_ns())
+    if (kernel->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kernel->end > time_ns)
       kernel->start = kernel->end = 0;
     at += size_of(kernel->kind);
   }
 }
 
-// With the quirk, the first buffer is kept for 1.5 s, and the others of one delivery come in reverse.
-void deliver(bool only_full, bool is_forced) {
-  static const std::uint64_t first_ns = now_ns();
-  static const std::uint8_t* kept =
-      has_quirk("disorder") && !buffers.empty() ? buffers.front().bytes : nullptr;
-  const std::uint64_t now = now_ns();
-  if (now > first_ns + 1'500'000'000) kept = nullptr;
-  const auto ready = std::stable_partition(buffers.begin(), buffers.end(), [&](const Buffer& buffer) {
-    return !is_forced && (buffer.complete_ns > now || (only_full && !buffer.is_full) || buffer.bytes == kept);
-  });
-  std::vector<Buffer> leaving(ready, buffers.end());
-  buffers.erase(ready, buffers.end());
-  if (has_quirk("disorder")) std::ranges::reverse(leaving);
-  for (const Buffer& buffer : leaving) {
-    if (is_forced) erase_unfinished_times(buffer);
-    complete(nullptr, 0, buffer.bytes, buffer.size, buffer.used);
-  }
-}
-
-template <class Record>
-void add(const Record& record, std::uint64_t complete_ns) {
+void add_bytes(const void* record, std::size_t known, CUpti_ActivityKind kind, std::uint64_t complete_ns) {
   const std::lock_guard locked(lock());
-  if (!enabled[record.kind]) return;
-  if (buffers.empty() || buffers.back().is_full ||
-      buffers.back().used + sizeof record > buffers.back().size) {
+  if (!enabled[kind]) return;
+  const std::size_t size = size_of(kind);
+  if (buffers.empty() || buffers.back().is_full || buffers.back().used + size > buffers.back().size) {
     if (!buffers.empty()) {
       buffers.back().is_full = true;
-      if (!has_quirk("disorder")) deliver(true, false);
+      if (!has_quirk("disorder")) ask_worker(Delivery::full);
     }
     Buffer fresh;
     std::size_t most_records = 0;
     request(&fresh.bytes, &fresh.size, &most_records);
+    require(fresh.bytes != nullptr || version() >= 27, "before 12.9 a buffer is never declined");
     if (fresh.bytes == nullptr) return void(++dropped);
     require(reinterpret_cast<std::uintptr_t>(fresh.bytes) % ACTIVITY_RECORD_ALIGNMENT == 0,
             "a buffer is aligned");
     buffers.push_back(fresh);
   }
   Buffer& buffer = buffers.back();
-  std::memcpy(buffer.bytes + std::exchange(buffer.used, buffer.used + sizeof record), &record, sizeof record);
+  std::uint8_t* place = buffer.bytes + std::exchange(buffer.used, buffer.used + size);
+  std::memset(place, 0xee, size);
+  std::memcpy(place, record, std::min(known, size));
   buffer.complete_ns = std::max(buffer.complete_ns, complete_ns);
+}
+
+template <class Record>
+void add(const Record& record, std::uint64_t complete_ns) {
+  add_bytes(&record, sizeof record, record.kind, complete_ns);
 }
 
 template <class Record>
@@ -119,8 +116,40 @@ Record copy_record(const Work& work) {
 
 }  // namespace
 
+// With the quirk, the first buffer is kept for 1.5 s, and the others of one delivery come in reverse.
+void deliver(Delivery delivery) {
+  const std::lock_guard locked(lock());
+  static const std::uint64_t first_ns = now_ns();
+  static const std::uint8_t* kept =
+      has_quirk("disorder") && !buffers.empty() ? buffers.front().bytes : nullptr;
+  const std::uint64_t now = now_ns();
+  if (now > first_ns + 1'500'000'000) kept = nullptr;
+  const auto ready = std::stable_partition(buffers.begin(), buffers.end(), [&](const Buffer& buffer) {
+    return delivery != Delivery::forced &&
+           (buffer.complete_ns > now || (delivery == Delivery::full && !buffer.is_full) ||
+            buffer.bytes == kept);
+  });
+  std::vector<Buffer> leaving(ready, buffers.end());
+  buffers.erase(ready, buffers.end());
+  if (has_quirk("disorder")) std::ranges::reverse(leaving);
+  for (const Buffer& buffer : leaving) {
+    if (delivery == Delivery::forced) erase_times_after(now_ns(), buffer);
+    complete(nullptr, 0, buffer.bytes, buffer.size, buffer.used);
+  }
+}
+
+void lose_times_of_kernels() {
+  const std::lock_guard locked(lock());
+  for (const Buffer& buffer : buffers) erase_times_after(0, buffer);
+}
+
+void add_recorded(const std::uint8_t* record, std::size_t size) {
+  const CUpti_ActivityKind kind = reinterpret_cast<const CUpti_Activity*>(record)->kind;
+  if (recorded_sizes[kind] == 0) recorded_sizes[kind] = size;
+  add_bytes(record, size, kind, 0);
+}
+
 std::uint64_t now_ns() {
-  if (client_clock != nullptr) return client_clock();
   timespec now{};
   clock_gettime(CLOCK_REALTIME, &now);
   return now.tv_sec * 1'000'000'000ULL + now.tv_nsec;
@@ -128,6 +157,7 @@ std::uint64_t now_ns() {
 
 // The limits are an H100's.
 void record_devices() {
+  if (has_quirk("replaying")) return;
   for (std::uint32_t id = 0; id < device_count; ++id) {
     SONDE_CUPTI_Device device{};
     device.kind = CUPTI_ACTIVITY_KIND_DEVICE;
@@ -168,6 +198,12 @@ void record_work(const Work& work) {
   kernel.blockZ = work.block.z;
   kernel.registersPerThread = 64;
   kernel.dynamicSharedMemory = work.dynamic_shared;
+  if (has_client_clock && version() >= 24 && version() < 130100) kernel.start = kernel.end = 0;
+  if (has_quirk("wrong-clock") && ++kernels_seen % 10 == 0) {
+    const std::int64_t error_ns = (kernels_seen % 20 == 0 ? 1 : -1) * 3'600'000'000'000;
+    kernel.start += error_ns;
+    kernel.end += error_ns;
+  }
   add(kernel, work.end_ns);
 }
 
@@ -182,7 +218,8 @@ void record_allocation(std::uint32_t device, std::uint64_t bytes, CUpti_Activity
   add(memory, 0);
 }
 
-void record_migration(std::uint32_t device, bool to_device, std::uint64_t bytes, std::uint64_t start_ns) {
+void record_migration(std::uint32_t device, bool to_device, std::uint64_t bytes, std::uint64_t start_ns,
+                      bool is_requested) {
   SONDE_CUPTI_UnifiedMemoryCounter counter{};
   counter.kind = CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER;
   counter.counterKind = to_device ? CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD
@@ -193,6 +230,8 @@ void record_migration(std::uint32_t device, bool to_device, std::uint64_t bytes,
   counter.srcId = to_device ? ~0U : device;
   counter.dstId = to_device ? device : ~0U;
   counter.streamId = 0xdead;
+  counter.flags = is_requested ? CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_USER
+                               : CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_COHERENCE;
   add(counter, counter.end);
 }
 
@@ -200,14 +239,21 @@ void record_migration(std::uint32_t device, bool to_device, std::uint64_t bytes,
 
 using namespace cuda_double;
 
-CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
-  require(enabled.none(), "the clock is registered before any kind of record is enabled");
-  client_clock = clock;
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc /*clock*/) {
+  has_client_clock = true;
   return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetTimestamp(std::uint64_t* time_ns) {
+  require_attached();
+  *time_ns = now_ns();
+  return CUPTI_SUCCESS;
+}
+
+// Any client may, and then gets the buffers of the one before.
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_request,
                                            CUpti_BuffersCallbackCompleteFunc on_completion) {
+  const std::lock_guard locked(lock());
   request = on_request;
   complete = on_completion;
   return CUPTI_SUCCESS;
@@ -228,18 +274,31 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   require(kind != CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER || migrations_are_configured,
           "unified memory is configured before it is enabled");
   enabled[kind] = true;
+  start_worker();
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind) {
+  cuptiActivityEnable(kind);
+  if (kind == CUPTI_ACTIVITY_KIND_DEVICE && is_started()) record_devices();
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+  const std::lock_guard locked(lock());
+  enabled[kind] = false;
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityFlushAll(std::uint32_t flags) {
-  const std::lock_guard locked(lock());
   require_attached();
   require(complete != nullptr, "a flush follows the registration of buffers");
-  deliver(false, (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != 0);
+  ask_worker((flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != 0 ? Delivery::forced : Delivery::complete);
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityGetNextRecord(std::uint8_t* buffer, std::size_t used, CUpti_Activity** record) {
+  require_attached();
   std::uint8_t* next =
       *record == nullptr ? buffer : reinterpret_cast<std::uint8_t*>(*record) + size_of((*record)->kind);
   if (next >= buffer + used) return CUPTI_ERROR_MAX_LIMIT_REACHED;

@@ -19,11 +19,17 @@ thread_local std::uint32_t correlation = 0;
 
 CUpti_SubscriberHandle handle() { return reinterpret_cast<CUpti_SubscriberHandle>(&client); }
 
+}  // namespace
+
 void call_client(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   if (client != nullptr && !is_detached && enabled[domain][id]) client(client_argument, domain, id, data);
 }
 
-}  // namespace
+std::uint32_t version() {
+  static const char* const chosen = std::getenv("CUDA_DOUBLE_VERSION");
+  static const std::uint32_t number = chosen != nullptr ? std::atoi(chosen) : 130001;
+  return number;
+}
 
 bool has_quirk(const char* name) {
   static const char* const quirks = std::getenv("CUDA_DOUBLE");
@@ -83,8 +89,8 @@ void issue_fatal_error() {
 
 using namespace cuda_double;
 
-CUptiResult cuptiGetVersion(std::uint32_t* version) {
-  *version = has_quirk("old-version") ? 22 : CUPTI_API_VERSION + (has_quirk("new-version") ? 100 : 0);
+CUptiResult cuptiGetVersion(std::uint32_t* number) {
+  *number = version();
   return CUPTI_SUCCESS;
 }
 
@@ -105,6 +111,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
 CUptiResult cuptiEnableCallback(std::uint32_t enable, CUpti_SubscriberHandle subscriber,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id) {
   require(subscriber == handle() && id != 0 && id < most_ids, "the subscriber and the callback exist");
+  if (domain == CUPTI_CB_DOMAIN_STATE && version() < 20) return CUPTI_ERROR_INVALID_PARAMETER;
   enabled[domain][id] = enable != 0;
   return CUPTI_SUCCESS;
 }

@@ -6,6 +6,7 @@
 // and cannot show that the real library does what they promise.
 //
 // CUDA_DOUBLE holds the names of the quirks that it is to have; see the calls of `has_quirk`.
+// CUDA_DOUBLE_VERSION is the release of CUPTI that it plays, with that one's limits and known faults.
 #pragma once
 
 #include <cupti.h>
@@ -13,19 +14,22 @@
 #include <cstdint>
 #include <mutex>
 #include <string>
+#include <utility>
 
 namespace cuda_double {
 
 inline constexpr std::uint32_t device_count = 2;
 
 bool has_quirk(const char* name);
+std::uint32_t version();
 void require(bool holds, const char* rule);
 
 // Guards all the state. It is held while the client is asked for a buffer or given one.
 std::recursive_mutex& lock();
 
-// On the clock that the client has registered.
+// On CUPTI's own clock.
 std::uint64_t now_ns();
+void sleep_until(std::uint64_t time_ns);
 
 struct Context {
   std::uint32_t device;
@@ -68,15 +72,28 @@ class ApiCall {
 
 // callbacks.cpp
 std::uint32_t current_correlation();
+void call_client(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data);
 void issue_resource(CUpti_CallbackIdResource id, CUcontext context, void* descriptor = nullptr);
 void issue_fatal_error();
 void require_attached();
 
 // activity.cpp
+enum class Delivery : std::uint8_t { full, complete, forced };  // which buffers go back
+void deliver(Delivery delivery);
+void add_recorded(const std::uint8_t* record, std::size_t size);
+void lose_times_of_kernels();
 void record_devices();
 void record_work(const Work& work);
 void record_allocation(std::uint32_t device, std::uint64_t bytes, CUpti_ActivityMemoryKind kind);
-void record_migration(std::uint32_t device, bool to_device, std::uint64_t bytes, std::uint64_t start_ns);
+void record_migration(std::uint32_t device, bool to_device, std::uint64_t bytes, std::uint64_t start_ns,
+                      bool is_requested = false);
+
+// worker.cpp. Asking waits for the delivery, unless it is of full buffers.
+void start_worker();
+void ask_worker(Delivery delivery);
+
+// replay.cpp
+void replay(const char* path);
 
 // sampling.cpp
 void sample_work(CUcontext context, const Work& work);
@@ -85,6 +102,7 @@ void sample_work(CUcontext context, const Work& work);
 bool is_started();
 CUcontext current_context();
 CUresult use_device(std::uint32_t device);
+CUresult ensure_driver();
 CUresult ensure_context();
 CUresult submit(Work work, CUstream stream, bool waits = false);
 void* allocate(std::size_t bytes, CUpti_ActivityMemoryKind kind);

@@ -1,10 +1,13 @@
 #include <cupti_pcsampling.h>
+#include <dlfcn.h>
 #include <elf.h>
+#include <poll.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <ctime>
 #include <map>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -43,11 +46,11 @@ Stream& stream_of(CUstream handle) {
   return handle != nullptr ? *reinterpret_cast<Stream*>(handle) : state.default_streams[device];
 }
 
-void sleep_until(std::uint64_t time_ns) {
-  for (std::uint64_t now = 0; (now = now_ns()) < time_ns;) {
-    const timespec rest{0, static_cast<long>(std::min<std::uint64_t>(time_ns - now, 100'000'000))};
-    if (rest.tv_nsec > 100'000) nanosleep(&rest, nullptr);
-  }
+void start_injected_tool() {
+  const char* path = std::getenv("CUDA_INJECTION64_PATH");
+  void* tool = path != nullptr ? dlopen(path, RTLD_NOW) : nullptr;
+  if (void* start = tool != nullptr ? dlsym(tool, "InitializeInjection") : nullptr)
+    require(reinterpret_cast<int (*)()>(start)() != 0, "the tool starts");
 }
 
 // An image is an ELF file that ends with the later of its two tables.
@@ -66,14 +69,23 @@ Work copy(CUpti_ActivityMemcpyKind direction, const void* host, std::size_t byte
 
 }  // namespace
 
+void sleep_until(std::uint64_t time_ns) {
+  for (std::uint64_t now = 0; (now = now_ns()) < time_ns;) {
+    const timespec rest{0, static_cast<long>(std::min<std::uint64_t>(time_ns - now, 100'000'000))};
+    if (rest.tv_nsec > 100'000) nanosleep(&rest, nullptr);
+  }
+}
+
 bool is_started() { return state.is_started; }
 
 CUcontext current_context() { return reinterpret_cast<CUcontext>(state.contexts[device]); }
 
+CUresult ensure_driver() { return state.is_started ? CUDA_SUCCESS : cuInit(0); }
+
 CUresult ensure_context() {
   if (state.contexts[device] != nullptr) return CUDA_SUCCESS;
   CUcontext context = nullptr;
-  const CUresult result = state.is_started ? CUDA_SUCCESS : cuInit(0);
+  const CUresult result = ensure_driver();
   return result != CUDA_SUCCESS ? result : cuDevicePrimaryCtxRetain(&context, static_cast<CUdevice>(device));
 }
 
@@ -84,6 +96,7 @@ CUresult use_device(std::uint32_t wanted) {
 
 void reset_device() {
   wait_for(nullptr, true);
+  lose_times_of_kernels();
   issue_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, current_context());
   state.contexts[device] = nullptr;
 }
@@ -162,8 +175,17 @@ CUresult finish(ApiCall& call, CUresult result) {
 CUresult cuInit(unsigned /*flags*/) {
   DRIVER_CALL(cuInit);
   if (has_quirk("no-device")) return finish(call, CUDA_ERROR_NO_DEVICE);
-  const std::lock_guard locked(lock());
-  if (!std::exchange(state.is_started, true)) record_devices();
+  static std::once_flag once;
+  std::call_once(once, [] {
+    if (has_quirk("driver-thread")) {
+      std::thread([] {
+        while (true) poll(nullptr, 0, 100);
+      }).detach();
+    }
+    start_injected_tool();
+    state.is_started = true;
+    record_devices();
+  });
   return CUDA_SUCCESS;
 }
 
@@ -244,6 +266,14 @@ CUresult cuMemcpyDtoH(void* to, CUdeviceptr /*from*/, std::size_t bytes) {
   return submit(copy(CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, to, bytes), nullptr, true);
 }
 
+// The pages move while the stream's last kernel still runs.
+CUresult cuMemPrefetchAsync_v2(CUdeviceptr /*memory*/, std::size_t /*bytes*/, CUmemLocation /*to*/,
+                               unsigned /*flags*/, CUstream /*stream*/) {
+  DRIVER_CALL(cuMemPrefetchAsync_v2);
+  record_migration(device, true, std::exchange(state.managed_on_host, 0), now_ns() + 1'000'000, true);
+  return CUDA_SUCCESS;
+}
+
 CUresult cuCtxSynchronize() {
   DRIVER_CALL(cuCtxSynchronize);
   wait_for(nullptr, true);
@@ -258,11 +288,13 @@ CUresult cuStreamCreate(CUstream* handle, unsigned /*flags*/) {
 }
 
 CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode /*mode*/) {
+  DRIVER_CALL(cuStreamBeginCapture_v2);
   stream_of(handle).capture = new std::vector<Work>;
   return CUDA_SUCCESS;
 }
 
 CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
+  DRIVER_CALL(cuStreamEndCapture);
   *graph = reinterpret_cast<CUgraph>(std::exchange(stream_of(handle).capture, nullptr));
   return CUDA_SUCCESS;
 }

@@ -10,7 +10,9 @@
 
 using namespace cuda_double;
 
+// Callbacks come through the driver, so it is started first.
 #define RUNTIME_CALL(name)                                                    \
+  if (ensure_driver() != CUDA_SUCCESS) return cudaErrorNoDevice;              \
   ApiCall call(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_##name); \
   if (ensure_context() != CUDA_SUCCESS) return finish(call, cudaErrorNoDevice)
 

@@ -8,6 +8,7 @@
 #include <cupti_target.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <deque>
 #include <map>
@@ -49,6 +50,7 @@ struct PmSession {
   std::uint64_t interval_ns = 0;
   std::uint64_t decoded_ns = 0;  // 0 until it is started
   std::uint64_t stopped_ns = 0;
+  bool has_sampled = false;
   std::vector<Work> kernels;
 };
 
@@ -126,6 +128,7 @@ using namespace cuda_double;
 CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams* parameters) {
   const std::lock_guard locked(lock());
   if (has_quirk("unprivileged")) return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
+  require(version() >= 26, "before 12.8 no instructions are sampled while kernels are timed");
   require(pc_sessions.try_emplace(parameters->ctx).second, "a context is enabled once");
   pc_session(parameters, CUpti_PCSamplingEnableParamsSize);
   return CUPTI_SUCCESS;
@@ -193,6 +196,11 @@ CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params* parameters
   return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiProfilerDeviceSupported(CUpti_Profiler_DeviceSupported_Params* parameters) {
+  if (has_quirk("virtual")) parameters->vGpu = CUPTI_PROFILER_CONFIGURATION_DISABLED;
+  return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params* parameters) {
   require(profiler_is_initialised, "the profiler is initialised first");
   const char* chosen = std::getenv("CUDA_DOUBLE_CHIP");
@@ -212,6 +220,7 @@ CUptiResult cuptiPmSamplingGetCounterAvailability(
 CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params* parameters) {
   const std::lock_guard locked(lock());
   PmSession*& session = pm_sessions[parameters->deviceIndex];
+  if (has_quirk("virtual")) return CUPTI_ERROR_UNKNOWN;
   if (session != nullptr || has_quirk("counters-taken")) return CUPTI_ERROR_INVALID_OPERATION;
   session = new PmSession{static_cast<std::uint32_t>(parameters->deviceIndex)};
   parameters->pPmSamplingObject = reinterpret_cast<CUpti_PmSampling_Object*>(session);
@@ -277,6 +286,8 @@ CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params* parame
       sample.busy_ns += ns;
       sample.bytes += static_cast<double>(ns * kernel.block.x);
     }
+    if (!std::exchange(session.has_sampled, true)) sample.bytes = 1e15;
+    if (has_quirk("shared-units")) sample.bytes = std::nan("");
     ++count;
     samples_in(parameters->pCounterDataImage).back() = sample;
   }

@@ -28,7 +28,7 @@ class Sonde(CMakePackage):  # type: ignore[misc]
     depends_on("cxx", type="build")
     depends_on("cmake@3.20:", type="build")
     depends_on("pkgconfig", type="build")
-    depends_on("boost@1.74: +graph +program_options")
+    depends_on("boost@1.74:")
     depends_on("elfutils")
     depends_on("fmt")
     depends_on("libpfm4")
@@ -39,6 +39,7 @@ class Sonde(CMakePackage):  # type: ignore[misc]
     depends_on("xz")
     depends_on("zlib-api")
     depends_on("zstd")
+    depends_on("libiberty+pic")
     depends_on("zydis@4:")
     depends_on("papi", when="+papi")
     depends_on("mpi", when="+mpi")
@@ -50,4 +51,4 @@ class Sonde(CMakePackage):  # type: ignore[misc]
             self.define_from_variant(f"SONDE_{name.upper()}", name)
             for name in ("papi", "mpi", "cuda", "opencl")
         ]
-        return [self.define("SONDE_TESTS", False), *switches]
+        return [self.define("SONDE_TESTS", False), self.define("SONDE_FAST_BUILD", True), *switches]

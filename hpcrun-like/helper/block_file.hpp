@@ -1,0 +1,29 @@
+#pragma once
+
+#include "hpcrun-like/store/blocks.hpp"
+
+namespace sonde::runtime {
+
+// Keeps a file in step with blocks whose owners go on changing them.
+//
+// The file is valid whenever the writing stops. It has no holes, never counts an item that it lacks, and gets
+// what is referred to before what refers to it. So when the disk is full it is a true beginning, whose
+// amounts stay up to date.
+class BlockFile {
+ public:
+  // The file holds only this header so far.
+  void begin(const measurement::FileHeader& header, Block& first);
+
+  // Writes the pages that have changed, and the header with the final size. Returns 0, or the number of the
+  // first error.
+  int write_changes(int descriptor, measurement::FileHeader& header);
+
+ private:
+  int append(Block& block, int descriptor);
+  void free_written_blocks();
+
+  Block* first_ = nullptr;
+  std::uint64_t size_ = 0;
+};
+
+}  // namespace sonde::runtime

@@ -1,0 +1,64 @@
+#include "hpcrun-like/helper/task_clock.hpp"
+
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+
+#include <cerrno>
+
+#include "hpcrun-like/base/random.hpp"
+#include "hpcrun-like/base/sampling_signal.hpp"
+#include "hpcrun-like/handler/clock.hpp"
+#include "hpcrun-like/helper/files.hpp"
+
+namespace sonde::runtime {
+namespace {
+
+std::uint64_t choose_period() {
+  const std::uint64_t period_ns = clock_settings.period_ns;
+  return random_between(period_ns * 3 / 5, period_ns * 7 / 5);
+}
+
+// A signal carries the number of the descriptor through which it was asked for.
+bool route_overflows(long descriptor, int thread_id) {
+  const f_owner_ex owner{F_OWNER_TID, thread_id};
+  const bool is_routed = system_call(SYS_fcntl, descriptor, F_SETOWN_EX, &owner) == 0 &&
+                         system_call(SYS_fcntl, descriptor, F_SETSIG, sampling_signal) == 0 &&
+                         system_call(SYS_dup3, descriptor, task_clock_descriptor, 0) >= 0 &&
+                         system_call(SYS_fcntl, task_clock_descriptor, F_SETFL, O_ASYNC) == 0;
+  const PrivateFile placeholder("/", O_PATH);
+  system_call(SYS_dup3, placeholder.get(), task_clock_descriptor, 0);
+  return is_routed;
+}
+
+}  // namespace
+
+std::uint64_t TaskClock::open(int thread_id) {
+  perf_event_attr attributes{
+      .type = PERF_TYPE_SOFTWARE, .size = PERF_ATTR_SIZE_VER2, .config = PERF_COUNT_SW_TASK_CLOCK};
+  attributes.sample_period = choose_period();
+  attributes.disabled = attributes.exclude_kernel = attributes.exclude_hv = 1;
+  const long descriptor =
+      system_call(SYS_perf_event_open, &attributes, thread_id, -1, -1, PERF_FLAG_FD_CLOEXEC);
+  if (descriptor == -EACCES || descriptor == -EPERM || descriptor == -ENOSYS)
+    clock_settings.has_task_clock = false;
+  if (descriptor < 0) return 0;
+  descriptor_ = static_cast<int>(descriptor);
+  if (may_keep_descriptor(descriptor) && route_overflows(descriptor, thread_id) &&
+      system_call(SYS_ioctl, descriptor, PERF_EVENT_IOC_ENABLE, 0) == 0) {
+    return attributes.sample_period;
+  }
+  close();
+  return 0;
+}
+
+std::uint64_t TaskClock::change_period() {
+  const std::uint64_t period_ns = choose_period();
+  return system_call(SYS_ioctl, descriptor_, PERF_EVENT_IOC_PERIOD, &period_ns) == 0 ? period_ns : 0;
+}
+
+void TaskClock::close() {
+  if (is_open()) system_call(SYS_close, descriptor_);
+  descriptor_ = 0;
+}
+
+}  // namespace sonde::runtime

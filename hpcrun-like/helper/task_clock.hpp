@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+namespace sonde::runtime {
+
+// perf's task clock on one thread, in user code alone. Only on the helper thread. All-zero memory is a closed
+// one.
+class TaskClock {
+ public:
+  // Both start it afresh with a period near the one asked for, and return that; 0 if they cannot.
+  std::uint64_t open(int thread_id);
+  std::uint64_t change_period();
+
+  void close();
+  bool is_open() const { return descriptor_ != 0; }
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace sonde::runtime

@@ -1,0 +1,59 @@
+#include "hpcrun-like/store/growth.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "hpcrun-like/base/system.hpp"
+#include "hpcrun-like/store/notes.hpp"
+
+namespace sonde::runtime {
+namespace {
+
+// An item takes 16 bytes in the file, and about three times that in memory.
+constexpr std::uint64_t items_for_process = 100'000;
+constexpr std::uint64_t items_for_profile = 20'000;
+constexpr std::uint64_t most_items = 4'000'000;
+
+std::atomic<std::uint64_t> profiles = 0;
+std::atomic<std::uint64_t> items = 0;
+std::atomic<bool> has_merged = false;
+
+}  // namespace
+
+Room tree_room() {
+  const std::uint64_t limit =
+      std::min(items_for_process + items_for_profile * profiles.load(std::memory_order_relaxed), most_items);
+  const std::uint64_t used = items.load(std::memory_order_relaxed);
+  return used < limit / 4 * 3 ? Room::ample : used < limit ? Room::for_hot_paths : Room::none;
+}
+
+void count_profile() { ++profiles; }
+
+void count_item() { items.fetch_add(1, std::memory_order_relaxed); }
+
+void forget_trees() {
+  profiles = items = 0;
+  has_merged = false;
+}
+
+void note_merging() {
+  if (has_merged.load(std::memory_order_relaxed) || has_merged.exchange(true)) return;
+  add_note(
+      "There were too many call paths to keep, so cold ones are merged into their callers, under <merged "
+      "call "
+      "paths>. Totals are not affected.");
+}
+
+// A key lasts some hundreds of samples, so this finds what has over about 1% of them.
+bool HotPaths::is_hot(std::uint64_t key) {
+  constexpr std::size_t size = 8192;
+  constexpr std::uint32_t sightings_of_hot_path = 4;
+  if (counts_ == nullptr) counts_ = static_cast<Count*>(map_memory(size * sizeof(Count)));
+  if (counts_ == nullptr) return false;
+  Count& count = counts_[key % size];
+  const auto check = static_cast<std::uint32_t>(key >> 32);
+  if (count.check != check) count = {check, 0};
+  return ++count.sightings >= sightings_of_hot_path;
+}
+
+}  // namespace sonde::runtime

@@ -1,0 +1,62 @@
+#include "prof-db/replay/recording.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "common/schema/mpi.hpp"
+#include "common/schema/time.hpp"
+
+namespace sonde::prof::replay {
+
+Nodes number_nodes(MpiRecord& record, const Measurement& measurement,
+                   std::span<const std::vector<std::uint32_t>> frame_numbers) {
+  Nodes nodes{.frames = {0}};
+  std::unordered_map<std::uint32_t, std::uint32_t> by_frame{{0, 0}};
+  const auto node_of = [&](std::uint32_t thread, std::uint32_t frame) {
+    const std::uint32_t number = frame < frame_numbers[thread].size() ? frame_numbers[thread][frame] : 0;
+    const auto [known, is_new] = by_frame.try_emplace(number, nodes.frames.size());
+    if (is_new) nodes.frames.push_back(number);
+    return known->second;
+  };
+
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> callers(1);  // a thread, and a frame of its
+  for (Call& call : record.calls) {
+    if (call.thread >= frame_numbers.size()) call = {call.entry_ns, call.exit_ns, 0, 0, CallKind::unmatched};
+    const std::uint32_t frame = std::exchange(call.node, node_of(call.thread, call.node));
+    if (call.node == callers.size())
+      callers.emplace_back(call.thread, measurement.profiles[call.thread].frames[frame].parent);
+  }
+  for (const auto& [thread, frame] : callers) nodes.callers.push_back(node_of(thread, frame));
+
+  const auto metric_named = [&](std::string_view name) {
+    return std::ranges::find(measurement.metrics, name, &Metric::name) - measurement.metrics.begin();
+  };
+  const auto time = metric_named(schema::mpi::time.name),
+             ready = metric_named(metric_name(schema::TimePart::ready));
+  std::vector<std::vector<bool>> frames_in_mpi;  // by thread
+  for (std::uint32_t thread = 0; thread < frame_numbers.size(); ++thread) {
+    const Profile& profile = measurement.profiles[thread];
+    std::vector<bool>& is_in_mpi = frames_in_mpi.emplace_back(profile.frames.size());
+    for (const Value& value : profile.values) {
+      if (value.metric != time) continue;
+      nodes.times.push_back({thread, node_of(thread, value.frame), value.amount});
+      is_in_mpi[value.frame] = true;
+    }
+    if (nodes.times.empty() || nodes.times.back().thread != thread) continue;
+    for (std::size_t frame = 1; frame < is_in_mpi.size(); ++frame)
+      is_in_mpi[frame] = is_in_mpi[frame] || is_in_mpi[profile.frames[frame].parent];
+    for (const Value& value : profile.values)
+      nodes.ready_seconds += value.metric == ready && !is_in_mpi[value.frame] ? value.amount : 0;
+  }
+
+  // A sample between two recorded calls may have fallen in a poll that was not timed.
+  std::erase_if(record.samples, [&](const Sample& sample) {
+    if (sample.thread >= frames_in_mpi.size()) return true;
+    return sample.node < frames_in_mpi[sample.thread].size() && frames_in_mpi[sample.thread][sample.node];
+  });
+  for (Sample& sample : record.samples) sample.node = node_of(sample.thread, sample.node);
+  return nodes;
+}
+
+}  // namespace sonde::prof::replay

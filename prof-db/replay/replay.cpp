@@ -1,0 +1,296 @@
+#include "prof-db/replay/replay.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "common/id.hpp"
+#include "common/parallel.hpp"
+#include "common/progress.hpp"
+#include "prof-db/replay/charges.hpp"
+#include "prof-db/replay/exchange.hpp"
+#include "prof-db/replay/net_delay.hpp"
+
+namespace sonde::prof {
+namespace replay {
+namespace {
+
+namespace mpi = schema::mpi;
+
+constexpr std::uint64_t bytes_for_call = 250;  // with its operations, while it is replayed
+constexpr std::size_t most_drawn = 200'000;    // messages, and legs of the path, in a whole database
+constexpr std::uint32_t first_position = 2 * measurement::max_metrics;  // after all that were measured
+
+std::uint64_t whole_ns(double ns) {
+  return std::llround(std::clamp(ns, 0.0, static_cast<double>(end_of_time)));
+}
+
+template <class Row>
+void add_row(ProfileFacts& profile, const Row& row) {
+  if (profile.tables.empty() || profile.tables.back().name != Row::table) {
+    TablePart& table = profile.tables.emplace_back(TablePart{.name = std::string(Row::table)});
+    for (const std::string_view name : Row::number_names) {
+      table.columns.emplace_back(name);
+      table.types.push_back(name == schema::context_column ? measurement::ColumnType::context
+                                                           : measurement::ColumnType::number);
+    }
+  }
+  TablePart& table = profile.tables.back();
+  ++table.rows;
+  for (const std::uint64_t number : std::bit_cast<std::array<std::uint64_t, Row::number_names.size()>>(row))
+    table.numbers.push_back(number);
+}
+
+// One world's way through the team.
+class WorldReplay {
+ public:
+  struct Own {
+    const Replay::Rank* rank;
+    std::size_t slice;
+  };
+
+  WorldReplay(const Job& job, Collection& collection, const World& world, std::size_t number,
+              std::vector<Own> own)
+      : job_(job),
+        collection_(collection),
+        world_(world),
+        number_(number),
+        own_(std::move(own)),
+        slices_(job, "slices", world.members.size()),
+        accounts_(job, "accounts", world.windows.size()) {}
+
+  void cut_records(const SharedFile& records) {
+    std::vector<Span> spans;
+    spans.reserve(world_.windows.size());
+    for (const Window& window : world_.windows) spans.push_back(window.span);
+    for_each_own([&](const Own& own) {
+      std::string bytes(own.rank->place.size, '\0');
+      records.read_all(own.rank->place.offset, bytes);
+      auto whole = unpack<Slice>(bytes);
+      whole.host = world_.members[own.slice].host;
+      whole.shared_nodes = shared_nodes(*own.rank);
+      std::vector<std::string> cells;
+      for (const Slice& slice : cut(whole, spans)) cells.push_back(pack(slice));
+      slices_.write_row(own.slice, cells);
+    });
+    slices_.finish_writing();
+  }
+
+  // Members take neighbouring windows, so the totals are added in the same order on any team.
+  void replay_windows(std::size_t drawn) {
+    const std::size_t count = world_.windows.size();
+    const std::size_t first = count * job_.team.member() / job_.team.size();
+    std::vector<Totals> totals(count * (job_.team.member() + 1) / job_.team.size() - first);
+    const std::uint64_t largest =
+        bytes_for_call * std::ranges::max(world_.windows, {}, &Window::calls).calls + 1;
+    const auto threads = std::clamp<std::uint64_t>(job_.settings.memory / largest, 1, job_.settings.threads);
+    const ReplayOptions options{world_.absent_ranks == 0, (drawn + count - 1) / count};
+    job_.team.together([&] {
+      Progress progress("replaying MPI calls", totals.size(), job_.log.shows_progress());
+      parallel_for(totals.size(), threads, [&](std::size_t index, unsigned) {
+        WindowAccount account = replay_window(column<Slice>(slices_, world_.members.size(), first + index),
+                                              world_.windows[first + index], options);
+        std::vector<std::string> cells;
+        cells.reserve(account.ranks.size());
+        for (const RankAccount& rank : account.ranks) cells.push_back(pack(rank));
+        accounts_.write_row(first + index, cells);
+        totals[index] = std::move(account.totals);
+        progress.advance();
+      });
+    });
+    accounts_.finish_writing();
+    job_.team.gather(totals);
+    if (job_.team.leads()) {
+      for (const Totals& window : totals) totals_.add(window);
+    }
+    job_.team.broadcast(totals_);
+  }
+
+  void charge_ranks(MetricSet& metrics) {
+    std::vector<schema::Metric> known(mpi::part_metrics.begin(), mpi::part_metrics.end());
+    if (has_path()) known.insert(known.end(), {mpi::critical_path, mpi::delay, mpi::balanced_path});
+    std::vector<Metric> described;
+    described.reserve(known.size());
+    for (const schema::Metric& metric : known) {
+      described.push_back(
+          {.name = std::string(metric.name),
+           .position = static_cast<std::uint32_t>(first_position + described.size()),
+           .description = std::string(metric.name),
+           .event = "MPI",
+           .visibility = described.size() == balanced_metric ? Visibility::hidden : Visibility::shown,
+           .role = metric.role,
+           .unit = metric.unit});
+    }
+    std::vector<std::uint16_t> numbers;
+    job_.team.together([&] { numbers = metrics.absorb(described); });
+    NetDelay delay;
+    for_each_own([&](const Own& own) {
+      const auto windows = column<RankAccount>(accounts_, world_.windows.size(), own.slice);
+      const Charges charges = charges_of(windows, own.rank->nodes, shared_nodes(*own.rank), totals_, world_);
+      for (const auto& [place, ns] : charges.ns)
+        delay.add(frame_of(*own.rank, place.second), ns[delay_metric]);
+    });
+    delay.settle(job_.team, collection_.frames.frames);
+    for_each_own([&](const Own& own) {
+      const auto windows = column<RankAccount>(accounts_, world_.windows.size(), own.slice);
+      Charges charges = charges_of(windows, own.rank->nodes, shared_nodes(*own.rank), totals_, world_);
+      for (auto& [place, ns] : charges.ns)
+        ns[delay_metric] = delay.of(frame_of(*own.rank, place.second), ns[delay_metric]);
+      add_values(*own.rank, charges, numbers);
+      add_rows(*own.rank, charges, windows);
+    });
+  }
+
+ private:
+  bool has_path() const { return has_critical_path(totals_, world_.absent_ranks); }
+
+  template <class Work>
+  void for_each_own(Work work) {
+    job_.team.together([&] {
+      parallel_for(own_.size(), job_.settings.threads,
+                   [&](std::size_t index, unsigned) { work(own_[index]); });
+    });
+  }
+
+  template <class Cell>
+  static std::vector<Cell> column(const Exchange& exchange, std::size_t rows, std::size_t number) {
+    Exchange::Reader reader(exchange);
+    std::vector<Cell> cells;
+    cells.reserve(rows);
+    for (std::size_t row = 0; row < rows; ++row) cells.push_back(unpack<Cell>(reader.read(row, number)));
+    return cells;
+  }
+
+  std::uint32_t frame_of(const Replay::Rank& rank, std::uint32_t node) const {
+    return collection_.frame_numbers[rank.nodes.frames[node]];
+  }
+
+  std::vector<std::uint32_t> shared_nodes(const Replay::Rank& rank) const {
+    std::vector<std::uint32_t> shared(rank.nodes.callers.size());
+    for (std::size_t node = 0; node < shared.size(); ++node) shared[node] = frame_of(rank, node);
+    return shared;
+  }
+
+  void add_values(const Replay::Rank& rank, const Charges& charges, std::span<const std::uint16_t> metrics) {
+    std::map<std::uint32_t, std::vector<Value>> by_thread;
+    for (const auto& [place, ns] : charges.ns) {
+      for (std::size_t metric = 0; metric < metrics.size(); ++metric) {
+        if (place.second != 0 && ns[metric] > 0)
+          by_thread[place.first].push_back({.frame = rank.nodes.frames[place.second],
+                                            .metric = metrics[metric],
+                                            .amount = ns[metric] / 1e9});
+      }
+    }
+    for (const auto& [thread, values] : by_thread)
+      collection_.spool->add_derived(collection_.profiles[rank.first_profile + thread], values);
+  }
+
+  void add_rows(const Replay::Rank& rank, const Charges& charges, std::span<const RankAccount> windows) {
+    std::vector<ProfileFacts>& profiles = collection_.files[rank.file].profiles;
+    const mpi::Losses& losses = rank.losses;
+    add_row(profiles.front(),
+            mpi::ReplayRow{number_, world_.absent_ranks,
+                           whole_ns(totals_.share > 0 ? totals_.elapsed_ns / totals_.share : 0),
+                           whole_ns(totals_.replayed_ns), has_path() ? 1U : 0U, whole_ns(charges.useful.ns),
+                           whole_ns(charges.useful.on_path_ns), losses.one_sided, losses.file, losses.other,
+                           losses.unnumbered, losses.unrecorded});
+    for (const auto& [place, part, awaited, ns] : charges.waits) {
+      add_row(profiles[place.first],
+              mpi::WaitRow{frame_of(rank, place.second), index_of(part), awaited != nobody ? 1U : 0U,
+                           awaited != nobody ? world_.members[awaited].database_rank : 0, whole_ns(ns)});
+    }
+    for (const RankAccount& window : has_path() ? windows : windows.first(0)) {
+      for (const auto& [thread, span] : window.path)
+        add_row(profiles[thread], mpi::PathRow{span.from_ns, span.to_ns});
+    }
+    for (const RankAccount& window : windows) {
+      for (const RankAccount::Received& message : window.messages) {
+        add_row(profiles[message.thread],
+                mpi::MessageRow{world_.members[message.sender].first_profile + message.sender_thread,
+                                message.sent_ns, message.received_ns});
+      }
+    }
+  }
+
+  const Job& job_;
+  Collection& collection_;
+  const World& world_;
+  std::size_t number_;
+  std::vector<Own> own_;
+  Exchange slices_, accounts_;
+  Totals totals_;
+};
+
+}  // namespace
+}  // namespace replay
+
+Replay::Replay(const Job& job, std::size_t files) : job_(job), by_file_(files) {
+  const std::filesystem::path path = job.scratch / ("records-" + std::to_string(job.team.member()));
+  records_ = SharedFile(path, SharedFile::Mode::create);
+  std::filesystem::remove(path);
+}
+
+void Replay::take_record(std::size_t index, const PlannedFile& file, Measurement& measurement,
+                         std::span<const std::vector<std::uint32_t>> frame_numbers) {
+  if (!measurement.mpi || measurement.profiles.empty()) return;
+  replay::MpiRecord record = *std::exchange(measurement.mpi, std::nullopt);
+  const ProcessFacts& process = measurement.process;
+  Rank rank{.applicant = {.run = process.run,
+                          .host = process.host,
+                          .first_rank = file.placement.first_rank,
+                          .rank = record.rank,
+                          .size = record.size,
+                          .database_rank = process.rank,
+                          .coverage = replay::coverage_of(record)},
+            .nodes = replay::number_nodes(record, measurement, frame_numbers),
+            .losses = record.losses,
+            .file = index};
+  const std::string bytes = pack(replay::whole_slice(std::move(record)));
+  rank.place = {size_.fetch_add(bytes.size()), bytes.size()};
+  records_.write_all(rank.place.offset, bytes);
+  by_file_[index] = std::move(rank);
+}
+
+void Replay::run(Collection& collection, MetricSet& metrics) {
+  std::vector<const Rank*> own;
+  std::vector<replay::Applicant> applicants;
+  for (std::size_t file = 0, profile = 0; file < by_file_.size();
+       profile += collection.files[file++].profiles.size()) {
+    if (!by_file_[file]) continue;
+    Rank& rank = *by_file_[file];
+    rank.first_profile = profile;
+    rank.applicant.ready_seconds = rank.nodes.ready_seconds;
+    rank.applicant.first_profile = 1 + collection.first_profile + profile;
+    applicants.push_back(std::move(rank.applicant));
+    own.push_back(&rank);
+  }
+  struct Share {
+    std::size_t applicants, traces;
+  };
+  std::vector<Share> shares{
+      {own.size(), static_cast<std::size_t>(std::ranges::count_if(
+                       collection.profiles, [](const auto& one) { return one.trace_length > 0; }))}};
+  job_.team.gather_to_all(shares);
+  std::size_t first_own = 0;
+  for (const Share& share : std::span(shares).first(job_.team.member())) first_own += share.applicants;
+  const bool is_traced = std::ranges::max(shares, {}, &Share::traces).traces > 0;
+
+  std::vector<replay::World> worlds;
+  job_.team.gather(applicants);
+  job_.team.on_leader([&] { worlds = replay::find_worlds(applicants); });
+  job_.team.broadcast(worlds);
+
+  for (std::size_t number = 0; number < worlds.size(); ++number) {
+    std::vector<replay::WorldReplay::Own> members;
+    for (std::size_t slice = 0; slice < worlds[number].members.size(); ++slice) {
+      if (const std::size_t index = worlds[number].members[slice].applicant - first_own; index < own.size())
+        members.push_back({own[index], slice});
+    }
+    replay::WorldReplay world(job_, collection, worlds[number], number, std::move(members));
+    world.cut_records(records_);
+    world.replay_windows(is_traced ? replay::most_drawn / worlds.size() : 0);
+    world.charge_ranks(metrics);
+  }
+}
+
+}  // namespace sonde::prof

@@ -1,0 +1,47 @@
+// Why ranks wait: the replay of their windows of MPI calls, as a step of the build.
+//
+// Each member cuts its ranks' records into slices. Any member replays a window from the slices of all ranks
+// (account.hpp). Each rank's accounts then return to its own member, and become values and rows of its
+// profiles (charges.hpp). Only the windows that are being replayed are in memory.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "prof-db/merge/collect.hpp"
+#include "prof-db/replay/recording.hpp"
+#include "prof-db/replay/worlds.hpp"
+
+namespace sonde::prof {
+
+class Replay {
+ public:
+  // What stays in memory of a record.
+  struct Rank {
+    replay::Applicant applicant;
+    replay::Nodes nodes;
+    schema::mpi::Losses losses;
+    Piece place;                              // in `records_`
+    std::size_t file = 0, first_profile = 0;  // among this member's
+  };
+
+  Replay(const Job& job, std::size_t files);
+
+  // Takes the record out of a file that is being read, if it has one. Thread-safe.
+  void take_record(std::size_t index, const PlannedFile& file, Measurement& measurement,
+                   std::span<const std::vector<std::uint32_t>> frame_numbers);
+
+  // Once the frames are the whole job's, and before the metrics are.
+  void run(Collection& collection, MetricSet& metrics);
+
+ private:
+  const Job& job_;
+  std::vector<std::optional<Rank>> by_file_;
+  SharedFile records_;
+  std::atomic<std::uint64_t> size_ = 0;
+};
+
+}  // namespace sonde::prof

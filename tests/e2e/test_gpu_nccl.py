@@ -1,0 +1,103 @@
+"""NCCL's profiler plug-in, under a stand-in for NCCL on the double, whose kernels take exact times."""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from gpu_runs import double_environment, run_cuda
+from harness import SONDE, sonde, workload
+from profiles import Profile
+from pytest import approx
+
+STEPS = 20
+
+
+def start_ranks(*arguments_by_rank, env=None):
+    common = {
+        **os.environ,
+        **double_environment(),
+        "WORLD_SIZE": str(len(arguments_by_rank)),
+        "TORCHELASTIC_RUN_ID": "job",
+        **(env or {}),
+    }
+    command = [SONDE, "run", "-o", "m", "-e", "gpu=cuda", workload("nccl_cases")]
+    return [
+        subprocess.Popen(
+            [*command, *map(str, arguments)], env={**common, "RANK": str(rank)}, stdout=subprocess.PIPE
+        )
+        for rank, arguments in enumerate(arguments_by_rank)
+    ]
+
+
+def train(version=6, lateness=(0, 0, 8000), env=None):
+    """Each rank computes for 2 ms and its lateness, in microseconds, and waits for the latest."""
+    steps = [(version, STEPS, 2000 + late, max(lateness) - late) for late in lateness]
+    for rank in start_ranks(*steps, env=env):
+        rank.communicate(timeout=60)
+        assert rank.returncode == 0
+    return Profile("m")
+
+
+@pytest.mark.parametrize("version", range(1, 7))
+def test_collectives_have_bytes_time_and_the_late_rank(version):
+    rows = {row["operation"]: row for row in train(version).report("gpu")["collectives"]}
+    assert {name: (row["function"], row["count"], row["bytes"]) for name, row in rows.items()} == {
+        "AllReduce": ("sum_gradients", 3 * STEPS, 3 * STEPS * 4e6),
+        "SendRecv": ("exchange", 3 * STEPS, 3 * STEPS * 2000),
+        "AllGather": ("gather_weights", 3, 3 * 3 * 4000),
+    }
+    summing = rows["AllReduce"]
+    assert (summing["late_rank"], summing["ranks"]) == (2, 3 if version >= 4 else None)
+    assert (summing["seconds"], summing["waiting_seconds"]) == approx((STEPS * 0.019, STEPS * 0.016))
+    assert summing["bytes_per_second"] == approx(4e9)
+    assert summing["bus_bytes_per_second"] == (approx(4e9 * 4 / 3) if version >= 4 else None)
+
+
+def test_without_the_plug_in_kernels_are_told_apart_by_name():
+    profile = train(env={"NCCL_PROFILER_PLUGIN": "none"})
+    assert profile.report("gpu")["collectives"] == [] and any(
+        "another profiler" in note for note in profile.notes
+    )
+    assert profile.inclusive("sum_gradients", metric="GKER_NCCL (sec)") == approx(STEPS * 0.019)
+    assert profile.inclusive("compute", metric="GKER_NCCL (sec)") == 0
+
+
+@pytest.mark.parametrize("how", ["file", "library"])
+def test_a_plug_in_that_nccl_would_find_is_left_alone(how):
+    Path("nccl.conf").write_text("NCCL_PROFILER_PLUGIN=inspector\n")
+    Path("libnccl-profiler.so").touch()
+    chosen = {"NCCL_CONF_FILE": "nccl.conf"} if how == "file" else {"LD_LIBRARY_PATH": os.getcwd()}
+    assert train(lateness=(0, 0), env=chosen).report("gpu")["collectives"] == []
+
+
+def test_only_what_no_kernel_runs_beside_is_exposed():
+    profile = run_cuda("overlapping")
+    assert profile.amount("GKER_NCCL (sec)") == approx(0.011)
+    assert profile.inclusive("communicate_alone", metric="GKER_NCCL_EXPOSED") == approx(0.01, rel=1e-3)
+    if not profile.facts["held_up"]:
+        assert profile.inclusive("communicate_beside", metric="GKER_NCCL_EXPOSED") == 0
+
+
+def test_a_collective_that_hangs_shows_who_is_missing():
+    ranks = start_ranks((6, 0, 10, 1), (6, 0, 10, 1), (6, 0, 10, 0))
+    wanted = (
+        "Rank 2 is late",
+        "in NCCL's AllReduce, collective 2",
+        "without rank 2",
+        "sum_gradients",
+        "stand_still",
+    )
+    try:
+        deadline = time.monotonic() + 100
+        while True:
+            now = " ".join(sonde("report", "m", "--view", "now", status=None).stdout.split())
+            if all(words in now for words in wanted):
+                break
+            assert time.monotonic() < deadline, now
+            time.sleep(0.7)
+    finally:
+        for rank in ranks:
+            rank.kill()
+            rank.communicate()

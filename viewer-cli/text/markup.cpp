@@ -1,0 +1,23 @@
+#include "viewer-cli/text/markup.hpp"
+
+#include <fmt/format.h>
+
+#include "common/text.hpp"
+
+namespace sonde::viewer {
+
+std::string escaped(std::string_view text) {
+  std::string result;
+  for (const char letter : printable(text)) {
+    const bool is_markup = std::string_view("<>&\"'").find(letter) != std::string_view::npos;
+    result += is_markup ? fmt::format("&#{};", int{letter}) : std::string(1, letter);
+    // XML has no place for U+FFFE and U+FFFF.
+    if (result.ends_with("\xef\xbf\xbe") || result.ends_with("\xef\xbf\xbf")) {
+      result.resize(result.size() - 2);
+      result.back() = '?';
+    }
+  }
+  return result;
+}
+
+}  // namespace sonde::viewer
