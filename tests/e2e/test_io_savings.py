@@ -9,7 +9,11 @@ from profiles import Profile
 READ, WRITE, OPEN, CLOSE, SYNC = range(5)
 WORK, LOG, SAVE = "main > :11", "main > :12 > write", "main > :13 > save > :71"
 HDF5 = Place("/usr/lib/libhdf5.so.103", "", 0)
-PLACES = dict.fromkeys(["write", "open", "fprintf", "snprintf"], LIBC) | {
+GFORTRAN = Place("/usr/lib/libgfortran.so.5", "", 0)
+PLACES = dict.fromkeys(["write", "open", "fprintf", "snprintf", "strtol"], LIBC) | {
+    "_gfortran_st_write": GFORTRAN,
+    "build_string": GFORTRAN,
+    "write_float": GFORTRAN,
     "save": Place(line=70),
     "H5Dwrite": HDF5,
     "H5Z_pipeline": HDF5,
@@ -117,6 +121,23 @@ def test_formatting_is_beside_the_file_and_apart_from_its_writes():
     assert [one["function"] for one in profile.findings if one["kind"] == "hot_function"] == ["main"]
     (file,) = profile.report("io")["files"]
     assert (file["seconds"], file["formatting_seconds"], file["bandwidth"]) == (0.5, 2, 80 << 20)
+
+
+@pytest.mark.parametrize(
+    ("reader", "printer"), [("build_string", "write_float"), ("write_float", "build_string")]
+)
+def test_a_fortran_write_that_reads_its_exponents_back_is_output(reader, printer):
+    statement = f"{SAVE} > _gfortran_st_write"
+    calls = {
+        f"{statement} > {reader} > strtol": {"cpu": 0.1},
+        f"{statement} > {printer} > snprintf": {"cpu": 1.9},
+    }
+    write = f"{statement} > write"
+    times = [{WORK: {"cpu": 1}, **calls, write: {"cpu": 0.5}}]
+    profile = profile_of(times, [(0, write, "/w/field.txt", WRITE, 40, 1 << 20, 0.5)])
+    assert found(profile, "formatted_output") == [
+        ("save (solver.c:71) formats 40.0 MiB of text for field.txt", 2)
+    ]
 
 
 def test_text_that_goes_to_no_file_is_no_output():

@@ -32,12 +32,13 @@ struct Conversion {
 
 class Conversions {
  public:
-  Conversions(const Analysis& analysis, const std::vector<double>& seconds) : tree_(analysis.tree()) {
+  Conversions(const Analysis& analysis, const std::vector<double>& seconds)
+      : tree_(analysis.tree()), seconds_(seconds) {
     by_site_.reserve(tree_.sites.size());
     for (const Site& site : tree_.sites) by_site_.push_back(what_may_convert(site));
     for (Node node = 1; node < tree_.size();) {
       const std::optional<IoOperation> operation = operation_at(node);
-      if (operation && seconds[node] > 0) add(node, *operation, seconds);
+      if (operation && seconds[node] > 0) add(node, *operation);
       node = operation ? tree_[node].end : node + 1;
     }
   }
@@ -51,28 +52,39 @@ class Conversions {
     if (at(node) == Converts::to_text) return IoOperation::write;
     if (at(node) == Converts::from_text) return IoOperation::read;
     if (at(node) != Converts::if_formatted) return std::nullopt;
-    // A statement is formatted if any of its calls goes on to printf or strtod.
     const Node line = tree_[node].parent;
     const auto [known, is_new] = statements_.try_emplace(line);
-    for (Node below = line + 1; is_new && !known->second && below < tree_[line].end; ++below) {
-      if (at(below) != Converts::if_formatted) known->second = operation_at(below);
-    }
+    if (is_new) known->second = operation_of_statement(line);
     return known->second;
   }
 
-  void add(Node node, IoOperation operation, const std::vector<double>& seconds) {
-    Conversion& conversion = all.emplace_back(Conversion{node, operation, seconds[node]});
+  // A statement is formatted if its calls go on to printf or strtod. The costlier decides, since gfortran
+  // reads back with strtol the exponent that it has had printed.
+  std::optional<IoOperation> operation_of_statement(Node line) const {
+    double writing = 0, reading = 0;
+    for (Node below = line + 1; below < tree_[line].end;) {
+      const bool writes = at(below) == Converts::to_text, reads = at(below) == Converts::from_text;
+      if (writes || reads) (writes ? writing : reading) += seconds_[below];
+      below = writes || reads ? tree_[below].end : below + 1;
+    }
+    if (writing + reading == 0) return std::nullopt;
+    return writing >= reading ? IoOperation::write : IoOperation::read;
+  }
+
+  void add(Node node, IoOperation operation) {
+    Conversion& conversion = all.emplace_back(Conversion{node, operation, seconds_[node]});
     for (Node below = node + 1; below < tree_[node].end;) {
       const bool is_call = is_frame(tree_[below].kind) && is_file_call(tree_.site_at(below));
       if (is_call) {
         conversion.system_calls.push_back(below);
-        conversion.seconds -= seconds[below];
+        conversion.seconds -= seconds_[below];
       }
       below = is_call ? tree_[below].end : below + 1;
     }
   }
 
   const CallTree& tree_;
+  const std::vector<double>& seconds_;
   std::vector<Converts> by_site_;
   std::map<Node, std::optional<IoOperation>> statements_;
 };
