@@ -39,8 +39,7 @@ bool collect(Thread& thread, const Trigger& trigger, bool is_clocks_sample) {
 
 // A skipped signal loses nothing: the next sample weighs that much more.
 bool is_too_soon(Thread& thread, const Trigger& trigger, std::uint64_t now) {
-  if (now >= (trigger.cause == Cause::counter ? thread.pace.not_before_ns : thread.pace.clock_not_before_ns))
-    return false;
+  if (now >= thread.pace.not_before_ns(trigger.cause)) return false;
   if (trigger.cause == Cause::task_clock) thread.account.skip_overflows(1);
   static std::atomic<bool> noted = false;
   const std::uint64_t skipped = ++thread.pace.skipped;
@@ -63,8 +62,7 @@ void account_for_cost(Thread& thread, const Trigger& trigger, std::uint64_t star
   thread.profile.counters().overhead_ns += cost;
   thread.account.skip_overflows_within(cost);
   // One slow sample means only a cold cache.
-  thread.pace.not_before_ns = end + 4 * std::min(cost, thread.pace.last_cost_ns);
-  if (trigger.cause != Cause::counter) thread.pace.clock_not_before_ns = thread.pace.not_before_ns;
+  thread.pace.not_before_ns(trigger.cause) = end + 4 * std::min(cost, thread.pace.last_cost_ns);
   thread.pace.last_cost_ns = cost;
 }
 

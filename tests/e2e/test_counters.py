@@ -26,6 +26,12 @@ def test_what_is_counted_after_the_last_overflow_is_kept():
     assert profile.total(metric="page-faults") == pytest.approx(3 * 5000, rel=0.1)
 
 
+def test_an_overflow_just_after_a_sample_of_the_clock_is_charged_where_it_happened():
+    need_event("page-faults")
+    profile = measure("faults_now_and_then", "-e", "page-faults@1", "-e", "CPUTIME@f20000")
+    assert profile.inclusive("touch_page", metric="page-faults") >= 0.9 * 200
+
+
 def test_the_clock_takes_over_in_a_process_that_can_open_no_counter():
     need_event("page-faults")
     result = sonde("run", "-o", "m", "-e", "page-faults", workload("refuse_perf"), workload("harm"), "plain")

@@ -96,6 +96,26 @@ CASE(faults_without_pause) {
   for (const double end = cpu_seconds() + 4 * burn_seconds(); cpu_seconds() < end;) touch_pages();
 }
 
+[[gnu::noinline]] void touch_page(volatile char* page) { *page = 1; }
+
+[[gnu::noinline]] void fault_below(int depth) {
+  if (depth > 0) {
+    fault_below(depth - 1);
+    asm volatile("");  // keeps the call from becoming a jump
+    return;
+  }
+  constexpr std::size_t size = 200 * 4096;
+  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  CHECK(memory != MAP_FAILED && madvise(memory, size, MADV_NOHUGEPAGE) == 0);
+  for (std::size_t offset = 0; offset < size; offset += 4096) {
+    touch_page(static_cast<char*>(memory) + offset);
+    for (const double end = wall_seconds() + 2e-3; wall_seconds() < end;) continue;
+  }
+}
+
+// 200 faults, far enough apart for each to be a sample, at a depth that makes samples slow.
+CASE(faults_now_and_then) { fault_below(3000); }
+
 CASE(faults_everywhere) {
   const auto work = [] {
     touch_pages();
