@@ -9,6 +9,8 @@
 
 #include <ctime>
 
+#include "hpcrun-like/base/saturating.hpp"
+#include "hpcrun-like/base/schedstat.hpp"
 #include "hpcrun-like/base/system.hpp"
 #include "hpcrun-like/base/text.hpp"
 
@@ -57,11 +59,11 @@ struct ExecStamp {
 
   StartUpWaits waits_until_now() const {
     constexpr std::uint64_t worth_a_file_ns = 500'000;
-    const auto less = [](std::uint64_t all, std::uint64_t part) { return all - std::min(all, part); };
     const std::uint64_t off_cpu_ns =
-        less(less(read_clock(CLOCK_MONOTONIC), wall_ns), less(read_clock(CLOCK_THREAD_CPUTIME_ID), cpu_ns));
+        saturating_sub(saturating_sub(read_clock(CLOCK_MONOTONIC), wall_ns),
+                       saturating_sub(read_clock(CLOCK_THREAD_CPUTIME_ID), cpu_ns));
     if (off_cpu_ns < worth_a_file_ns) return {.ready_ns = off_cpu_ns};
-    const std::uint64_t ready_ns = std::min(off_cpu_ns, less(read_run_delay(), run_delay_ns));
+    const std::uint64_t ready_ns = std::min(off_cpu_ns, saturating_sub(read_run_delay(), run_delay_ns));
     return {ready_ns, off_cpu_ns - ready_ns};
   }
 
@@ -69,17 +71,16 @@ struct ExecStamp {
   static std::uint64_t read_clock(clockid_t clock) {
     timespec time{};
     system_call(SYS_clock_gettime, clock, &time);
-    return time.tv_sec * ns_per_second + time.tv_nsec;
+    return as_ns(time);
   }
 
   static std::uint64_t read_run_delay() {
     const long file = system_call(SYS_openat, AT_FDCWD, "/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
     if (file < 0) return 0;
-    char buffer[80];
-    std::string_view line(buffer, std::max(system_call(SYS_read, file, buffer, sizeof buffer), 0L));
+    char buffer[Schedstat::longest_line];
+    const std::string_view line(buffer, std::max(system_call(SYS_read, file, buffer, sizeof buffer), 0L));
     system_call(SYS_close, file);
-    take_field(line, ' ');
-    return to_number(line);
+    return Schedstat::from_text(line).run_delay_ns;
   }
 };
 

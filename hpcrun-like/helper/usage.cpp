@@ -3,6 +3,7 @@
 #include <sys/sysinfo.h>
 
 #include "hpcrun-like/arch/abi.hpp"
+#include "hpcrun-like/base/saturating.hpp"
 #include "hpcrun-like/helper/control_groups.hpp"
 #include "hpcrun-like/helper/helper.hpp"
 #include "hpcrun-like/helper/watch.hpp"
@@ -91,13 +92,12 @@ void read_memory(Reading& reading) {
 void read_usage(const measurement::ProcessStatus& status) {
   if (usage.limit == nullptr && !make_room()) return;
   if (usage.limit->bytes == 0 && now_ns() - process.start_ns >= limit_sought_after_ns) find_memory_limit();
-  const auto less = [](std::uint64_t all, std::uint64_t own) { return all - std::min(all, own); };
   const Traffic all = read_traffic(usage.process_traffic_file, "../../io");
   const Traffic own = helper_id() != 0 ? read_traffic(usage.helper_traffic_file, "io") : Traffic{};
   Reading reading{.time_ns = status.updated_ns,
-                  .cpu_ns = less(status.user_ns + status.system_ns, status.helper_cpu_ns),
-                  .read_bytes = less(all.read_bytes, own.read_bytes),
-                  .written_bytes = less(all.written_bytes, own.written_bytes)};
+                  .cpu_ns = saturating_sub(status.user_ns + status.system_ns, status.helper_cpu_ns),
+                  .read_bytes = saturating_sub(all.read_bytes, own.read_bytes),
+                  .written_bytes = saturating_sub(all.written_bytes, own.written_bytes)};
   read_memory(reading);
   usage.readings.add(reading);
 }

@@ -127,21 +127,16 @@ bool Watch::is_dormant() const {
   return !is_main_ && same_looks_ >= looks_until_dormant;
 }
 
-std::uint64_t Watch::run_delay_ns() {
-  char buffer[80];
-  std::string_view line = schedule_file_.read(id_, "schedstat", buffer);
-  take_field(line, ' ');
-  return to_number(line);
+Schedstat Watch::read_schedstat() {
+  char buffer[Schedstat::longest_line];
+  return Schedstat::from_text(schedule_file_.read(id_, "schedstat", buffer));
 }
 
 void Watch::spare_restless_thread(std::uint64_t now) {
   if (!restlessness_.is_due(now, {task_clock_.is_open(), clock_settings.period_ns, clock_settings.tick_ns}))
     return;
-  char buffer[80];
-  std::string_view line = schedule_file_.read(id_, "schedstat", buffer);
-  take_field(line, ' ');
-  take_field(line, ' ');
-  const Restlessness::Step step = restlessness_.count_turns(now, to_number(line), task_clock_.is_open());
+  const Restlessness::Step step =
+      restlessness_.count_turns(now, read_schedstat().turns, task_clock_.is_open());
   if (step == Restlessness::Step::allow_task_clock) {
     has_tried_task_clock_ = task_clock_.is_open();
   } else if (step == Restlessness::Step::stop_task_clock) {
@@ -183,7 +178,7 @@ bool Watch::examine(Clocks now, std::uint64_t gap_ns) {
   char buffer[256];
   const std::optional<BlockingCall> call = parse_blocking_call(call_file_.read(id_, "syscall", buffer));
   if (!call) return false;
-  const std::uint64_t delay_ns = run_delay_ns();
+  const std::uint64_t delay_ns = read_schedstat().run_delay_ns;
   const TimePart part = classify(*call, id_);
   awaited_mutex_ = awaited_mutex(*call);
   futex_ = FutexWait(*call);
@@ -252,7 +247,7 @@ void Watch::tend_running_thread(Clocks now) {
     needs_tuning_ |= count - tuned_at_ >= std::max(shortest_stretch, count / stretches_per_doubling);
   }
   if (needs_run_delay) {
-    const std::uint64_t delay_ns = run_delay_ns();
+    const std::uint64_t delay_ns = read_schedstat().run_delay_ns;
     if (const Hold hold(*this); hold) {
       ProfilePayee payee(*thread_);
       account.add_run_delay(delay_ns);
@@ -340,7 +335,7 @@ void Watch::finish() {
   if (!is_active()) return;
   has_tried_task_clock_ = true;
   if (helper_id() != 0) look();
-  const std::uint64_t delay_ns = helper_id() != 0 && is_active() ? run_delay_ns() : 0;
+  const std::uint64_t delay_ns = helper_id() != 0 && is_active() ? read_schedstat().run_delay_ns : 0;
   constexpr unsigned most_attempts = 500;
   for (unsigned attempt = 0; attempt < most_attempts && is_active(); ++attempt, sleep_a_moment()) {
     const Clocks now{now_ns(), cpu_ns(id_)};

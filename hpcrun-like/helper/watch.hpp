@@ -7,6 +7,7 @@
 
 #include <span>
 
+#include "hpcrun-like/base/schedstat.hpp"
 #include "hpcrun-like/handler/thread.hpp"
 #include "hpcrun-like/helper/futex_wait.hpp"
 #include "hpcrun-like/helper/task_clock.hpp"
@@ -62,7 +63,7 @@ class Watch {
   void leave_wait(std::uint64_t now);
   void tell_observer(std::uint64_t now, std::uint64_t gap_ns) const;
   void retire_foreign_thread();
-  std::uint64_t run_delay_ns();
+  Schedstat read_schedstat();
 
   Thread* thread_;
   int id_;
