@@ -42,7 +42,7 @@ class Job:
         self.process = subprocess.Popen(map(str, command), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
         assert self.prints(first_line, LONGEST_SECONDS), command
         self.outside = time.perf_counter() - start
-        self.family = family_of(self.process.pid)
+        _, *self.family = family_of(self.process.pid)  # mpirun would pass signals on
         self.send(signal.SIGSTOP)
 
     def send(self, number):
@@ -89,6 +89,7 @@ def race(commands, first_line, last_line):
         for job in jobs.values():
             if job.process.poll() is None:
                 job.send(signal.SIGKILL)
+                job.process.kill()
     return jobs
 
 
