@@ -7,7 +7,7 @@ namespace fs = std::filesystem;
 std::string_view version() { return SONDE_VERSION; }
 
 fs::path installation_root() {
-  const fs::path directory = fs::read_symlink("/proc/self/exe").parent_path();
+  static const fs::path directory = fs::read_symlink("/proc/self/exe").parent_path();
   const bool is_tool = directory.string().ends_with("/" SONDE_TOOL_DIR);
   return is_tool ? directory.parent_path().parent_path() : directory.parent_path();
 }

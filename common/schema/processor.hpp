@@ -36,7 +36,7 @@ struct PenaltyRow {
 // looks alike, so only the registers that the code there computes with are to be believed.
 struct DenormalRow {
   static constexpr std::string_view table = "denormals";
-  SONDE_NUMBERS(context, vector_register, samples);
+  SONDE_NUMBERS(context, vector_register, samples, ns);  // the CPU time that those samples stand for
 };
 
 }  // namespace sonde::schema::processor

@@ -18,7 +18,8 @@ SONDE_NAMED_ENUM(Setting, setting_names,
     // What is loaded
     plugin, preload, library_path, launchers_plugin,
     // Clocks and counters
-    clock, spare_clock, period, task_clock, interrupting_ticks, perf, papi, papi_for_node, papi_multiplexed,
+    clock, spare_clock, period, full_rate_samples, task_clock, interrupting_ticks,
+    perf, papi, papi_for_node, papi_multiplexed,
     // The sources' own
     any_mpi, memory_period, kokkos_tool, gpu, gpu_pc, gpu_counter, gpu_counter_period)
 // clang-format on

@@ -26,6 +26,15 @@ bool may_add_timer() {
 
 // Its clock advances only at ticks, so it fires at every nth tick that finds the thread running. The first is
 // any of those n, so that even the shortest thread has its fair chance.
+void arm_timer(const Thread& thread) {
+  const std::uint64_t tick_ns = clock_settings.tick_ns, spacing_ns = thread.account.spacing().tick_ns;
+  // A hypervisor's theft shortens a tick, so a period of exactly one would skip some.
+  const itimerspec every_tick{to_timespec(tick_ns / 4), to_timespec(1)};
+  const itimerspec some_ticks{to_timespec(spacing_ns), to_timespec(random_between(1, spacing_ns))};
+  system_call(SYS_timer_settime, thread.timer.id, 0, spacing_ns == tick_ns ? &every_tick : &some_ticks,
+              nullptr);
+}
+
 bool start_timer(Thread& thread) {
   const ClockSettings& clock = clock_settings;
   sigevent event{};
@@ -38,12 +47,7 @@ bool start_timer(Thread& thread) {
       system_call(SYS_timer_create, clock_of(thread.id, kind), &event, &thread.timer.id) != 0)
     return false;
   ++timer_count;
-  // A hypervisor's theft shortens a tick, so a period of exactly one would skip some.
-  const itimerspec every_tick{to_timespec(clock.tick_ns / 4), to_timespec(1)};
-  const itimerspec some_ticks{to_timespec(clock.spacing.tick_ns),
-                              to_timespec(random_between(1, clock.spacing.tick_ns))};
-  system_call(SYS_timer_settime, thread.timer.id, 0,
-              clock.spacing.tick_ns == clock.tick_ns ? &every_tick : &some_ticks, nullptr);
+  arm_timer(thread);
   return true;
 }
 
@@ -75,6 +79,19 @@ std::uint64_t find_stall(TickTimer& timer, std::uint64_t thread_cpu_ns, std::uin
 
 }  // namespace
 
+std::uint64_t ClockSettings::period_ns() const {
+  return first_period_ns * process.slowdown.load(std::memory_order_relaxed);
+}
+
+Spacing ClockSettings::spacing() const {
+  // Looking more often than this would cost more than the samples do.
+  constexpr std::uint64_t shortest_look_ns = 500'000;
+  constexpr std::uint64_t longest_look_ns = 100'000'000;
+  const std::uint64_t period = period_ns();
+  return {std::max(period / tick_ns * tick_ns, tick_ns),
+          std::clamp(period, shortest_look_ns, longest_look_ns)};
+}
+
 Thread* owner_of_timer(const siginfo_t& information) {
   Thread* owner = first_thread;
   if (this_thread == information.si_value.sival_ptr) return this_thread;
@@ -83,20 +100,15 @@ Thread* owner_of_timer(const siginfo_t& information) {
 }
 
 void configure_clock(std::string_view setting, bool has_task_clock, bool ticks_interrupt_calls) {
-  // Looking more often than this would cost more than the samples do.
-  constexpr std::uint64_t shortest_look_ns = 500'000;
-  constexpr std::uint64_t longest_look_ns = 100'000'000;
   ClockSettings& clock = clock_settings;
   clock.is_on = true;
   clock.wall_time_leads = take_field(setting, ',') == "wall";
   clock.has_task_clock = has_task_clock;
   clock.ticks_interrupt_calls = ticks_interrupt_calls;
-  clock.period_ns = to_number(take_field(setting, ','));
+  clock.first_period_ns = to_number(take_field(setting, ','));
   timespec tick{};
   system_call(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
   clock.tick_ns = std::max<std::uint64_t>(tick.tv_nsec, 1'000'000);
-  clock.spacing = {std::max(clock.period_ns / clock.tick_ns * clock.tick_ns, clock.tick_ns),
-                   std::clamp(clock.period_ns, shortest_look_ns, longest_look_ns)};
   for (std::size_t part = 0; part < schema::time_part_count; ++part) {
     clock.metrics[part] = define_metric(schema::metric_of(static_cast<TimePart>(part)), setting,
                                         measurement::sampled | measurement::time_part);
@@ -105,14 +117,14 @@ void configure_clock(std::string_view setting, bool has_task_clock, bool ticks_i
 
 void start_clock(Thread& thread, Clocks start, bool may_signal) {
   if (!clock_settings.is_on) return;
-  thread.account.begin_thread(start, clock_settings.spacing);
+  thread.account.begin_thread(start, clock_settings.spacing());
   thread.timer = {};
   if (start.cpu_ns != 0) read_ticked_time(thread.timer, thread.id);
   find_stall(thread.timer, start.cpu_ns, thread.timer.ticked_ns);
   thread.timer.exists = may_signal && start_timer(thread);
   // Ticks would give the start of a run too few samples.
   thread.wants_task_clock = clock_settings.has_task_clock &&
-                            clock_settings.period_ns < clock_settings.tick_ns &&
+                            clock_settings.period_ns() < clock_settings.tick_ns &&
                             thread.entry == measurement::Entry::main_thread && !process.is_child;
   static std::atomic<bool> is_noted = false;
   if (may_signal && !thread.timer.exists && !is_noted.exchange(true))
@@ -132,6 +144,14 @@ void stop_clock(Thread& thread, std::uint64_t now) {
   close_wait(thread, now);
   // Time that is left for a later sighting must not come from a stretch that was not to be measured.
   if (paused) thread.account.pay_remainder(payee);
+}
+
+bool follow_period(Thread& thread) {
+  const Spacing spacing = clock_settings.spacing();
+  if (thread.account.spacing() == spacing) return false;
+  thread.account.change_spacing(spacing);
+  if (thread.timer.exists) arm_timer(thread);
+  return true;
 }
 
 void forget_timers() { timer_count = 0; }
@@ -160,8 +180,8 @@ std::uint64_t weigh_tick(Thread& thread, const Trigger& trigger, std::uint64_t n
   const Ticked ticked = read_ticked_time(thread.timer, 0);
   // A long system call spans many ticks, and gets one signal.
   const auto in_whole_ticks = [&](std::uint64_t ns) {
-    return std::max<std::uint64_t>((ns + clock.tick_ns / 2) / clock.spacing.tick_ns, 1) *
-           clock.spacing.tick_ns;
+    const std::uint64_t spacing_ns = thread.account.spacing().tick_ns;
+    return std::max<std::uint64_t>((ns + clock.tick_ns / 2) / spacing_ns, 1) * spacing_ns;
   };
   const bool is_in_kernel =
       !clock.ticks_interrupt_calls && trigger.may_return_from_kernel && ticked.kernel_ns > 0;

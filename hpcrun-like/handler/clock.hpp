@@ -11,12 +11,14 @@ struct ClockSettings {
   std::atomic<bool> has_task_clock = false;
   // Before Linux 5.10 a tick's signal is sent at once, and cuts short a call that the tick found running.
   bool ticks_interrupt_calls = false;
-  std::uint64_t period_ns = 0;
+  std::uint64_t first_period_ns = 0;
+  std::uint64_t full_rate_samples = 0;
   std::uint64_t tick_ns = 0;
-  Spacing spacing{};
   std::uint32_t metrics[schema::time_part_count] = {};
 
   std::uint32_t metric_of(TimePart part) const { return metrics[static_cast<std::size_t>(part)]; }
+  std::uint64_t period_ns() const;
+  Spacing spacing() const;
 };
 
 inline constinit ClockSettings clock_settings;
@@ -33,6 +35,9 @@ void configure_clock(std::string_view setting, bool has_task_clock, bool ticks_i
 // The caller holds the thread, and need not be it.
 void start_clock(Thread& thread, Clocks start, bool may_signal);
 void stop_clock(Thread& thread, std::uint64_t now);
+
+// The caller holds the thread. True if the process's period is no longer the thread's, which now follows it.
+bool follow_period(Thread& thread);
 
 // In the child of a fork, which has no timers.
 void forget_timers();

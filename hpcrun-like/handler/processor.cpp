@@ -36,7 +36,7 @@ bool is_hot(Profile& profile, Item item) {
   constexpr std::uint64_t least_periods = 2, one_in = 200;
   const std::uint64_t* cpu_ns = profile.counter(item, clock_settings.metric_of(TimePart::cpu));
   return cpu_ns != nullptr &&
-         *cpu_ns >= std::max(least_periods, profile.counters().samples / one_in) * clock_settings.period_ns;
+         *cpu_ns >= std::max(least_periods, profile.counters().samples / one_in) * clock_settings.period_ns();
 }
 
 // Null if its part of the table is full.
@@ -70,7 +70,7 @@ void record_spans(Profile& profile, Item item, const ucontext_t& context) {
           words[1]};
 }
 
-void record_denormals(Profile& profile, Item item, std::uint32_t registers) {
+void record_denormals(Profile& profile, Item item, std::uint32_t registers, std::uint64_t weight_ns) {
   constexpr double normal = 1.5, denormal = 1e-310;
   if (is_first_in_process(timed_in)) {
     row_with_keys<PenaltyRow>(profile, {arch::time_multiplications(std::bit_cast<std::uint64_t>(normal)),
@@ -78,20 +78,22 @@ void record_denormals(Profile& profile, Item item, std::uint32_t registers) {
   }
   for (; registers != 0; registers &= registers - 1) {
     const auto number = static_cast<std::uint64_t>(std::countr_zero(registers));
-    if (auto* row = row_with_keys<DenormalRow>(profile, {static_cast<std::uint32_t>(item), number}))
+    if (auto* row = row_with_keys<DenormalRow>(profile, {static_cast<std::uint32_t>(item), number})) {
       ++row->samples;
+      row->ns += weight_ns;
+    }
   }
 }
 
 }  // namespace
 
-void record_processor(Thread& thread, Item item, const ucontext_t& context) {
+void record_processor(Thread& thread, Item item, const ucontext_t& context, std::uint64_t weight_ns) {
   if (is_first_in_process(described_in))
     row_with_keys<ProcessorRow>(thread.profile, {arch::widest_vector_bits(), arch::largest_cache_bytes()});
   if (!clock_settings.is_on || !is_hot(thread.profile, item)) return;
   if (configuration.rank < most_ranks_with_spans) record_spans(thread.profile, item, context);
   if (const std::uint32_t registers = arch::registers_with_denormals(context); registers != 0)
-    record_denormals(thread.profile, item, registers);
+    record_denormals(thread.profile, item, registers, weight_ns);
 }
 
 }  // namespace sonde::runtime

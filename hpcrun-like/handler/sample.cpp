@@ -117,12 +117,12 @@ void take_sample(Thread& thread, const Trigger& trigger, const ucontext_t* conte
     if (is_clocks_sample) thread.profile.count_samples(clock_settings.metric_of(TimePart::cpu), 1);
     if (is_clocks_sample && holds_awaited_mutex(thread.id, now)) charge_holding(thread, item, weight_ns);
     charge_counters(thread, item);
-    if (context != nullptr && (is_clocks_sample || !clock_settings.is_on))
-      record_processor(thread, item, *context);
     trace_activity(thread, item, now);
     const std::uint64_t stands_for_ns = clock_settings.is_on ? weight_ns : configuration.period_ns;
     if (observer != nullptr) observer->sampled(item, now, stands_for_ns);
     const std::uint64_t on_cpu_ns = stands_for_ns - std::min(ready_ns, stands_for_ns);
+    if (context != nullptr && (is_clocks_sample || !clock_settings.is_on))
+      record_processor(thread, item, *context, on_cpu_ns);
     add_recent_sample(thread, {now, on_cpu_ns, item, false});
     add_to_timeline(thread, item, TimePart::ready, ready_ns, now - on_cpu_ns);
     add_to_timeline(thread, item, TimePart::cpu, on_cpu_ns, now);
@@ -198,7 +198,7 @@ void charge_yield(unwind::Address callee, std::uint64_t duration_ns) {
     thread->account.read({now, cpu_ns()});
     const std::uint64_t ready_ns = thread->account.add_yield(payee, item, duration_ns);
     add_to_timeline(*thread, item, TimePart::ready, ready_ns, now);
-    if (clock_settings.wall_time_leads && ready_ns >= clock_settings.period_ns)
+    if (clock_settings.wall_time_leads && ready_ns >= clock_settings.period_ns())
       trace_activity(*thread, item, now - ready_ns);
     if (observer != nullptr && item != Item::lost) observer->sampled(item, now, ready_ns);
   }

@@ -13,8 +13,9 @@ void add_to_timeline(Thread& thread, Item item, TimePart part, std::uint64_t wei
   constexpr std::uint64_t periods_of_slack = 4;
   Timeline* timeline = item != Item::lost && weight_ns > 0 ? thread.profile.timeline() : nullptr;
   if (timeline == nullptr) return;
-  timeline->add_sighting(item, part, weight_ns, end_ns - std::min(end_ns, process.start_ns),
-                         periods_of_slack * std::max(configuration.period_ns, clock_settings.tick_ns));
+  timeline->add_sighting(
+      item, part, weight_ns, end_ns - std::min(end_ns, process.start_ns),
+      periods_of_slack * std::max(configuration.period_ns * process.slowdown, clock_settings.tick_ns));
 }
 
 void close_wait(Thread& thread, std::uint64_t end_ns) {

@@ -11,6 +11,7 @@
 #include "hpcrun-like/helper/helper.hpp"
 #include "hpcrun-like/helper/watch.hpp"
 #include "hpcrun-like/store/process.hpp"
+#include "hpcrun-like/time/slowdown.hpp"
 
 namespace sonde::runtime {
 namespace {
@@ -44,6 +45,7 @@ struct Rounds {
   std::uint64_t cpu_ns = 0;
   std::uint64_t affordable_ns = 0;  // the time from which the cost so far is within its share
   std::uint64_t unaccounted_paid_ns = 0;
+  std::uint64_t busiest_cpu_ns = 0;  // of any thread so far
 };
 
 constinit Rounds rounds;
@@ -80,6 +82,7 @@ bool make_round(std::uint64_t dormant_looks) {
       ++dormant;
     } else {
       has_found_wait |= watch.look();
+      rounds.busiest_cpu_ns = std::max(rounds.busiest_cpu_ns, watch.last_cpu_ns());
     }
   });
   dormant_looks = std::min(dormant_looks, dormant);
@@ -139,13 +142,15 @@ std::uint64_t look_if_due() {
   const std::uint64_t dormant_looks = (now - std::exchange(rounds.last_ns, now)) / ns_per_dormant_look;
   if (make_round(std::max<std::uint64_t>(dormant_looks, 4)) || rounds.last_wait_ns == 0)
     rounds.last_wait_ns = now;
+  process.slowdown = slowdown_for({rounds.busiest_cpu_ns, process.windows_ns}, clock_settings.first_period_ns,
+                                  clock_settings.full_rate_samples);
 
   const std::uint64_t used_ns = cpu_ns();
   const std::uint64_t cost_ns = used_ns - std::min(used_ns, std::exchange(rounds.cpu_ns, used_ns));
   rounds.affordable_ns =
       std::max(rounds.affordable_ns, now - std::min(now, cost_ratio * reserve_ns)) + cost_ratio * cost_ns;
   const bool is_quiet = now - rounds.last_wait_ns > quiet_after_ns;
-  const std::uint64_t interval_ns = clock_settings.spacing.look_ns * (is_quiet ? quiet_slowdown : 1);
+  const std::uint64_t interval_ns = clock_settings.spacing().look_ns * (is_quiet ? quiet_slowdown : 1);
   // One dear round, as when many threads have started, must not blind the helper for long.
   constexpr std::uint64_t longest_rest_ns = 100'000'000;
   const std::uint64_t rest_ns =

@@ -14,7 +14,7 @@ namespace sonde::runtime {
 namespace {
 
 std::uint64_t choose_period() {
-  const std::uint64_t period_ns = clock_settings.period_ns;
+  const std::uint64_t period_ns = clock_settings.period_ns();
   return random_between(period_ns * 3 / 5, period_ns * 7 / 5);
 }
 

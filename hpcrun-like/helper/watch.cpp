@@ -133,7 +133,7 @@ Schedstat Watch::read_schedstat() {
 }
 
 void Watch::spare_restless_thread(std::uint64_t now) {
-  if (!restlessness_.is_due(now, {task_clock_.is_open(), clock_settings.period_ns, clock_settings.tick_ns}))
+  if (!restlessness_.is_due(now, {task_clock_.is_open(), clock_settings.period_ns(), clock_settings.tick_ns}))
     return;
   const Restlessness::Step step =
       restlessness_.count_turns(now, read_schedstat().turns, task_clock_.is_open());
@@ -204,6 +204,7 @@ bool Watch::examine(Clocks now, std::uint64_t gap_ns) {
   looked_ns_ = now.wall_ns;
   TimeAccount& account = thread_->account;
   ProfilePayee payee(*thread_);
+  needs_tuning_ |= follow_period(*thread_);
   account.read(now);
   account.sort_time(true);
   account.add_run_delay(delay_ns);
@@ -243,6 +244,7 @@ void Watch::tend_running_thread(Clocks now) {
     thread_->whereabouts.note_running(now.cpu_ns, now.wall_ns);
     if (paused) thread_->whereabouts.lose_sight();
     needs_run_delay = account.needs_run_delay();
+    needs_tuning_ |= follow_period(*thread_);
     const std::uint64_t count = account.overflow_count();
     needs_tuning_ |= count - tuned_at_ >= std::max(shortest_stretch, count / stretches_per_doubling);
   }
@@ -260,7 +262,7 @@ void Watch::tend_running_thread(Clocks now) {
   // late.
   if (first_cpu_ns_ == 0) first_cpu_ns_ = now.cpu_ns;
   if (clock_settings.has_task_clock && !has_tried_task_clock_ && thread_->timer.exists &&
-      now.cpu_ns - first_cpu_ns_ >= std::min(clock_settings.tick_ns, clock_settings.period_ns)) {
+      now.cpu_ns - first_cpu_ns_ >= std::min(clock_settings.tick_ns, clock_settings.period_ns())) {
     thread_->wants_task_clock = true;
     grant_task_clock();
   }

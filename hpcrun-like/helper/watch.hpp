@@ -37,6 +37,7 @@ class Watch {
   void grant_task_clock();
 
   bool is_active() const { return id_ != 0; }
+  std::uint64_t last_cpu_ns() const { return cpu_ns_; }
 
   // It is not the main thread, and has been in one wait for several looks.
   bool is_dormant() const;

@@ -18,6 +18,7 @@ namespace {
 constexpr std::uint64_t ns_per_second = 1'000'000'000;
 constexpr std::uint64_t ns_per_microsecond = 1000;
 constexpr std::uint64_t default_period_ns = 5'000'000;
+constexpr std::uint64_t full_rate_samples = 4000;  // see time/slowdown.hpp
 
 std::uint64_t period_ns_of(const Event& event) {
   constexpr std::uint64_t shortest_ns = ns_per_second / highest_frequency;
@@ -73,6 +74,7 @@ void add_clock(const std::string& kind, const Event& event, Plan& plan) {
   plan.set(Setting::clock,
            kind + "," + std::to_string(period_ns) + "," + event.text + (has_rate ? "" : default_rate));
   plan.set(Setting::period, std::to_string(period_ns));
+  if (!has_rate) plan.set(Setting::full_rate_samples, std::to_string(full_rate_samples));
   if (cpu_timers_interrupt_calls()) plan.set(Setting::interrupting_ticks, "1");
 
   // The first perf event on a machine takes milliseconds to open, so it is tried here only where that

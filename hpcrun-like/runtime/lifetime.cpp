@@ -106,6 +106,9 @@ void add_sources() {
     configure_clock(clock, may_use_task_clock(), number_setting(Setting::interrupting_ticks) != 0);
   };
   if (const char* clock = setting(Setting::clock)) add_clock(clock);
+  // A trace keeps every sample, and a GPU's idleness is blamed on them one gap at a time.
+  if (!configuration.traced && setting(Setting::gpu) == nullptr)
+    clock_settings.full_rate_samples = number_setting(Setting::full_rate_samples);
   for (unsigned nth = 0; const char* event = setting(Setting::perf, nth); ++nth) add_perf_source(event);
   if (const char* clock = setting(Setting::spare_clock); clock != nullptr && !can_perf_sample())
     add_clock(clock);

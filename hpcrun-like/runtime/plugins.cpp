@@ -165,3 +165,5 @@ Instant sonde_runtime_now() {
   const std::uint64_t now = paused.load(std::memory_order_relaxed) ? now_ns() : clock.now_ns();
   return {process.epoch_ns + now, now - process.paused_wall.total(now)};
 }
+
+void sonde_runtime_note_windows(std::uint64_t length_ns) { process.windows_ns = length_ns; }

@@ -29,11 +29,15 @@ struct Clocks {
 struct Spacing {
   std::uint64_t tick_ns;
   std::uint64_t look_ns;
+
+  bool operator==(const Spacing&) const = default;
 };
 
 class TimeAccount {
  public:
   void begin_thread(Clocks start, Spacing spacing);
+  Spacing spacing() const { return spacing_; }
+  void change_spacing(Spacing spacing) { spacing_ = spacing; }
 
   // Each of the calls below is for the time up to the last reading.
   void read(Clocks now);

@@ -45,6 +45,33 @@ def test_time_in_the_kernel_and_short_threads_get_their_share(case, event):
     assert_true_share(measure(case, "-e", event, "--env=HARM_SECONDS=1.5"), 0.005)
 
 
+def measure_as_if_long(case, *options):
+    """The rate falls after 0.1 s and 0.2 s, where it would take 20 s and 40 s."""
+    script = 'export SONDE_SETTINGS=${SONDE_SETTINGS/full_rate_samples=4000/full_rate_samples=20}; exec "$@"'
+    command = ["--env=HARM_SECONDS=2", "bash", "-c", script, "bash", workload("harm"), case]
+    result = sonde("run", "-o", "m", *options, *command)
+    profile = Profile("m")
+    profile.printed = result.stdout
+    return profile
+
+
+def seconds_per_sample(profile):
+    metric = profile.metrics["CPUTIME (sec)"]
+    return metric["total"] / metric["samples"]
+
+
+@pytest.mark.parametrize("case", ["faults_and_computes", "copies_and_reads"])
+def test_a_long_run_lowers_its_rate_and_keeps_its_shares(case):
+    profile = measure_as_if_long(case)
+    assert seconds_per_sample(profile) > 0.008
+    assert_true_share(profile, 0.02)
+
+
+@pytest.mark.parametrize("options", [["-e", "CPUTIME@5000"], ["-t"]])
+def test_a_given_rate_and_a_trace_keep_theirs(options):
+    assert seconds_per_sample(measure_as_if_long("faults_and_computes", *options)) < 0.008
+
+
 def test_without_perf_the_ticks_alone_give_true_shares():
     options = ["-o", "m", "--env=HARM_SECONDS=1.5"]
     result = run(workload("refuse_perf"), SONDE, "run", *options, workload("harm"), "faults_and_computes")

@@ -28,16 +28,20 @@ double denormal_share_of(const CodeEvidence& code, const LoopCosts& costs) {
   const double least_slowdown = is_chain ? 1.25 : 4;
   if (code.code.processor.denormal_slowdown < least_slowdown) return 0;
   const std::uint64_t registers = loop.float_registers;
-  std::map<std::uint64_t, double> by_register;
+  struct Seen {
+    double samples = 0, ns = 0;
+  };
+  std::map<std::uint64_t, Seen> by_register;
   for_each_row<schema::processor::DenormalRow>(code.analysis(), [&](const auto& row) {
     const std::uint64_t number = row.exact.vector_register;
-    if (number < 64 && (registers >> number & 1) != 0 && costs.by_line.contains(row.node))
-      by_register[number] += row.samples;
+    if (number >= 64 || (registers >> number & 1) == 0 || !costs.by_line.contains(row.node)) return;
+    by_register[number].samples += row.samples;
+    by_register[number].ns += row.ns;
   });
-  double most = 0;
-  for (const auto& [number, samples] : by_register) most = std::max(most, samples);
-  const double share = std::min(share_of(most * code.analysis().metric().sample_weight, costs.own), 1.0);
-  return most >= least_samples && share >= least_share ? share : 0;
+  Seen most;
+  for (const auto& [number, seen] : by_register) most = std::ranges::max(most, seen, {}, &Seen::ns);
+  const double share = std::min(share_of(most.ns * 1e-9, costs.own * code.evidence.seconds_per_unit), 1.0);
+  return most.samples >= least_samples && share >= least_share ? share : 0;
 }
 
 void find_denormals(const CodeEvidence& code, std::vector<Finding>& findings) {

@@ -28,6 +28,7 @@ Record* add_record(RecordTag tag) {
 // The lock is held.
 void advance(std::uint64_t now_ns) {
   store.advance(now_ns);
+  if (store.is_thinned()) sonde_runtime_note_windows(store.length_of_windows_ns());
   Span& application = record.load()->application;
   application.to_ns = std::max(application.to_ns, now_ns);
 }

@@ -46,6 +46,12 @@ WindowStore::Verdict WindowStore::verdict_at(std::uint64_t time_ns) const {
   return time_ns < window.to_ns ? Verdict{window.to_ns, true} : Verdict{strata_->stratum(index).to_ns, false};
 }
 
+std::uint64_t WindowStore::length_of_windows_ns() const {
+  std::uint64_t sum = 0;
+  for (const Span& window : std::span(windows_).first(strata_->count)) sum += window.to_ns - window.from_ns;
+  return sum;
+}
+
 // Recording a whole stratum only to drop most of it would be dear, so the last window's rate is the guide.
 unsigned WindowStore::bits_for_next_window() {
   if (!is_thinned_) return strata_->bits;

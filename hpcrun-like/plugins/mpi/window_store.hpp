@@ -41,6 +41,7 @@ class WindowStore {
   bool keeps_any_of(Span span) const { return first_window_in(span) < strata_->count; }
   Verdict verdict_at(std::uint64_t time_ns) const;
   bool is_thinned() const { return is_thinned_; }
+  std::uint64_t length_of_windows_ns() const;
 
   // An empty chunk, which is the caller's until it closes it. Windows may shrink for it. Null if none can.
   Slot* open(std::uint32_t profile, std::uint64_t previous_serial);
