@@ -1,5 +1,7 @@
 #include "driver/profile.hpp"
 
+#include <unistd.h>
+
 #include <cstdio>
 #include <filesystem>
 
@@ -24,6 +26,19 @@ bool is_taken(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, error));
 }
 
+// Beside the measurements, by the name that `sonde prof` would choose; or among them, if only there is room.
+fs::path database_for(const fs::path& measurements) {
+  constexpr std::string_view measured = "-measurements";
+  const fs::path directory = (measurements / "").parent_path();
+  const fs::path parent = fs::absolute(directory).parent_path();
+  std::string name = directory.filename();
+  if (name.empty() || name == "." || name == ".." || (is_taken(parent) && access(parent.c_str(), W_OK) != 0))
+    return directory / "database";
+  const std::size_t at = name.rfind(measured);
+  return directory.parent_path() /
+         (at == name.npos ? name + "-database" : name.replace(at, measured.size(), "-database"));
+}
+
 // Default names get a number, so an earlier result is neither replaced nor added to.
 Places choose_places(const ProfileOptions& options) {
   if (!options.database.empty()) {
@@ -34,12 +49,16 @@ Places choose_places(const ProfileOptions& options) {
       throw Error("the database cannot go into " + parent.string() + ", which is no directory");
   }
   const std::string stem = "sonde-" + fs::path(options.program.front()).filename().string();
+  // With --remote, -o names a place on the other machine.
+  const fs::path database = options.measurements.empty() || !options.remote.empty()
+                                ? fs::path(stem + "-database")
+                                : database_for(options.measurements);
   for (unsigned number = 1;; ++number) {
     const std::string suffix = number > 1 ? "-" + std::to_string(number) : "";
     Places places{options.measurements, options.database};
     if (places.measurements.empty())
       places.measurements = std::string(stem).append("-measurements").append(suffix);
-    if (places.database.empty()) places.database = std::string(stem).append("-database").append(suffix);
+    if (places.database.empty()) places.database = database.string() + suffix;
     if (!is_taken(places.database) && (!options.measurements.empty() || !is_taken(places.measurements)))
       return places;
   }

@@ -17,7 +17,7 @@ std::vector<Option> own_options(ProfileOptions& options) {
       {"--remote-setup", "COMMAND", "run this there first, such as 'module load sonde; cd work'",
        store_in(options.remote_setup),
        [&](Option::Value) { return options.remote.empty() ? "it needs --remote HOST" : ""; }},
-      {"--database", "DIRECTORY", "where the database goes (sonde-PROGRAM-database)",
+      {"--database", "DIRECTORY", "where the database goes (beside the measurements, as NAME-database)",
        store_in(options.database)},
       {"-o --output", "DIRECTORY", "where measurements go (sonde-PROGRAM-measurements)",
        store_in(options.measurements)},
@@ -39,7 +39,7 @@ ProfileOptions parse_profile_options(const Arguments& words) {
       .purpose =
           "Measures a program, builds its database and prints the report, which is also saved there "
           "as report.txt. The exit status is the program's.",
-      .examples = "sonde profile -n 4 -t ./app input",
+      .examples = "sonde profile -n 4 -o before ./app input",
       .options = own_options(options),
       .ends_at_operand = true};
   const std::size_t own_option_count = syntax.options.size();

@@ -95,7 +95,7 @@ def test_the_hot_path_follows_computation_and_not_waiting():
     profile = Profile(
         make_database("db", [Thread({"main > solve > loop 3": 2.0, "main > swap > MPI_Recv": 5.0})])
     )
-    assert "Hot path main > solve > loop at solver.c:3 (28.6%)" in profile.text("--ascii")
+    assert "Hot path main > solve > loop at solver.c:3 (28.6%)" in profile.text("--ascii", "--limit=10")
 
 
 def test_the_hot_path_ends_in_code_that_the_user_can_change():

@@ -115,6 +115,23 @@ def test_profile_prints_and_saves_the_report_and_keeps_earlier_results():
 
 
 @pytest.mark.parametrize(
+    ("output", "database"),
+    [
+        ("out/first", "out/first-database"),
+        ("out/first/", "out/first-database"),
+        ("out/a-measurements-7", "out/a-database-7"),
+        ("out/.", "out/database"),
+    ],
+)
+def test_profile_puts_its_database_by_the_measurements(output, database):
+    Path("out").mkdir()
+    for expected in [database, database + "-2"]:
+        printed = sonde("profile", "-o", output, "true").stdout
+        assert Path(expected, "report.txt").read_text() == printed
+    assert [path.name for path in Path().glob("[!.]*")] == ["out"]
+
+
+@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["-n", "2", "-e", "CPUTIM", "true"], "did you mean"),

@@ -76,8 +76,7 @@ int main(void) {
     assert phases[0]["io"] > phases[0]["computing"]
     assert "formatting text" in phases[0]["consists_of"]
     assert sum(phase["share"] for phase in profile.summary["phases"]) == pytest.approx(1, abs=0.001)
-    text = profile.text()
-    assert text.index("write_results") < text.index("Findings")
+    assert "write_results" in profile.text().split("Phases of")[1].split("Wall time")[0]
 
     source = view("source")
     assert source.splitlines()[2].startswith("solver.c")

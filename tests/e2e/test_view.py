@@ -162,11 +162,12 @@ def test_a_terminal_that_cannot_do_it_gets_the_report():
 def test_the_printed_summary_fits_the_terminal_and_keeps_its_main_sections(height):
     sections = [
         "4 ranks",
+        "The best",
+        "Load imbalance",
+        "Fix: Move work",
+        "See: sonde report solver --view ranks",
         "Phases",
-        "Findings",
-        "Hottest functions",
-        *(["Hottest loops", "Hot path", "By rank"] if height > 24 else []),
-        "Measurement",
+        *(["Hottest functions", "Measurement"] if height > 24 else []),
     ]
     assert len(sonde("report", solver(), "--width", 80).stdout.splitlines()) > height
     with Screen("report", "solver", size=(80, height)) as screen:

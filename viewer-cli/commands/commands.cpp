@@ -65,9 +65,12 @@ std::unique_ptr<Report> open_report(std::string_view main_table, const Options& 
   }
 }
 
+std::string label_of(const View& view) { return "working out the view " + std::string(view.name); }
+
 void report_on(const View& view, const Analysis& analysis, const Options& options, Output& output,
                decltype(write_view) write = write_view) {
   const std::unique_ptr<Report> report = open_report(view.main_table, options, output);
+  output.show_progress(label_of(view));
   write(view, analysis, options.shown, *report);
   report->finish();
   output.finish();
@@ -81,6 +84,7 @@ void report_with_copy(const View& view, const Analysis& analysis, const Options&
   Output copy(options.copy);
   const auto saved = text_report(Page(copy, plain)), printed = text_report(Page(output, terminal));
   TextTee both(*saved, *printed);
+  output.show_progress(label_of(view));
   write_view(view, analysis, options.shown, both);
   both.finish();
   copy.finish();
@@ -121,7 +125,9 @@ int export_profile(const Options& options) {
     throw Error(std::string(exporter.name) + " is a binary format; name a file with -o");
   }
   Output output(free_output(options));
-  exporter.write(open_analysis(options), output);
+  const Analysis analysis = open_analysis(options);
+  output.show_progress("exporting");
+  exporter.write(analysis, output);
   output.finish();
   return 0;
 }

@@ -360,6 +360,17 @@ bool is_remote(const std::string& path) {
   return colon != std::string::npos && colon > 0 && colon < path.find('/') && access(path.c_str(), F_OK) != 0;
 }
 
+// With the choices that findings follow.
+Words report_command(const CommandLine& line) {
+  const std::string& path = line.operands.front();
+  Words command{"sonde", "report", (path.starts_with('-') ? "./" : "") + path};
+  for (const GivenOption& given : line.options) {
+    if (holds("--ranks --threads --processes --from --to --own", given.name))
+      command.insert(command.end(), {given.name, given.value});
+  }
+  return command;
+}
+
 }  // namespace
 
 Format format_of(const Options& options) {
@@ -408,6 +419,7 @@ Options parse_options(const Usage& usage, const Words& arguments) {
   }
   if (usage.mode == Mode::diff) comparison_view_of(options);  // refuses a view of one run
   check_effects(line);
+  options.shown.command = report_command(line);
   return options;
 }
 

@@ -99,11 +99,11 @@ struct Table {
 enum class Need : std::uint8_t {
   always,
   main_row,
+  gap,
   first_detail,
   remark,
   side_table,
   early_row,
-  gap,
   footnote,
   later_detail,
   later_row

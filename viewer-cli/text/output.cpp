@@ -10,17 +10,26 @@
 
 #include "common/environment.hpp"
 #include "common/text.hpp"
+#include "viewer-cli/text/ticker.hpp"
 
 namespace sonde::viewer {
+
+Output::Output(const std::filesystem::path& path) : file_(path), is_standard_(path == "-") {}
+
+Output::~Output() = default;
+
+void Output::show_progress(std::string label) { ticker_ = std::make_unique<Ticker>(std::move(label)); }
 
 void Output::write(std::string_view bytes) {
   buffer_ += bytes;
   if (buffer_.size() < 65536) return;
+  if (is_standard_) ticker_.reset();
   file_.write(buffer_);
   buffer_.clear();
 }
 
 void Output::finish() {
+  ticker_.reset();
   file_.write(std::exchange(buffer_, {}));
   file_.finish();
 }

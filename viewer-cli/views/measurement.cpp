@@ -70,7 +70,7 @@ void report_metrics(const Analysis& analysis, const ViewOptions& options, Report
   report.paragraph({Line("Also: ", Style::faint), joined(others, " · "), Style::faint});
 }
 
-// "4 ranks on 2 nodes · 10.0 s wall · CPUTIME (sec) 40.0 s · 17.5% in MPI".
+// "4 ranks on 2 nodes · 10.0 s wall · 40.0 s of CPU time · 17.5% in MPI".
 std::string size_and_cost(const Analysis& analysis, const Census& census, double wall_seconds) {
   constexpr double least_share = 0.001;
   std::vector<std::string> parts{counted(census.ranks, "rank") +
@@ -80,7 +80,9 @@ std::string size_and_cost(const Analysis& analysis, const Census& census, double
   if (census.children > 0) parts.push_back(counted(census.children, "child process", "child processes"));
   if (census.streams > 0) parts.push_back(counted(census.streams, "GPU stream"));
   if (wall_seconds > 0) parts.push_back(seconds(wall_seconds) + " wall");
-  parts.push_back(analysis.metric().name + " " + quantity(analysis.total(), analysis.metric().unit));
+  const std::string total = quantity(analysis.total(), analysis.metric().unit);
+  const bool is_cpu_time = analysis.metric().name == metric_name(schema::TimePart::cpu);
+  parts.push_back(is_cpu_time ? total + " of CPU time" : analysis.metric().name + " " + total);
   for (const auto& [activity, name] :
        {std::pair(Activity::in_mpi, "in MPI"), std::pair(Activity::in_openmp, "in OpenMP's runtime"),
         std::pair(Activity::blocked, "blocked"), std::pair(Activity::spinning, "in spin waits")}) {

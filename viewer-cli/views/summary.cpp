@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "common/parallel.hpp"
-#include "viewer-cli/findings/findings.hpp"
 #include "viewer-cli/model/hotspots.hpp"
 #include "viewer-cli/model/spending.hpp"
 #include "viewer-cli/model/spread.hpp"
@@ -13,6 +12,7 @@
 #include "viewer-cli/topics/hangs/topic.hpp"
 #include "viewer-cli/topics/topics.hpp"
 #include "viewer-cli/views/figures/figures.hpp"
+#include "viewer-cli/views/finding_list.hpp"
 #include "viewer-cli/views/history.hpp"
 #include "viewer-cli/views/hot_path.hpp"
 #include "viewer-cli/views/measurement.hpp"
@@ -23,74 +23,6 @@
 
 namespace sonde::viewer {
 namespace {
-
-// One of each kind comes before a second of any, so that hot loops do not crowd out the rest. Returns how
-// many it has dropped.
-std::size_t thin_out(std::vector<Finding>& found, std::size_t most) {
-  const std::size_t count = found.size();
-  for (std::size_t index = count; index-- > 0 && found.size() > most;) {
-    if (std::ranges::count(found, found[index].kind, &Finding::kind) > 1)
-      found.erase(found.begin() + static_cast<std::ptrdiff_t>(index));
-  }
-  return count - found.size();
-}
-
-// False if there is nothing to say, for want of a clock.
-bool list_findings(const Analysis& analysis, std::size_t most, Report& report) {
-  constexpr int amount_width = 9;
-  constexpr std::size_t first_findings = 2;
-  std::vector<Finding> found = find_problems(analysis);
-  const std::size_t left_out = thin_out(found, most);
-  const TableColumns columns{"kind",     {"seconds", Type::seconds},
-                             "headline", "detail",
-                             "function", "module",
-                             "file",     {"line", Type::number},
-                             "ranks",    {"bytes", Type::bytes},
-                             "remedy",   {"spent_seconds", Type::seconds}};
-  const auto describe = [&](const Finding& finding) {
-    const Site& site = analysis.tree().site(finding.site);
-    return Values{finding.kind.name,
-                  finding.kind.has_saving ? finding.seconds : 0,
-                  finding.headline,
-                  finding.detail,
-                  full_name_of(analysis.tree(), finding.function),
-                  text_or_nothing(site.module),
-                  text_or_nothing(site.file),
-                  number_or_nothing(site.line),
-                  finding.ranks,
-                  number_or_nothing(finding.bytes),
-                  text_or_nothing(finding.remedy),
-                  finding.kind.has_saving ? Value() : finding.seconds};
-  };
-  report.publish({"findings", columns, rows_of(found, all_rows, describe)});
-  if (found.empty() && !clock_for_findings(analysis)) return false;
-
-  report.heading("Findings, by the time that fixing each could save");
-  if (found.empty()) report.line(Line("  Nothing stands out."));
-  if (Illustrated* page = illustrated(report)) {
-    show_verdict(analysis, found, *page);
-    show_findings(analysis, found, *page);
-    found.clear();
-  }
-  const Line indent = Line().pad_to(amount_width + 2);
-  for (std::size_t index = 0; index < found.size(); ++index) {
-    const Finding& finding = found[index];
-    const Line amount = !finding.kind.has_saving ? Line("-", Style::faint)
-                        : finding.bytes > 0      ? Line(quantity(finding.bytes, Unit::bytes), Style::good)
-                                                 : Line(seconds(finding.seconds), Style::good);
-    report.paragraph({Line().add_cell(amount, amount_width, Align::right).pad_to(indent.width()),
-                      finding.headline,
-                      Style::strong,
-                      finding.site,
-                      {index < first_findings ? Need::always : Need::first_detail, index}});
-    const Priority priority{index == 0 ? Need::always : Need::later_detail, index};
-    report.paragraph({indent, finding.detail, Style::faint, {}, priority});
-    if (!finding.remedy.empty()) report.paragraph({indent, finding.remedy, Style::plain, {}, priority});
-  }
-  if (left_out > 0)
-    report.line(Line(indent).add(fmt::format("… {} more in --view findings", left_out), Style::faint));
-  return true;
-}
 
 Line hotspot_label(const CallTree& tree, const Hotspot& spot, bool full_names, int room) {
   const Site& site = tree.site(spot.site);
@@ -117,12 +49,11 @@ struct HotspotList {
   const char* title;
   std::vector<Hotspot> (*find)(const Analysis&, std::size_t most);
   std::size_t usual_rows;
-  std::size_t place = 0;  // among the lists
 };
 constexpr HotspotList hottest_functions{"functions", "Hottest functions", hot_functions, 5};
-constexpr HotspotList hottest_loops{"loops", "Hottest loops", hot_loops, 3, 1};
+constexpr HotspotList hottest_loops{"loops", "Hottest loops", hot_loops, 3};
 constexpr HotspotList hottest_code{"hot_code", "Loops, and your functions with what they call outside loops",
-                                   hot_code, 3, 2};
+                                   hot_code, 3};
 
 Layout hotspot_layout(const HotspotList& list, bool has_spread, int width) {
   constexpr int wide_page = 100;
@@ -132,11 +63,8 @@ Layout hotspot_layout(const HotspotList& list, bool has_spread, int width) {
       {{"", "label", Show::fill, 72}, {"total", "value", Show::value, 10}, {"", "share", Show::value, 6}},
       /*drops_empty_columns=*/false,
       /*is_compact=*/true,
-      [place = list.place](std::size_t row) {
-        return Priority{row == 0           ? (place == 0 ? Need::remark : Need::side_table)
-                        : row < early_rows ? Need::early_row
-                                           : Need::later_row,
-                        row, place};
+      [](std::size_t row) {
+        return Priority{row == 0 ? Need::remark : row < early_rows ? Need::early_row : Need::later_row, row};
       }};
   if (width >= wide_page || !has_spread)
     layout.columns.push_back({"", "share", Show::bar, width >= wide_page ? 8 : 6, Style::bar});
@@ -190,7 +118,6 @@ void report_hotspots(const Analysis& analysis, const HotspotList& list, const Vi
 void report_hot_path(const Analysis& analysis, Report& report) {
   constexpr std::ptrdiff_t first_steps = 2, last_steps = 7;
   constexpr int widest_step = 40;
-  constexpr Priority hot_path_priority{Need::side_table, 1};
   Outline outline(analysis, Shape::top_down);
   std::vector<Row*> path = hot_path(outline, outline.root());
   const auto describe = [&](const Row* row) {
@@ -215,12 +142,11 @@ void report_hot_path(const Analysis& analysis, Report& report) {
   if (std::ssize(steps) > first_steps + 1 + last_steps)
     steps.insert(steps.erase(steps.begin() + first_steps, steps.end() - last_steps), "…");
   const Row& last = *path.back();
-  report.gap();
-  report.paragraph({.text = "Hot path", .style = Style::heading, .priority = hot_path_priority});
+  report.heading("Hot path");
   report.paragraph({Line("  "),
                     fmt::format("{} ({})", joined(steps, " › "),
                                 percent(share_of(last.costs[0].inclusive, analysis.total()))),
-                    Style::plain, last.site, hot_path_priority});
+                    Style::plain, last.site});
 }
 
 void report_activities(const Analysis& analysis, Report& report) {
@@ -246,19 +172,15 @@ void report_activities(const Analysis& analysis, Report& report) {
   // A page has a chapter for the spread.
   if (!report.is_for_people() || illustrated(report) != nullptr || !has_spread(analysis)) return;
 
-  constexpr Priority priority{Need::early_row};
   const auto tell = [&](std::string_view name, const Spread& spread) {
     if (spread.sum == 0) return;
     report.paragraph(
         {.lead = Line(fmt::format("  {:10} min {}  mean {}  max {} ({})", name, quantity(spread.min(), unit),
                                   quantity(spread.mean, unit), quantity(spread.max(), unit),
                                   spread.label(analysis.run(), spread.most)))
-                     .cut_to(report.width()),
-         .priority = priority});
+                     .cut_to(report.width())});
   };
-  report.gap();
-  report.paragraph(
-      {.text = fmt::format("By {}", grouping_name(grouping)), .style = Style::heading, .priority = priority});
+  report.heading(fmt::format("By {}", grouping_name(grouping)));
   if (!analysis.metric().is_clock()) return tell("total", spread_in({}));
   tell("computing", spread_in(Activity::computing));
   tell("in MPI", spread_in(Activity::in_mpi));
@@ -267,8 +189,9 @@ void report_activities(const Analysis& analysis, Report& report) {
 }  // namespace
 
 void report_summary(const Analysis& analysis, const ViewOptions& options, Report& report) {
-  if (!options.all && !options.limit) report.fit_to_terminal();
   Illustrated* const page = illustrated(report);
+  const bool is_brief = report.is_for_people() && page == nullptr && !options.all && !options.limit;
+  if (is_brief) report.fit_to_terminal();
   const Trust trust = assess(analysis);
   const bool has_cost = analysis.total() != 0;
   // What a program that only waits did on a CPU is its start and its end.
@@ -277,12 +200,11 @@ void report_summary(const Analysis& analysis, const ViewOptions& options, Report
   // Programs can count on a table, even where it has nothing to tell people.
   const bool has_every_table = !report.is_for_people();
   report_run(analysis, trust, options, report);
+  open_chapter(report, "Findings");
+  if (has_every_table || has_cost || analysis.experiment().time) report_verdict(analysis, options, report);
   open_chapter(report, "Phases");
   report_phases(analysis, options, report);
   report_history(analysis, report);
-  open_chapter(report, "Findings");
-  if (has_every_table || has_cost || analysis.experiment().time)
-    list_findings(analysis, options.most_rows(report.usual(page != nullptr ? 8 : 3)), report);
   if (page != nullptr) show_course(analysis, options, *page);
   open_chapter(report, "Costs");
   report_wall_time(analysis, options, report);
@@ -291,8 +213,9 @@ void report_summary(const Analysis& analysis, const ViewOptions& options, Report
   for (const Topic& topic : all_topics()) {
     if (topic.summarise != nullptr && shows_topics) topic.summarise(analysis, report);
   }
-  if (has_every_table || (has_cost && !only_waits)) {
-    report_hotspots(analysis, hottest_functions, options, report);
+  const bool has_hotspots = has_every_table || (has_cost && !only_waits);
+  if (has_hotspots) report_hotspots(analysis, hottest_functions, options, report);
+  if (has_hotspots && !is_brief) {
     report_hotspots(analysis, hottest_loops, options, report);
     if (options.all) report_hotspots(analysis, hottest_code, options, report);
     report_hot_path(analysis, report);
@@ -302,6 +225,13 @@ void report_summary(const Analysis& analysis, const ViewOptions& options, Report
   open_chapter(report, "Measurement");
   report_measurement(analysis, trust, options, report);
   report.publish(processes_table(analysis, options));
+  if (has_hotspots && is_brief) {
+    report.gap();
+    report.paragraph({.text = fmt::format("{} adds the hottest loops, the hot path and longer lists.",
+                                          options.command.empty() ? "The key a" : "--limit 10"),
+                      .style = Style::faint,
+                      .priority = {Need::footnote}});
+  }
 }
 
 void report_first_summary(const Analysis& analysis, const ViewOptions& options, Report& report) {
@@ -316,11 +246,6 @@ void report_first_summary(const Analysis& analysis, const ViewOptions& options, 
     report_hotspots(analysis, hottest_functions, options, report, /*reads_ranks=*/false);
   }
   report_measurement(analysis, trust, options, report);
-}
-
-void report_findings(const Analysis& analysis, const ViewOptions& options, Report& report) {
-  if (!list_findings(analysis, options.most_rows(), report))
-    report.line(Line("Findings need a clock, such as CPUTIME, and this database has none in seconds."));
 }
 
 }  // namespace sonde::viewer

@@ -10,6 +10,4 @@ void report_summary(const Analysis& analysis, const ViewOptions& options, Report
 // Leaves out all that has to be read rank by rank, so it is quick on any database.
 void report_first_summary(const Analysis& analysis, const ViewOptions& options, Report& report);
 
-void report_findings(const Analysis& analysis, const ViewOptions& options, Report& report);
-
 }  // namespace sonde::viewer

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "viewer-cli/model/pattern.hpp"
 
@@ -22,6 +23,8 @@ struct ViewOptions {
   std::optional<Pattern> search;
   std::string sort;
   std::string by;
+  // The words that report on the same input with the same choices, before --view. None on the screen.
+  std::vector<std::string> command;
 
   // Whether to show what goes on inside code that is not the user's.
   bool opens_libraries() const { return libraries || all || search; }

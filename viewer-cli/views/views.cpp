@@ -10,6 +10,7 @@
 #include "viewer-cli/topics/topics.hpp"
 #include "viewer-cli/views/assembly.hpp"
 #include "viewer-cli/views/changes.hpp"
+#include "viewer-cli/views/finding_list.hpp"
 #include "viewer-cli/views/flame.hpp"
 #include "viewer-cli/views/outline_report.hpp"
 #include "viewer-cli/views/processes.hpp"

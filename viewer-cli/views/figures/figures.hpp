@@ -17,7 +17,8 @@ struct Breakdown;
 class Distribution;
 struct Finding;
 
-void show_verdict(const Analysis& analysis, std::span<const Finding> findings, Illustrated& page);
+// Its headline is empty if the run has no elapsed time.
+RunVerdict verdict_of(const Analysis& analysis, std::span<const Finding> findings);
 // What the elapsed time of each run went to.
 Chart uses_by_run(const Breakdown& breakdown, std::vector<std::string> names);
 

@@ -87,11 +87,11 @@ void divide_elapsed_time(const Analysis& analysis, const Elapsed& elapsed, RunVe
 
 }  // namespace
 
-void show_verdict(const Analysis& analysis, std::span<const Finding> findings, Illustrated& page) {
+RunVerdict verdict_of(const Analysis& analysis, std::span<const Finding> findings) {
   const Elapsed elapsed(analysis);
   RunVerdict verdict;
   if (elapsed.seconds() > 0) divide_elapsed_time(analysis, elapsed, verdict);
-  if (verdict.headline.empty()) return;
+  if (verdict.headline.empty()) return verdict;
   if (findings.empty()) {
     verdict.advice = "Nothing stands out to fix.";
   } else if (is_deadlock(findings.front())) {
@@ -105,7 +105,7 @@ void show_verdict(const Analysis& analysis, std::span<const Finding> findings, I
                          : "The first thing to look at:";
     verdict.first_finding = first.headline;
   }
-  page.verdict(verdict);
+  return verdict;
 }
 
 Chart uses_by_run(const Breakdown& breakdown, std::vector<std::string> names) {
