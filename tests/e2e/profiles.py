@@ -36,7 +36,7 @@ class Profile:
         self._reports = {}
 
     def report(self, view, *options, metric=None, rank=None, thread=None, process=None):
-        """One view's JSON, as docs/reports.md describes it."""
+        """One view's JSON, as docs/json.md describes it."""
         choices = {"--metric": metric, "--ranks": rank, "--threads": thread, "--processes": process}
         words = ("--view", view, *options, *(f"{k}={v}" for k, v in choices.items() if v is not None))
         if words not in self._reports:

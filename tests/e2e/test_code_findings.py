@@ -37,7 +37,7 @@ def line_of(finding):
 
 
 def overwrite(table, column, number):
-    """Sets the first cell of a column in db/sonde.db, whose format docs/database.md gives."""
+    """Sets the first cell of a column in db/sonde.db, whose format docs/database-format.md gives."""
 
     def name(text):
         return struct.pack("<Q", len(text)) + text.encode() + bytes(-len(text) % 8)

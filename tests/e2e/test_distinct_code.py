@@ -38,7 +38,7 @@ def test_two_lambdas_in_one_function():
     sample(compile_program({"a.cpp": text}, compiler="g++"))
     assert len(hot_loops()) == 2
     assert {row["line"] for row in functions() if "lambda}" in row["name"]} == {6, 7}
-    summary = sonde("report", "m").stdout
+    summary = sonde("report", "m", "--limit", "10").stdout
     assert "a.cpp:3 from a.cpp:6" in summary and "a.cpp:3 from a.cpp:7" in summary
 
 

@@ -16,7 +16,9 @@ def run_commands_of(page):
     """All but the project's scripts, which have tests of their own, and what needs a terminal."""
     need("mpicc")
     shutil.copy(ROOT / "examples" / "flame.c", ".")
-    lines = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)).splitlines()
+    lines = []
+    for language, block in re.findall(r"```(sh|console)\n(.*?)```", page.read_text(), re.S):
+        lines += block.splitlines() if language == "sh" else re.findall(r"^\$ (.*)", block, re.M)
     commands = [line for line in lines if not line.startswith("scripts/")]
     assert len(commands) >= 3
     for command in commands:
@@ -42,6 +44,26 @@ def test_the_readme():
     run("mpicc", "-O2", "-g", ROOT / "examples" / "flame.c", "-o", "app", "-lm")
     run_commands_of(ROOT / "README.md")
     assert Profile("db").inclusive("react") > 0
+
+
+def test_the_script_replaces_output_and_keeps_the_rest():
+    page = Path("page.md")
+    words = "Before.\n\n```sh\nfalse\n```\n\n```console\n$ true\n$ ls flame.c\n{}\n```\n\nAfter.\n"
+    page.write_text(words.format("stale\n\noutput"))
+    run(ROOT / "scripts" / "manual.py", page)
+    assert page.read_text() == words.format("flame.c")
+    broken = words.format("$ ls absent | head\nkept")
+    page.write_text(broken)
+    assert "ls absent" in run(ROOT / "scripts" / "manual.py", page, status=1).stderr
+    assert page.read_text() == broken
+
+
+def test_no_finding_is_described_twice():
+    text = "".join(page.read_text() for page in PAGES)
+    tables = re.findall(r"^\| Kind \| (?:Found when|When) .*\n(?:\|.*\n)+", text, re.M)
+    kinds = re.findall(r"^\| `(\w+)`", "".join(tables), re.M)
+    assert {"imbalance", "growth", "gpu_idle"} <= set(kinds)
+    assert [kind for kind in kinds if kinds.count(kind) > 1] == []
 
 
 def anchors_of(page):

@@ -191,7 +191,7 @@ def test_json_keeps_strange_names():
 
 
 def test_every_key_of_the_json_is_documented():
-    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "reports.md").read_text()))
+    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "json.md").read_text()))
     old, new = solver("old"), solver("new", slower=2, tables={"notes": [{"process": 0, "text": "Hello."}]})
     keys = set()
     for command in [*(["report", new, "--view", view] for view in VIEWS), ["diff", old, new]]:

@@ -45,7 +45,7 @@ def test_strong_scaling():
     for run in runs:
         parts = [row["seconds"] for row in report["phase_times"] if row["run"] == run["run"]]
         assert sum(parts) == approx(run["elapsed_seconds"])
-    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "reports.md").read_text()))
+    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs" / "json.md").read_text()))
     keys = set()
     json.loads(json.dumps(report), object_hook=keys.update)
     assert keys - documented == set()

@@ -39,8 +39,8 @@ def test_every_tab_works_at_80_by_24():
 
 def test_a_finding_leads_to_its_code_and_on_to_its_ranks():
     with view() as screen:
-        screen.shows("Load imbalance").press("Down").selects(r"60.0% +relax")
-        screen.press(*["Down"] * 4).selects("Load imbalance in refine")
+        screen.shows("Load imbalance").press("Down", "Down").selects("Hot loop in relax")
+        screen.press("Up").selects("Load imbalance in refine")
         screen.press("Enter").selects(r"7.00 s 17.5% .* refine")
         screen.press("6").shows(r"refine  inclusive[\s\S]*1.25 s  1.75 s  3.25 s").selects("rank 2")
         screen.press("b", "b").shows("2 nodes").selects("n1 4.50 s")
@@ -256,6 +256,6 @@ def test_a_running_job_is_followed_and_the_place_is_kept():
                 Path("second").touch()
                 screen.shows("second_phase").selects("▾ first_phase")
                 Path("stop").touch()
-                screen.lacks("· live ·").press("1").shows("Phases of").lacks("ended early")
+                screen.lacks("· live ·").press("1").shows("Of the .* elapsed").lacks("ended early")
         finally:
             job.kill()
