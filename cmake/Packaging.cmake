@@ -18,7 +18,7 @@ write_basic_package_version_file(lib/cmake/Sonde/SondeConfigVersion.cmake COMPAT
 add_custom_command(
   OUTPUT share/man/man1/sonde.1
   COMMAND sonde --write-manual ${PROJECT_BINARY_DIR}/share/man/man1
-  DEPENDS sonde sonde-events sonde-struct sonde-prof sonde-viewer
+  DEPENDS sonde sonde-auto sonde-doctor sonde-events sonde-struct sonde-prof sonde-viewer
   VERBATIM)
 add_custom_target(manual ALL DEPENDS share/man/man1/sonde.1)
 

@@ -51,6 +51,9 @@ constexpr std::array subcommands{
     Subcommand{"export", "write a database in another tool's format", run_viewer},
     Subcommand{"struct", "recover a binary's functions, loops, inlining and lines", run_tool},
     Subcommand{"events", "list what can be measured here", run_tool},
+    Subcommand{"doctor", "say what works on this machine, and how to get the rest", run_tool},
+    Subcommand{"auto", "print the variables with which every job is measured", run_tool},
+    Subcommand{"jobs", "list the jobs that were measured that way", run_viewer},
 };
 
 const Subcommand& find_subcommand(const std::string& name) {

@@ -12,6 +12,7 @@ from pathlib import Path
 # A folder includes only from those before it. docs/architecture.md says what each holds.
 RUNTIME = (
     "api format arch base unwind store time python handler helper sources runtime plugins launcher events"
+    " site doctor"
 )
 STRUCTURE = "elf/ arch/ flow/ code/ dwarf/ hpcstruct/ cache. recover. main."
 LAYERS = [

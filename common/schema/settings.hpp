@@ -12,7 +12,7 @@ SONDE_NAMED_ENUM(Setting, setting_names,
     // The process's place in the job
     pid, launch_pid, launcher_cpu, launcher_outside, launches, seen, job, rank, rank_count, local_rank,
     // Who is measured
-    fraction, only_local_rank, left_out, no_children,
+    fraction, only_local_rank, left_out, no_children, automatic,
     // How
     trace, delay, keep_recursion, separate_threads, unwinder, python,
     // What is loaded

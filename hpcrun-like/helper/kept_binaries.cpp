@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <optional>
 #include <utility>
 
 #include "hpcrun-like/handler/modules.hpp"
 #include "hpcrun-like/helper/files.hpp"
+#include "hpcrun-like/helper/image.hpp"
 #include "hpcrun-like/helper/original.hpp"
 #include "hpcrun-like/store/definitions.hpp"
 #include "hpcrun-like/store/process.hpp"
@@ -26,6 +28,7 @@ bool is_kept(std::string_view relative) {
 
 void make_directories(std::string_view relative) {
   temporary.assign(configuration.directory);
+  if (configuration.is_automatic) system_call(SYS_mkdirat, AT_FDCWD, temporary.c_str(), S_IRWXU);
   while (relative.find('/') != std::string_view::npos)
     system_call(SYS_mkdirat, AT_FDCWD, temporary.append("/", take_field(relative, '/')).c_str(), 0777);
 }
@@ -92,20 +95,29 @@ void add_link(const KeptModule& module) {
               path.append("/", base_name(module.relative)).c_str(), AT_SYMLINK_FOLLOW);
 }
 
-void keep(const Definition& definition) {
+// An image's files cannot be read outside it, and its program is the user's wherever it is installed.
+std::uint64_t room_for(const KeptModule& module, bool is_system, bool is_own) {
   constexpr std::uint64_t room_for_own = 64 << 20, room_for_installed = 8 << 20;
+  static constinit std::optional<bool> in_image;
+  if (is_own) return room_for_own;
+  if (!in_image) in_image = is_in_image(configuration.directory);
+  if (*in_image && module.record.is_program != 0) return room_for_own;
+  return is_system && !*in_image ? 0 : room_for_installed;
+}
+
+void keep(const Definition& definition) {
   const KeptModule module = parts_of(definition);
   const Original original(module.original, module.record, definition.image);
   if (!original.is_found()) return;
   const bool is_system = is_system_file(module.original);
   const bool is_own = !is_system && !is_installed(module.original);
-  const std::uint64_t room = is_own ? room_for_own : is_system ? 0 : room_for_installed;
   Excerpt excerpt;
   {
     const PrivateFile copy(claim(module.relative, is_public(original.source().descriptor) ? 0666 : 0600));
     if (copy.error() != 0) return;
     if (!is_kept(module.relative))
-      excerpt = write_excerpt(original.source(), module.record.is_program != 0, room, copy);
+      excerpt = write_excerpt(original.source(), module.record.is_program != 0,
+                              room_for(module, is_system, is_own), copy);
     // Sources that are newer than this have changed since the build.
     const timespec times[2] = {to_timespec(module.record.modified_ns),
                                to_timespec(module.record.modified_ns)};

@@ -138,7 +138,22 @@ int create_file() {
   return error != 0 ? error : ENOMEM;
 }
 
+// Under `sonde auto`, a process that is not one of several ranks has to earn its file, and its folders.
+bool may_be_small_tool() {
+  return configuration.is_automatic && (process.is_child || configuration.rank_count < 2);
+}
+
+bool is_small_so_far() {
+  constexpr std::uint64_t least_cpu_ns = ns_per_second / 10, least_life_ns = 30 * ns_per_second;
+  return now_ns() - process.start_ns < least_life_ns &&
+         clock_ns(CLOCK_PROCESS_CPUTIME_ID) < process.cpu_at_start_ns + least_cpu_ns;
+}
+
 int open_file() {
+  if (!file.exists && may_be_small_tool()) {
+    for (const char* folder : {configuration.directory, configuration.rank_directory})
+      system_call(SYS_mkdirat, AT_FDCWD, folder, S_IRWXU);
+  }
   if (!file.exists) return create_file();
   if (file.descriptor < 0)
     file.descriptor =
@@ -204,6 +219,7 @@ void note_start_up_waits(const StartUpWaits& waits) { file.start_up_waits = wait
 
 // A command that takes a millisecond should not cost the file system a file.
 bool deserves_file() {
+  if (!file.exists && may_be_small_tool() && is_small_so_far()) return false;
   return !process.is_child || file.exists ||
          (process.has_data &&
           now_ns() - process.start_ns >= std::min(configuration.period_ns, ns_per_second) / 2) ||

@@ -26,12 +26,6 @@ std::string default_name(const Options& options, const Job& job) {
          (job.batch_id.empty() ? "" : "-" + job.batch_id);
 }
 
-std::string rank_name(std::uint32_t rank) {
-  constexpr std::size_t digits = 6;
-  const std::string number = std::to_string(rank);
-  return "rank-" + std::string(digits - std::min(digits, number.size()), '0') + number;
-}
-
 Error unwritable(const fs::path& directory, int error) {
   return Error(system_error("cannot write measurements to " + directory.string(), error).what() +
                std::string("; choose another directory with -o"));
@@ -51,7 +45,15 @@ std::string claim_run(const fs::path& rank_directory, const Job& job) {
   }
 }
 
-bool is_local(const fs::path& directory) {
+}  // namespace
+
+std::string rank_name(std::uint32_t rank) {
+  constexpr std::size_t digits = 6;
+  const std::string number = std::to_string(rank);
+  return "rank-" + std::string(digits - std::min(digits, number.size()), '0') + number;
+}
+
+bool is_local(const std::string& directory) {
   constexpr unsigned long zfs_magic = 0x2fc12fc1;
   constexpr unsigned long local[] = {EXT4_SUPER_MAGIC,     XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
                                      F2FS_SUPER_MAGIC,     zfs_magic,       TMPFS_MAGIC,
@@ -60,8 +62,6 @@ bool is_local(const fs::path& directory) {
   return statfs(directory.c_str(), &status) == 0 &&
          std::ranges::count(local, static_cast<unsigned long>(status.f_type)) > 0;
 }
-
-}  // namespace
 
 Destination claim_destination(const Options& options, const Job& job) {
   const fs::path given = options.output.empty() ? default_name(options, job) : options.output;

@@ -1,6 +1,7 @@
 // The measurement directory, and this process's place in it.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "hpcrun-like/launcher/job.hpp"
@@ -14,6 +15,12 @@ struct Destination {
   std::string run;
   bool is_local = false;  // so that frequent writes burden no server
 };
+
+// "rank-000012".
+std::string rank_name(std::uint32_t rank);
+
+// Whether it is on a disk of this machine's.
+bool is_local(const std::string& directory);
 
 // Makes the directories, and takes the next run of this rank in them.
 Destination claim_destination(const Options& options, const Job& job);

@@ -11,9 +11,6 @@
 namespace sonde::launcher {
 namespace {
 
-constexpr const char* batch_variables =
-    "LSB_JOBID COBALT_JOBID PBS_JOBID_SHORT PBS_JOBID SLURM_JOB_ID JOB_ID FLUX_JOB_ID";
-
 std::string name_of(const JobPlace& place) {
   // Hydra gives a spawned world the name of its parent, or none.
   std::string name = place.is_spawned ? "spawned" : "";

@@ -9,6 +9,10 @@
 
 namespace sonde::launcher {
 
+// The first that is set holds the id of the batch job.
+inline constexpr const char* batch_variables =
+    "LSB_JOBID COBALT_JOBID PBS_JOBID_SHORT PBS_JOBID SLURM_JOB_ID JOB_ID FLUX_JOB_ID";
+
 struct Job {
   std::optional<std::uint32_t> rank;  // none for a serial program
   std::optional<std::uint32_t> local_rank;

@@ -13,7 +13,6 @@
 #include "common/installation.hpp"
 #include "common/launchers.hpp"
 #include "hpcrun-like/base/exec_stamp.hpp"
-#include "hpcrun-like/launcher/directory.hpp"
 #include "hpcrun-like/launcher/intercepted.hpp"
 #include "hpcrun-like/launcher/sources.hpp"
 
@@ -96,12 +95,7 @@ int measure(const Options& options) {
   if (options.command.empty())
     throw Error("no program to run; write `sonde run [OPTIONS] PROGRAM [ARGUMENTS]`");
   const Job job = find_job();
-  set_users_variables(options);
-  Plan plan;
-  plan_events(options, plan);
-  const Program program = examine_program(options.command.front());
-  add_mpi_if_used(options, program, job.rank.has_value(), plan);
-  adapt_to_program(program, options.command, plan);
+  Plan plan = plan_run(options, job);
   if (options.only_checks) return 0;
 
   // One rank speaks for the job.
@@ -111,6 +105,22 @@ int measure(const Options& options) {
   }
 
   const Destination destination = claim_destination(options, job);
+  exec_command(prepare_process(options, job, destination, plan));
+}
+
+}  // namespace
+
+Plan plan_run(const Options& options, const Job& job) {
+  set_users_variables(options);
+  Plan plan;
+  plan_events(options, plan);
+  const Program program = examine_program(options.command.front());
+  add_mpi_if_used(options, program, job.rank.has_value(), plan);
+  adapt_to_program(program, options.command, plan);
+  return plan;
+}
+
+Command prepare_process(const Options& options, const Job& job, const Destination& destination, Plan& plan) {
   Command command = options.command;
   if (is_measured(options, job)) {
     plan_process(options, job, destination, plan);
@@ -118,11 +128,11 @@ int measure(const Options& options) {
     setenv(runtime::exec_stamp_variable, runtime::ExecStamp::of_this_thread().text().c_str(), 1);
   } else {
     record_skipped_rank(destination, options, job);
+    // Or a site that measures every job would take this rank up.
+    unsetenv("SONDE_AUTO");
   }
-  exec_command(command);
+  return command;
 }
-
-}  // namespace
 
 int launch(const Options& options) {
   if (options.answer) return std::fputs(options.answer->c_str(), stdout) < 0 ? 1 : 0;

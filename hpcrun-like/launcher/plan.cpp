@@ -26,17 +26,6 @@ std::string escaped(std::string_view value) {
   return text;
 }
 
-// What an outer `sonde run` has preloaded gives way.
-void remove_preloads_of_sonde() {
-  std::string libraries = variable("LD_PRELOAD");
-  std::ranges::replace(libraries, ' ', ':');
-  unsetenv("LD_PRELOAD");
-  for (const std::string& library : split(libraries, ':')) {
-    const bool is_sondes = runtime::is_sondes_library(std::filesystem::path(library).filename().string());
-    if (!library.empty() && !is_sondes) append_to_variable("LD_PRELOAD", library);
-  }
-}
-
 }  // namespace
 
 void Plan::set(Setting key, std::string_view value) {
@@ -105,6 +94,16 @@ void Plan::preload_libraries() {
   if (by_name) {
     append_to_variable("LD_LIBRARY_PATH", directory);
     set(Setting::library_path, directory);
+  }
+}
+
+void remove_preloads_of_sonde() {
+  std::string libraries = variable("LD_PRELOAD");
+  std::ranges::replace(libraries, ' ', ':');
+  unsetenv("LD_PRELOAD");
+  for (const std::string& library : split(libraries, ':')) {
+    const bool is_sondes = runtime::is_sondes_library(std::filesystem::path(library).filename().string());
+    if (!library.empty() && !is_sondes) append_to_variable("LD_PRELOAD", library);
   }
 }
 

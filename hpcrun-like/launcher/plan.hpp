@@ -51,6 +51,9 @@ class Plan {
   std::vector<std::string> warnings_;
 };
 
+// What an outer `sonde run` has preloaded gives way.
+void remove_preloads_of_sonde();
+
 // Where libsonde-NAME.so is, if it was built.
 std::string plugin_path(std::string_view plugin);
 

@@ -78,6 +78,7 @@ void configure() {
   configuration.rank_count = number_setting(Setting::rank_count);
   configuration.traced = number_setting(Setting::trace) != 0;
   configuration.is_file_local = number_setting(Setting::local) != 0;
+  configuration.is_automatic = setting(Setting::automatic) != nullptr;
   configuration.is_go = is_go_program();
   configuration.merges_threads = number_setting(Setting::separate_threads) == 0;
   configuration.launch_pid = static_cast<int>(number_setting(Setting::launch_pid));

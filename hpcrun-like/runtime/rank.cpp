@@ -116,7 +116,8 @@ void record_skipped_rank() {
   for (std::uint32_t power = 100'000; power > std::max(place.rank, 1U); power /= 10) text.append("0");
   settings.add(Setting::rank_directory, text.append(place.rank).view());
   // This node may have a disk of its own.
-  system_call(SYS_mkdirat, AT_FDCWD, setting(Setting::directory), 0777);
+  system_call(SYS_mkdirat, AT_FDCWD, setting(Setting::directory),
+              setting(Setting::automatic) != nullptr ? 0700 : 0777);
   system_call(SYS_mkdirat, AT_FDCWD, text.c_str(), 0777);
   text.assign(text_setting(Setting::launches), setting(Setting::launches) != nullptr ? " " : "");
   const char* kind = place.is_spawned ? "spawned" : place.launcher->yields_to_as_many ? "assumed" : "started";

@@ -40,6 +40,7 @@ bool can_write_to_stderr() {
 iovec piece(std::string_view text) { return {const_cast<char*>(text.data()), text.size()}; }
 
 bool say(std::string_view message) {
+  if (configuration.is_automatic) return true;
   if (!can_write_to_stderr()) return false;
   Text<48> prefix;
   prefix.assign("sonde: warning: ");

@@ -26,6 +26,7 @@ struct Configuration {
   bool traced = false;
   bool is_file_local = false;  // so that writing it burdens no server
   bool is_go = false;
+  bool is_automatic = false;   // by `sonde auto`: the user has not asked, and is told nothing
   bool merges_threads = true;  // a new thread goes on in the profile of a finished one
   bool profile_children = false;
   bool python = false;

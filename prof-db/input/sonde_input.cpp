@@ -222,7 +222,10 @@ bool is_idle(const measurement::Process& process) {
 Lineage lineage_of(const measurement::Process& process) {
   // Children inherit a pause, and what they did then was not meant to be measured.
   const bool was_mostly_on = 2 * process.status.paused_cpu_ns <= cpu_ns(process);
-  return {.host = stable_hash(process.host),
+  // Ranks that each have a container have the same pids. Those of an inner launch name the rank outside it.
+  const std::vector<std::string> launch = split(process.launches, ',');
+  const std::string outer_rank = launch.size() > 1 ? launch[1] : std::to_string(process.rank);
+  return {.host = stable_hash(process.host + " " + outer_rank),
           .launch_pid = process.launch_pid,
           .pid = process.pid,
           .image = process.image,

@@ -8,6 +8,7 @@
 
 #include "common/parallel.hpp"
 #include "common/progress.hpp"
+#include "common/schema/site.hpp"
 #include "common/text.hpp"
 #include "prof-db/merge/launches.hpp"
 #include "prof-db/merge/runs.hpp"
@@ -120,6 +121,17 @@ void keep_chosen_programs(std::vector<Candidate>& candidates, const std::vector<
                 example);
 }
 
+// Of the runs that `sonde auto` has measured, the one whose ranks took most time. Empty if there is none.
+std::string largest_automatic_run(const std::vector<Candidate>& candidates, std::size_t input) {
+  std::map<std::string, std::uint64_t> times;
+  for (const auto& [file, survey, failure] : candidates) {
+    if (file.input == input && survey.run.find(schema::automatic_run_mark) != std::string::npos)
+      times[survey.run] += std::max(survey.end_ns, survey.start_ns) - survey.start_ns;
+  }
+  const auto largest = std::ranges::max_element(times, {}, [](const auto& run) { return run.second; });
+  return largest != times.end() ? largest->first : "";
+}
+
 void choose_runs(std::vector<Candidate>& candidates, const Job& job, Plan& plan) {
   using Starts = std::map<std::string, std::uint64_t>;
   std::vector<Starts> starts(job.inputs.size());
@@ -129,25 +141,28 @@ void choose_runs(std::vector<Candidate>& candidates, const Job& job, Plan& plan)
   }
   // One run may be spread over several inputs, such as each node's own disk.
   Starts found, merged;
-  std::vector<std::string> newest(starts.size());
+  std::vector<std::string> chosen(starts.size());
   for (std::size_t input = 0; input < starts.size(); ++input) {
     if (starts[input].empty()) continue;
-    const auto last = std::max_element(starts[input].begin(), starts[input].end(),
-                                       [](const auto& a, const auto& b) { return a.second < b.second; });
-    newest[input] = last->first;
+    const std::string largest = largest_automatic_run(candidates, input);
+    const auto last = !largest.empty()
+                          ? starts[input].find(largest)
+                          : std::ranges::max_element(starts[input], {}, &Starts::value_type::second);
+    chosen[input] = last->first;
     found.insert(starts[input].begin(), starts[input].end());
     merged.insert(*last);
     if (starts[input].size() > 1 && !job.settings.all_runs) {
       job.log.inform(fmt::format(
-          "{} holds {} runs; using the newest, which started at {} (`sonde prof --all-runs` merges them)",
-          job.inputs[input]->path().string(), starts[input].size(), local_time(last->second, "%F %T")));
+          "{} holds {} runs; using the {}, which started at {} (`sonde prof --all-runs` merges them)",
+          job.inputs[input]->path().string(), starts[input].size(), largest.empty() ? "newest" : "largest",
+          local_time(last->second, "%F %T")));
     }
   }
   plan.runs_found = found.size();
   plan.runs_merged = job.settings.all_runs ? found.size() : merged.size();
   if (job.settings.all_runs) return;
   std::erase_if(candidates, [&](const Candidate& candidate) {
-    return candidate.survey.run != newest[candidate.file.input];
+    return candidate.survey.run != chosen[candidate.file.input];
   });
 }
 

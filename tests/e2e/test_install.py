@@ -8,7 +8,21 @@ from harness import BUILD, ROOT, SONDE, WORKLOADS, mpirun, need, run, sonde, wor
 from measuring import assert_burnt
 from profiles import Profile
 
-COMMANDS = ["profile", "run", "prof", "report", "view", "diff", "scaling", "export", "struct", "events"]
+COMMANDS = [
+    "profile",
+    "run",
+    "prof",
+    "report",
+    "view",
+    "diff",
+    "scaling",
+    "export",
+    "struct",
+    "events",
+    "doctor",
+    "auto",
+    "jobs",
+]
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""What docs/clusters.md says about Slurm, against a real one. scripts/slurm-check runs this."""
+"""What the docs say about Slurm, against a real one. scripts/slurm-check runs this."""
 
 import os
 import shlex
@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from harness import SONDE, WORKLOADS, mpirun, need, run, sonde, workload
 from profiles import Profile
+from site_jobs import build_program, listing, own_folder, variables
 
 CONFIGURATION = """
 ClusterName=test
@@ -25,12 +26,20 @@ SlurmdLogFile={home}/slurmd.log
 MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
+TaskProlog={home}/prolog
 MpiDefault=none
 ReturnToService=2
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=4
 PartitionName=all Nodes=localhost Default=YES State=UP
+"""
+
+# As in docs/site.md, but only for the tests that ask for it.
+PROLOG = f"""#!/bin/sh
+[ -n "$TEST_SITE" ] || exit 0
+{SONDE} auto "$TEST_SITE" --format slurm --quiet 2>/dev/null
+exit 0
 """
 
 
@@ -51,6 +60,8 @@ def slurm(isolated_environment, tmp_path_factory):
     (home / "munge.key").write_bytes(os.urandom(128))
     (home / "munge.key").chmod(0o600)
     (home / "slurm.conf").write_text(CONFIGURATION.format(home=home))
+    (home / "prolog").write_text(PROLOG)
+    (home / "prolog").chmod(0o755)
     os.environ["SLURM_CONF"] = str(home / "slurm.conf")
     files = [f"--{name}-file={home}/munge.{name}" for name in ("key", "pid", "seed")]
     commands = [
@@ -146,3 +157,43 @@ def test_a_cancelled_job_keeps_its_profile():
     profile = Profile("m")
     assert profile.inclusive("work", rank=1) > 0.2
     assert {process["ending"] for process in profile.processes} == {"none"}
+
+
+@pytest.fixture(params=["prolog", "shell"])
+def site(request, monkeypatch):
+    """Switches measuring on for jobs, in one of the two ways."""
+    Path("site").mkdir(0o755)
+    added = variables("site") if request.param == "shell" else {"TEST_SITE": str(Path("site").absolute())}
+    for name, value in added.items():
+        monkeypatch.setenv(name, value)
+
+
+def test_a_site_measures_every_rank_of_every_job(site):
+    app = build_program("app")
+    for flavour in "openmpi", "mpich":
+        run(need(f"mpicc.{flavour}"), "-O2", "-g", WORKLOADS / "shares.c", "-o", flavour)
+    tools = [["hostname"], ["srun", "hostname"], ["srun", "bash", "-c", "ls | sort"]]
+    batch("-n", 2, script=tools)
+    expected = {
+        batch("-n", 3, script=[*tools, ["srun", "bash", "-c", f"date; {app} 0.1; true"]]): ("app", 3),
+        batch("-n", 2, script=[[app, 0.2]]): ("app", 1),
+        batch("-n", 2, script=[[*mpirun(2), "./openmpi"]]): ("openmpi", 2),
+        batch("-n", 2, script=[[*mpirun(2, "mpich"), "./mpich"]]): ("mpich", 2),
+        batch("-n", 2, script=[["srun", "env", app]]): ("app", 2),
+    }
+    assert {folder.name for folder in own_folder("site").iterdir()} == expected.keys()
+    jobs = listing("site")["jobs"]
+    assert {job["job"]: (job["program"], job["ranks"]) for job in jobs} == expected
+    for job in jobs:
+        assert (job["state"], job["runs"]) == ("finished", 1)
+        assert (job["efficiency_kind"] == "mpi") == (job["program"] != "app")
+        assert Path(job["path"]).stat().st_mode & 0o777 == 0o700
+        assert not Profile(job["path"]).trust["ranks_absent"]
+
+
+def test_a_job_runs_as_ever_when_the_sites_directory_is_gone(site):
+    Path("site").rmdir()
+    app = build_program("app")
+    result = run("srun", "-n", 2, app)
+    assert (result.stdout, result.stderr) == (f"[{app}] plain\n" * 2, "")
+    assert not Path("site").exists()

@@ -14,6 +14,7 @@
 #include "viewer-cli/commands/options.hpp"
 #include "viewer-cli/commands/scaling.hpp"
 #include "viewer-cli/export/exports.hpp"
+#include "viewer-cli/jobs/command.hpp"
 #include "viewer-cli/report/html/html.hpp"
 #include "viewer-cli/report/renderers.hpp"
 #include "viewer-cli/report/tee.hpp"
@@ -224,6 +225,9 @@ constexpr std::array subcommands{
 }  // namespace
 
 int dispatch(const std::vector<std::string>& arguments) {
+  // It reads no one database, and so has none of the others' options.
+  if (!arguments.empty() && arguments.front() == "jobs")
+    return list_jobs({arguments.begin() + 1, arguments.end()});
   const Subcommand& command = choose(subcommands, arguments.empty() ? "" : arguments.front(), "command");
   const Options options = parse_options(command, {arguments.begin() + 1, arguments.end()});
   if (options.answer) return std::fputs(options.answer->c_str(), stdout) < 0 ? 1 : 0;

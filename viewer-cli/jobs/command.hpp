@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace sonde::viewer {
+
+// `sonde jobs`.
+int list_jobs(const std::vector<std::string>& arguments);
+
+}  // namespace sonde::viewer
