@@ -59,7 +59,7 @@ def refresh(page: Path) -> None:
             return "".join(f"$ {command}\n{output_of(command, directory)}" for command in commands)
 
         text = BLOCK.sub(rerun, page.read_text(encoding="utf-8"))
-    page.write_text(text.replace(f"{directory}/", ""), encoding="utf-8")
+    page.write_text(re.sub(" +\n", "\n", text.replace(f"{directory}/", "")), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ void do_force(void) { dispatch(); mesh(); }
     build("md", main, "-s", "-L.", "-lengine", "-Wl,-rpath,$ORIGIN")
     profile = measure("./md")
     assert [phase["name"] for phase in own_phases(profile)[:2]] == ["kernel", "mesh"]
-    assert "code under mesh" in profile.text()
+    assert "code under mesh" in profile.text("--view", "findings")
 
 
 def test_hot_code_in_a_library_leads_back_to_its_caller():

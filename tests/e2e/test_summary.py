@@ -68,6 +68,12 @@ def test_a_command_finds_its_function_and_no_other():
     assert commands_in(make_database("db", threads))[0].endswith("--search '^react$'")
 
 
+def test_serial_code_is_shown_by_rank_or_by_thread_as_its_finding_is():
+    threads = [Thread({"main > MPI_Bcast" if rank else "main > read": 2.0}, rank) for rank in range(4)]
+    assert commands_in(make_database("db", threads))[0].endswith("--view ranks --search '^read$'")
+    assert commands_in(openmp_run())[1].endswith("--view ranks --by thread --search '^main$'")
+
+
 def test_a_limit_brings_what_the_brief_summary_leaves_out():
     profile = Profile(solver())
     for section in ["Hottest loops", "Hot path", "By rank"]:

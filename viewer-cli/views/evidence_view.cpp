@@ -29,8 +29,7 @@ constexpr std::array rules{
     Rule{"slow_host", "ranks", "--by node"},
     Rule{"slowdown growth out_of_memory", "timeline"},
     Rule{"delay", "waits"},
-    Rule{"imbalance", "ranks", "", true},
-    Rule{"serial idle_threads", "ranks", "--by thread", true},
+    Rule{"imbalance serial idle_threads", "ranks", "", true},
     Rule{"mpi_ small_messages communication", "mpi"},
     Rule{"openmp_", "openmp"},
     Rule{"memory_peak", "memory"},
@@ -64,7 +63,7 @@ std::string pattern_for(const Analysis& analysis, SiteId function) {
   const std::string name = tree.site(function).short_name();
   if (function == SiteId::root || name.empty() || name.size() > longest_name || printable(name) != name)
     return "";
-  const std::string pattern = escaped_for_pattern(name);
+  std::string pattern = escaped_for_pattern(name);
   const std::vector<bool> found = analysis.matching_sites(Pattern(pattern), Analysis::Match::names_and_paths);
   if (!found[index_of(function)]) return "";
   for (std::size_t index = 0; index < found.size(); ++index) {
@@ -84,6 +83,7 @@ EvidenceView evidence_view(const Analysis& analysis, const Finding& finding) {
                                                                     : its_callers;
   EvidenceView evidence{rule.view};
   if (!rule.options.empty()) evidence.options = split(rule.options, ' ');
+  if (rule.view == "ranks" && finding.kind.moves_work) evidence.options = {"--by", "thread"};
   if (const std::string pattern = rule.names_function ? pattern_for(analysis, finding.function) : "";
       !pattern.empty())
     evidence.options.insert(evidence.options.end(), {"--search", pattern});

@@ -29,6 +29,15 @@ std::size_t thin_out(std::vector<Finding>& found, std::size_t most) {
   return count - found.size();
 }
 
+// Beyond the first few, the brief summary has room only for what promises a saving or is about memory.
+std::size_t drop_unpromising(std::vector<Finding>& found, std::size_t first) {
+  const std::size_t count = found.size();
+  for (std::size_t index = count; index-- > first;) {
+    if (!found[index].kind.has_saving) found.erase(found.begin() + static_cast<std::ptrdiff_t>(index));
+  }
+  return count - found.size();
+}
+
 void publish(const Analysis& analysis, const std::vector<Finding>& found, Report& report) {
   const TableColumns columns{"kind",     {"seconds", Type::seconds},
                              "headline", "detail",
@@ -77,14 +86,15 @@ void tell_verdict(const Analysis& analysis, const RunVerdict& verdict, const std
   report.paragraph({.text = std::string(trimmed(text)), .style = Style::strong});
 }
 
-// It can be pasted into a shell, so it breaks only between words, and with a backslash.
+// It can be pasted into a shell, so it breaks only between options, and with a backslash.
 void tell_command(const std::vector<std::string>& words, Priority priority, Report& report) {
   constexpr int backslash_width = 2;
   Line line = indent().add("See: ", Style::faint);
   const int start = line.width();
-  for (const std::string& word : words) {
-    const Line quoted(shell_quoted(word), Style::loop);
-    const int room = report.width() - (&word == &words.back() ? 0 : backslash_width);
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    Line quoted(shell_quoted(words[index]), Style::loop);
+    if (words[index].starts_with("--")) quoted.add(" " + shell_quoted(words.at(++index)), Style::loop);
+    const int room = report.width() - (index + 1 == words.size() ? 0 : backslash_width);
     if (line.width() > start && line.width() + 1 + quoted.width() > room) {
       line.add(" \\", Style::loop);
       report.paragraph({.lead = std::exchange(line, Line().pad_to(start)), .priority = priority});
@@ -107,7 +117,7 @@ void tell_evidence(const EvidenceView& evidence, const ViewOptions& options, Pri
   tell_command(words, priority, report);
 }
 
-// A short terminal keeps all of the first finding, then the others' headlines, then what to do about them.
+// A short terminal keeps the first cause and its remedy, then the other headlines, then the first's figures.
 void tell_finding(const Analysis& analysis, const Finding& finding, std::size_t index,
                   const ViewOptions& options, Report& report) {
   const auto unless_first = [index](Need need) { return Priority{index == 0 ? Need::always : need, index}; };
@@ -116,7 +126,11 @@ void tell_finding(const Analysis& analysis, const Finding& finding, std::size_t 
                                                : Line(seconds(finding.seconds), Style::good);
   report.paragraph({Line().add_cell(amount, amount_width, Align::right).pad_to(indent().width()),
                     finding.headline, Style::strong, finding.site, unless_first(Need::main_row)});
-  report.paragraph({indent(), finding.detail, Style::faint, {}, unless_first(Need::later_detail)});
+  report.paragraph({indent(),
+                    finding.detail,
+                    Style::faint,
+                    {},
+                    {index == 0 ? Need::first_detail : Need::later_detail, index}});
   const Priority action = unless_first(finding.remedy.empty() ? Need::early_row : Need::first_detail);
   if (!finding.remedy.empty())
     report.paragraph({indent().add("Fix: ", Style::good), finding.remedy, Style::plain, {}, action});
@@ -132,7 +146,8 @@ bool list_findings(const Analysis& analysis, Purpose purpose, const ViewOptions&
   const std::size_t usual =
       purpose == Purpose::summary ? report.usual(page != nullptr ? usual_on_page : usual_in_text) : SIZE_MAX;
   std::vector<Finding> found = find_problems(analysis);
-  const std::size_t left_out = thin_out(found, options.most_rows(usual));
+  std::size_t left_out = thin_out(found, options.most_rows(usual));
+  if (usual == usual_in_text && !options.all && !options.limit) left_out += drop_unpromising(found, usual);
   publish(analysis, found, report);
   if (found.empty() && !clock_for_findings(analysis)) return false;
   if (!report.is_for_people()) return true;

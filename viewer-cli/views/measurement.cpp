@@ -67,7 +67,9 @@ void report_metrics(const Analysis& analysis, const ViewOptions& options, Report
   for (const Metric* metric : metrics)
     others.push_back(metric->name + " " + quantity(metric->total, metric->unit));
   if (metrics.size() < count) others.push_back(fmt::format("{} more with --all", count - metrics.size()));
-  report.paragraph({Line("Also: ", Style::faint), joined(others, " · "), Style::faint});
+  report.gap();
+  report.paragraph(
+      {Line("Also: ", Style::faint), joined(others, " · "), Style::faint, {}, {Need::early_row}});
 }
 
 // "4 ranks on 2 nodes · 10.0 s wall · 40.0 s of CPU time · 17.5% in MPI".
@@ -95,7 +97,7 @@ std::string size_and_cost(const Analysis& analysis, const Census& census, double
 
 }  // namespace
 
-void report_run(const Analysis& analysis, const Trust& trust, const ViewOptions& options, Report& report) {
+void report_run(const Analysis& analysis, const Trust& trust, Report& report) {
   const RunFacts& run = analysis.run();
   const Census census = take_census(analysis);
   const auto if_counted = [&](std::size_t count) {
@@ -119,7 +121,6 @@ void report_run(const Analysis& analysis, const Trust& trust, const ViewOptions&
   report.line(Line(run.command.empty() ? analysis.experiment().title : run.command, Style::strong)
                   .cut_to(report.width()));
   report.paragraph({.text = size_and_cost(analysis, census, trust.wall_seconds)});
-  report_metrics(analysis, options, report);
   if (const std::string limits = analysis.settings().limits(); !limits.empty())
     report.paragraph({.text = "Limited to: " + limits, .style = Style::loop});
   report.warnings(trust.warnings);
@@ -128,6 +129,7 @@ void report_run(const Analysis& analysis, const Trust& trust, const ViewOptions&
 void report_measurement(const Analysis& analysis, const Trust& trust, const ViewOptions& options,
                         Report& report) {
   const RunFacts& run = analysis.run();
+  report_metrics(analysis, options, report);
   const auto recorded = [&](Value value) { return run.is_recorded ? std::move(value) : Value(); };
   report.facts("trust",
                {{"samples", recorded(trust.counts.samples)},

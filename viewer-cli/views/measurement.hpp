@@ -9,7 +9,7 @@
 namespace sonde::viewer {
 
 // What was run and measured, and the warnings.
-void report_run(const Analysis& analysis, const Trust& trust, const ViewOptions& options, Report& report);
+void report_run(const Analysis& analysis, const Trust& trust, Report& report);
 // How well it was measured, and the notes.
 void report_measurement(const Analysis& analysis, const Trust& trust, const ViewOptions& options,
                         Report& report);

@@ -199,7 +199,7 @@ void report_summary(const Analysis& analysis, const ViewOptions& options, Report
       trust.only_waits && analysis.metric().name == metric_name(schema::TimePart::cpu) && !options.all;
   // Programs can count on a table, even where it has nothing to tell people.
   const bool has_every_table = !report.is_for_people();
-  report_run(analysis, trust, options, report);
+  report_run(analysis, trust, report);
   open_chapter(report, "Findings");
   if (has_every_table || has_cost || analysis.experiment().time) report_verdict(analysis, options, report);
   open_chapter(report, "Phases");
@@ -240,7 +240,7 @@ void report_first_summary(const Analysis& analysis, const ViewOptions& options, 
     if (half == 1) analysis.activities();
   });
   const Trust trust = assess(analysis);
-  report_run(analysis, trust, options, report);
+  report_run(analysis, trust, report);
   if (analysis.total() != 0) {
     report.heading("Findings are being worked out …");
     report_hotspots(analysis, hottest_functions, options, report, /*reads_ranks=*/false);

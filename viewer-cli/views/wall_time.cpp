@@ -160,7 +160,7 @@ class WallTimeView {
                       overview(analysis_, wall_),
                       Style::plain,
                       {},
-                      {Need::first_detail}});
+                      {Need::first_detail, 1}});
     // A rank's threads add up, and a rank whose one thread waits stands still however many others it has.
     const double longest =
         std::ranges::max(analysis_.by_thread(tree_.whole(), analysis_.experiment().time->wall));
@@ -184,7 +184,7 @@ class WallTimeView {
                             return Priority{row > 0     ? Need::later_row
                                             : index > 0 ? Need::remark
                                                         : Need::first_detail,
-                                            0, index};
+                                            1, index};
                           }};
       report.show(parts_table({&part, 1}), layout);
       report.show(waits_table(waits), layout);
