@@ -35,8 +35,8 @@ def share_of_rank_0(database):
 
 def test_the_tutorial_finds_and_fixes_the_imbalance():
     run_commands_of(ROOT / "docs" / "tutorial.md")
-    assert re.search("imbalance in (after_reaction|react) .*rank 0", Profile("before").text())
-    assert abs(share_of_rank_0("after") - 0.5) < share_of_rank_0("before") - 0.5
+    assert re.search("imbalance in (after_reaction|react) .*rank 0", Profile("before-database").text())
+    assert abs(share_of_rank_0("after") - 0.5) < share_of_rank_0("before-database") - 0.5
 
 
 def test_the_readme():
