@@ -11,6 +11,7 @@ import tarfile
 from pathlib import Path
 from typing import NoReturn
 
+import gpu_check_runs
 from gpu_check_groups import GROUPS
 from gpu_check_runs import EXAMPLES, RECORDER, ROOT, Bench, LackingError, run
 
@@ -35,14 +36,7 @@ def check_all(bench: Bench, names: list[str]) -> int:
         except LackingError as lack:
             print(f"skip  {name}: {lack}", flush=True)
             skipped += 1
-        except (
-            RuntimeError,
-            LookupError,
-            TypeError,
-            ValueError,
-            OSError,
-            subprocess.TimeoutExpired,
-        ) as error:
+        except Exception as error:  # whatever it is, the other groups must still have their turn
             print(f"FAIL  {name}: the rest can be checked\n      {error!r}", flush=True)
             failed += 1
     print(f"{passed} passed, {failed} failed, {skipped} skipped. The databases are in {bench.folder}")
@@ -105,11 +99,15 @@ def main() -> int:
         help=f"of {', '.join(GROUPS)}",
     )
     parser.add_argument("--python", default=sys.executable, help="one that has torch, cupy or jax")
+    parser.add_argument(
+        "--limit", type=float, default=gpu_check_runs.most_seconds, metavar="SECONDS", help="for a command"
+    )
     parser.add_argument("--arch", default="native", help="nvcc's -arch")
     parser.add_argument(
         "--bundle", type=Path, metavar="FILE.tar.gz", help="pack all that the check needs, and stop"
     )
     options = parser.parse_args()
+    gpu_check_runs.most_seconds = options.limit
     if unknown := set(options.only) - set(GROUPS):
         give_up(f"there is no group {min(unknown)!r}; there are {', '.join(GROUPS)}")
     build = options.build.resolve()

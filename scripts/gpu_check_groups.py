@@ -3,13 +3,23 @@
 import re
 import statistics
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from gpu_check_runs import EXAMPLES, Bench, Checks, LackingError, Profile, output_of, run
 
 MATRIX_BYTES = 4096 * 4096 * 4
 MOST_OVERHEAD = 0.05  # beyond CUPTI's own
+
+# What each package must be able to do. Importing it first also reads it from a cold disk.
+GPU_TESTS = {
+    "torch": "import torch; assert torch.cuda.is_available()",
+    "cupy": "import cupy; assert cupy.cuda.runtime.getDeviceCount() > 0",
+    "jax": "import jax; assert jax.default_backend() == 'gpu'",
+}
+# It names no host, whose name a container may not know.
+TORCHRUN = "-m torch.distributed.run --nproc_per_node=2 --rdzv_backend=c10d --rdzv_endpoint=127.0.0.1:0"
+TORCHRUN += " --local_addr=127.0.0.1"
 
 
 def line_marked(example: str, mark: str) -> int:
@@ -201,13 +211,19 @@ def check_recordings(bench: Bench) -> Checks:
         )
 
 
-def require_modules(bench: Bench, test: str, lack: str) -> None:
-    if run(bench.python, "-c", test).returncode != 0:
+@cache
+def passes(python: str, test: str) -> bool:
+    return run(python, "-c", test).returncode == 0
+
+
+def require(bench: Bench, test: str, lack: str) -> None:
+    if not passes(bench.python, test):
         raise LackingError(f"{bench.python} has {lack}")
 
 
 def measure_framework(bench: Bench, way: str, package: str, *launcher: str) -> Profile:
-    require_modules(bench, f"import importlib.util as u; assert u.find_spec('{package}')", f"no {package}")
+    require(bench, f"import importlib.util as u; assert u.find_spec('{package}')", f"no {package}")
+    require(bench, GPU_TESTS[package], f"a {package} that finds no GPU")
     return Profile(bench, [bench.python, *launcher, EXAMPLES / "frameworks.py", way], ["-e", "gpu=cuda"])
 
 
@@ -234,15 +250,19 @@ def check_torch_profiler(bench: Bench) -> Checks:
 
 
 def check_nccl(bench: Bench) -> Checks:
-    require_modules(bench, "import torch; assert torch.cuda.device_count() > 1", "no torch with two GPUs")
-    profile = measure_framework(
-        bench, "nccl", "torch", "-m", "torch.distributed.run", "--standalone", "--nproc_per_node=2"
-    )
+    test = "import torch; assert torch.cuda.device_count() > 1 and torch.cuda.nccl.version() >= (2, 23)"
+    require(bench, test, "no torch with two GPUs and NCCL 2.23")
+    profile = measure_framework(bench, "nccl", "torch", *TORCHRUN.split())
     yield from profile.soundness()
     (summing,) = profile.rows("collectives", operation="AllReduce")
     seen = summing["count"], summing["bytes"], summing["late_rank"]
     yield "the all-reduces have their bytes and their late rank", seen == (40, 160 << 20, 1), summing
     yield "rank 0 waits for about 2 s", 1.7 < summing["waiting_seconds"] < 3, summing
+    pairs = [(row["rank"], row["awaited_rank"]) for row in profile.report("waits")["pairs"]]
+    yield "the replay has it wait for rank 1", pairs[:1] == [(0, 1)], pairs
+    findings = profile.summary["findings"]
+    causes = [(found["ranks"], found["function"]) for found in findings if found["kind"] == "gpu_late_rank"]
+    yield "a finding names the function in which that is late", causes[:1] == [([1], "dawdle")], findings
 
 
 # Each has the example that it needs compiled. Those that tell most come first, in case the time runs out.

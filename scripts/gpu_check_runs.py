@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = ROOT / "examples" / "cuda"
 BUNDLED = ROOT / "bundled"
 RECORDER = Path("tests/workloads/bin/libcupti_recorder.so")
-MOST_SECONDS = 45  # for a command
+most_seconds = 45.0  # for a command
 
 Row = dict[str, Any]
 # What is claimed, whether it holds, and what was seen.
@@ -34,7 +34,7 @@ def run(*command: object, **variables: str) -> "subprocess.CompletedProcess[str]
         words, env=environment, stdout=pipe, stderr=pipe, text=True, errors="replace", start_new_session=True
     ) as process:
         try:
-            output, errors = process.communicate(timeout=MOST_SECONDS)
+            output, errors = process.communicate(timeout=most_seconds)
         except (subprocess.TimeoutExpired, KeyboardInterrupt):
             # torchrun stops its workers only if it is asked to end.
             for number in signal.SIGTERM, signal.SIGKILL:

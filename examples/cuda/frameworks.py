@@ -17,6 +17,10 @@ def double(array: Any) -> Any:
     return array * 2
 
 
+def dawdle(rank: int) -> None:
+    time.sleep(0.1 * rank)
+
+
 def with_torch(way: str) -> Any:
     torch = importlib.import_module("torch")
     torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
@@ -30,7 +34,7 @@ def with_torch(way: str) -> Any:
             with torch.cuda.nvtx.range("step"):
                 array = double(array)
             if way == "nccl":
-                time.sleep(0.1 * torch.distributed.get_rank())
+                dawdle(torch.distributed.get_rank())
                 torch.distributed.all_reduce(summed)
             torch.cuda.synchronize()
     if way == "nccl":
