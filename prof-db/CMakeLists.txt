@@ -23,7 +23,7 @@ sonde_library(sonde_builder
     merge/unmeasured_children.cpp
     replay/account.cpp replay/charges.cpp replay/clocks.cpp replay/critical_path.cpp replay/exchange.cpp
     replay/matching.cpp replay/recording.cpp replay/replay.cpp replay/slice.cpp replay/waits.cpp replay/windows.cpp
-    replay/net_delay.cpp replay/worlds.cpp
+    replay/nccl_record.cpp replay/net_delay.cpp replay/worlds.cpp
     output/framing.cpp output/legacy_files.cpp output/legacy_tree.cpp output/legacy_values.cpp output/legacy_xml.cpp
     output/source_check.cpp output/source_choice.cpp
     output/meta_file.cpp output/profile_file.cpp output/sources.cpp output/tables_file.cpp output/taxonomy.cpp

@@ -1,6 +1,8 @@
 // Collectives between GPUs. NCCL runs each group of operations as one kernel, and that is what a row counts.
 #pragma once
 
+#include <array>
+
 #include "common/schema/metrics.hpp"
 #include "common/schema/rows.hpp"
 
@@ -9,6 +11,12 @@ namespace sonde::schema::nccl {
 // Parts of the kernels' time: that of NCCL's kernels, and of this, what no other kernel ran beside.
 inline constexpr Metric time{"GKER_NCCL (sec)", Unit::seconds};
 inline constexpr Metric exposed_time{"GKER_NCCL_EXPOSED (sec)", Unit::seconds};
+
+// What the builder's replay makes of the time for which they hold a device up, in the order of mpi::Part.
+inline constexpr std::array part_metrics{
+    Metric{"NCCL Late Sender (sec)", Unit::seconds}, Metric{"NCCL Late Receiver (sec)", Unit::seconds},
+    Metric{"NCCL Wait at Collective (sec)", Unit::seconds}, Metric{"NCCL Transfer (sec)", Unit::seconds},
+    Metric{"NCCL Unmatched (sec)", Unit::seconds}};
 
 // The first five are in the order of version 1 of NCCL's interface.
 SONDE_NAMED_ENUM(Operation, operation_names, Broadcast, Reduce, AllGather, ReduceScatter, AllReduce, SendRecv,
@@ -31,14 +39,6 @@ constexpr bool needs_all(Operation operation) {
 struct CollectiveRow {
   static constexpr std::string_view table = "nccl_collectives";
   SONDE_NUMBERS(context, communicator, operation, ranks, count, bytes, ns);
-};
-
-// One that needs all ranks. `key` is a hash of its communicator, operation and number, which is the same on
-// all of them. A stream keeps those with the lowest keys, so ranks keep the same ones with no word between
-// them.
-struct SampleRow {
-  static constexpr std::string_view table = "nccl_samples";
-  SONDE_NUMBERS(context, communicator, operation, key, ns);
 };
 
 }  // namespace sonde::schema::nccl

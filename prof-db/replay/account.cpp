@@ -5,6 +5,7 @@
 
 #include "prof-db/replay/clocks.hpp"
 #include "prof-db/replay/critical_path.hpp"
+#include "prof-db/replay/nccl_record.hpp"
 
 namespace sonde::prof::replay {
 namespace {
@@ -186,13 +187,14 @@ void Totals::add(const Totals& other) {
 
 WindowAccount replay_window(std::vector<Slice> slices, const Window& window, const ReplayOptions& options) {
   WindowAccount account{.ranks = std::vector<RankAccount>(slices.size())};
+  const bool is_whole_world = name_peers(slices) && options.is_whole_world;
   const Matches matches(slices);
   const std::vector<ClockError> errors = find_clock_errors(matches);
   for (std::size_t index = 0; index < slices.size(); ++index) correct(errors[index], slices[index]);
   const auto [span, lost_ns] = overlap_of(slices, errors, window.span);
   if (length_of(span) <= lost_ns) return account;
 
-  const Waits waits = find_waits(matches, span.to_ns, options.is_whole_world);
+  const Waits waits = find_waits(matches, span.to_ns, is_whole_world);
   if (waits.lonely > std::max(waits.matched, enough_operations_of_rank * slices.size()) &&
       std::ranges::max_element(slices, {}, &Slice::host)->host > 0)
     return account;

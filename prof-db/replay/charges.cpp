@@ -40,7 +40,7 @@ void charge_calls(std::span<const RankAccount> windows, const Nodes& nodes, doub
     }
   }
   std::map<Place, double> exact;
-  for (const Nodes::TimeInMpi& time : nodes.times) exact[{time.thread, time.node}] += time.seconds * 1e9;
+  for (const Nodes::TimeInCalls& time : nodes.times) exact[{time.thread, time.node}] += time.seconds * 1e9;
   for (const auto& [place, exact_ns] : exact) {
     Parts& parts = replayed[place];
     if (parts.empty()) parts[{Part::unmatched, nobody}] = 1;

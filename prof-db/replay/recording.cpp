@@ -8,8 +8,27 @@
 #include "common/schema/time.hpp"
 
 namespace sonde::prof::replay {
+namespace {
 
-Nodes number_nodes(MpiRecord& record, const Measurement& measurement,
+std::ptrdiff_t metric_named(const Measurement& measurement, std::string_view name) {
+  return std::ranges::find(measurement.metrics, name, &Metric::name) - measurement.metrics.begin();
+}
+
+}  // namespace
+
+std::vector<Nodes::TimeInCalls> times_in_mpi(const Measurement& measurement) {
+  const auto time = metric_named(measurement, schema::mpi::time.name);
+  std::vector<Nodes::TimeInCalls> times;
+  for (std::uint32_t thread = 0; thread < measurement.profiles.size(); ++thread) {
+    for (const Value& value : measurement.profiles[thread].values) {
+      if (value.metric == time) times.push_back({thread, value.frame, value.amount});
+    }
+  }
+  return times;
+}
+
+Nodes number_nodes(MpiRecord& record, std::span<const Nodes::TimeInCalls> times,
+                   const Measurement& measurement,
                    std::span<const std::vector<std::uint32_t>> frame_numbers) {
   Nodes nodes{.frames = {0}};
   std::unordered_map<std::uint32_t, std::uint32_t> by_frame{{0, 0}};
@@ -29,19 +48,14 @@ Nodes number_nodes(MpiRecord& record, const Measurement& measurement,
   }
   for (const auto& [thread, frame] : callers) nodes.callers.push_back(node_of(thread, frame));
 
-  const auto metric_named = [&](std::string_view name) {
-    return std::ranges::find(measurement.metrics, name, &Metric::name) - measurement.metrics.begin();
-  };
-  const auto time = metric_named(schema::mpi::time.name),
-             ready = metric_named(metric_name(schema::TimePart::ready));
+  const auto ready = metric_named(measurement, metric_name(schema::TimePart::ready));
   std::vector<std::vector<bool>> frames_in_mpi;  // by thread
   for (std::uint32_t thread = 0; thread < frame_numbers.size(); ++thread) {
     const Profile& profile = measurement.profiles[thread];
     std::vector<bool>& is_in_mpi = frames_in_mpi.emplace_back(profile.frames.size());
-    for (const Value& value : profile.values) {
-      if (value.metric != time) continue;
-      nodes.times.push_back({thread, node_of(thread, value.frame), value.amount});
-      is_in_mpi[value.frame] = true;
+    for (const auto& time : std::ranges::equal_range(times, thread, {}, &Nodes::TimeInCalls::thread)) {
+      nodes.times.push_back({thread, node_of(thread, time.node), time.seconds});
+      is_in_mpi[time.node] = true;
     }
     if (nodes.times.empty() || nodes.times.back().thread != thread) continue;
     for (std::size_t frame = 1; frame < is_in_mpi.size(); ++frame)

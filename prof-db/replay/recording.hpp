@@ -14,20 +14,23 @@ namespace sonde::prof::replay {
 // would differ from build to build. So a rank numbers the frames that it uses itself, as nodes. Node 0 is
 // none.
 struct Nodes {
-  struct TimeInMpi {
+  struct TimeInCalls {
     std::uint32_t thread = 0, node = 0;
     double seconds = 0;
   };
 
   std::vector<std::uint32_t> frames;   // in this member's spool
   std::vector<std::uint32_t> callers;  // nodes; only those of calls, which come first, have one
-  std::vector<TimeInMpi> times;        // exact, for the whole run
+  std::vector<TimeInCalls> times;      // exact, for the whole run
   double ready_seconds = 0;            // for which the threads that call MPI had no core, outside it
 };
 
+// With frames for nodes, and by thread.
+std::vector<Nodes::TimeInCalls> times_in_mpi(const Measurement& measurement);
+
 // Gives the record's calls and samples their nodes, and drops what names no profile. `frame_numbers` leads
 // from each profile's frames to the spool's.
-Nodes number_nodes(MpiRecord& record, const Measurement& measurement,
-                   std::span<const std::vector<std::uint32_t>> frame_numbers);
+Nodes number_nodes(MpiRecord& record, std::span<const Nodes::TimeInCalls> times,
+                   const Measurement& measurement, std::span<const std::vector<std::uint32_t>> frame_numbers);
 
 }  // namespace sonde::prof::replay

@@ -7,8 +7,10 @@
 #include "common/id.hpp"
 #include "common/parallel.hpp"
 #include "common/progress.hpp"
+#include "common/schema/nccl.hpp"
 #include "prof-db/replay/charges.hpp"
 #include "prof-db/replay/exchange.hpp"
+#include "prof-db/replay/nccl_record.hpp"
 #include "prof-db/replay/net_delay.hpp"
 
 namespace sonde::prof {
@@ -86,7 +88,8 @@ class WorldReplay {
     const auto threads = std::clamp<std::uint64_t>(job_.settings.memory / largest, 1, job_.settings.threads);
     const ReplayOptions options{world_.absent_ranks == 0, (drawn + count - 1) / count};
     job_.team.together([&] {
-      Progress progress("replaying MPI calls", totals.size(), job_.log.shows_progress());
+      Progress progress(is_nccl() ? "replaying NCCL's kernels" : "replaying MPI calls", totals.size(),
+                        job_.log.shows_progress());
       parallel_for(totals.size(), threads, [&](std::size_t index, unsigned) {
         WindowAccount account = replay_window(column<Slice>(slices_, world_.members.size(), first + index),
                                               world_.windows[first + index], options);
@@ -107,7 +110,8 @@ class WorldReplay {
   }
 
   void charge_ranks(MetricSet& metrics) {
-    std::vector<schema::Metric> known(mpi::part_metrics.begin(), mpi::part_metrics.end());
+    const auto& parts = is_nccl() ? schema::nccl::part_metrics : mpi::part_metrics;
+    std::vector<schema::Metric> known(parts.begin(), parts.end());
     if (has_path()) known.insert(known.end(), {mpi::critical_path, mpi::delay, mpi::balanced_path});
     std::vector<Metric> described;
     described.reserve(known.size());
@@ -116,7 +120,7 @@ class WorldReplay {
           {.name = std::string(metric.name),
            .position = static_cast<std::uint32_t>(first_position + described.size()),
            .description = std::string(metric.name),
-           .event = "MPI",
+           .event = is_nccl() ? "NCCL" : "MPI",
            .visibility = described.size() == balanced_metric ? Visibility::hidden : Visibility::shown,
            .role = metric.role,
            .unit = metric.unit});
@@ -142,6 +146,7 @@ class WorldReplay {
   }
 
  private:
+  bool is_nccl() const { return world_.library == Library::nccl; }
   bool has_path() const { return has_critical_path(totals_, world_.absent_ranks); }
 
   template <class Work>
@@ -188,7 +193,7 @@ class WorldReplay {
   void add_rows(const Replay::Rank& rank, const Charges& charges, std::span<const RankAccount> windows) {
     std::vector<ProfileFacts>& profiles = collection_.files[rank.file].profiles;
     const mpi::Losses& losses = rank.losses;
-    add_row(profiles.front(),
+    add_row(profiles[rank.thread],
             mpi::ReplayRow{number_, world_.absent_ranks,
                            whole_ns(totals_.share > 0 ? totals_.elapsed_ns / totals_.share : 0),
                            whole_ns(totals_.replayed_ns), has_path() ? 1U : 0U, whole_ns(charges.useful.ns),
@@ -232,23 +237,39 @@ Replay::Replay(const Job& job, std::size_t files) : job_(job), by_file_(files) {
 
 void Replay::take_record(std::size_t index, const PlannedFile& file, Measurement& measurement,
                          std::span<const std::vector<std::uint32_t>> frame_numbers) {
-  if (!measurement.mpi || measurement.profiles.empty()) return;
-  replay::MpiRecord record = *std::exchange(measurement.mpi, std::nullopt);
   const ProcessFacts& process = measurement.process;
-  Rank rank{.applicant = {.run = process.run,
-                          .host = process.host,
-                          .first_rank = file.placement.first_rank,
-                          .rank = record.rank,
-                          .size = record.size,
-                          .database_rank = process.rank,
-                          .coverage = replay::coverage_of(record)},
-            .nodes = replay::number_nodes(record, measurement, frame_numbers),
-            .losses = record.losses,
-            .file = index};
-  const std::string bytes = pack(replay::whole_slice(std::move(record)));
-  rank.place = {size_.fetch_add(bytes.size()), bytes.size()};
-  records_.write_all(rank.place.offset, bytes);
-  by_file_[index] = std::move(rank);
+  const auto add = [&](replay::Library library, replay::MpiRecord record,
+                       std::span<const replay::Nodes::TimeInCalls> times, std::vector<replay::Seat> seats) {
+    Rank rank{.applicant = {.run = process.run,
+                            .host = process.host,
+                            .first_rank = file.placement.first_rank,
+                            .rank = record.rank,
+                            .size = record.size,
+                            .database_rank = process.rank,
+                            .coverage = replay::coverage_of(record),
+                            .library = library},
+              .nodes = replay::number_nodes(record, times, measurement, frame_numbers),
+              .losses = record.losses,
+              .file = index,
+              .thread = library == replay::Library::nccl ? record.calls.front().thread : 0};
+    for (const auto& time : times) rank.applicant.seconds_in_calls += time.seconds;
+    replay::Slice slice = replay::whole_slice(std::move(record));
+    slice.seats = std::move(seats);
+    const std::string bytes = pack(slice);
+    rank.place = {size_.fetch_add(bytes.size()), bytes.size()};
+    records_.write_all(rank.place.offset, bytes);
+    by_file_[index].push_back(std::move(rank));
+  };
+  if (measurement.mpi && !measurement.profiles.empty())
+    add(replay::Library::mpi, *std::exchange(measurement.mpi, std::nullopt),
+        replay::times_in_mpi(measurement), {});
+  // NCCL knows of no world, so the ranks are the launcher's.
+  const std::uint32_t first = file.placement.first_rank;
+  if (auto nccl = replay::take_nccl_record(measurement); nccl && process.rank_count > first) {
+    nccl->record.rank = process.rank - first;
+    nccl->record.size = process.rank_count - first;
+    add(replay::Library::nccl, std::move(nccl->record), nccl->times, std::move(nccl->seats));
+  }
 }
 
 void Replay::run(Collection& collection, MetricSet& metrics) {
@@ -256,13 +277,13 @@ void Replay::run(Collection& collection, MetricSet& metrics) {
   std::vector<replay::Applicant> applicants;
   for (std::size_t file = 0, profile = 0; file < by_file_.size();
        profile += collection.files[file++].profiles.size()) {
-    if (!by_file_[file]) continue;
-    Rank& rank = *by_file_[file];
-    rank.first_profile = profile;
-    rank.applicant.ready_seconds = rank.nodes.ready_seconds;
-    rank.applicant.first_profile = 1 + collection.first_profile + profile;
-    applicants.push_back(std::move(rank.applicant));
-    own.push_back(&rank);
+    for (Rank& rank : by_file_[file]) {
+      rank.first_profile = profile;
+      rank.applicant.ready_seconds = rank.nodes.ready_seconds;
+      rank.applicant.first_profile = 1 + collection.first_profile + profile;
+      applicants.push_back(std::move(rank.applicant));
+      own.push_back(&rank);
+    }
   }
   struct Share {
     std::size_t applicants, traces;

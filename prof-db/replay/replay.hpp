@@ -1,4 +1,5 @@
-// Why ranks wait: the replay of their windows of MPI calls, as a step of the build.
+// Why ranks wait: the replay of their windows of MPI calls, as a step of the build. NCCL's kernels
+// take the same way, once nccl_record.hpp has made calls of them.
 //
 // Each member cuts its ranks' records into slices. Any member replays a window from the slices of all ranks
 // (account.hpp). Each rank's accounts then return to its own member, and become values and rows of its
@@ -7,7 +8,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -26,11 +26,12 @@ class Replay {
     schema::mpi::Losses losses;
     Piece place;                              // in `records_`
     std::size_t file = 0, first_profile = 0;  // among this member's
+    std::uint32_t thread = 0;                 // that has the rank's own rows
   };
 
   Replay(const Job& job, std::size_t files);
 
-  // Takes the record out of a file that is being read, if it has one. Thread-safe.
+  // Takes the records out of a file that is being read, if it has any. Thread-safe.
   void take_record(std::size_t index, const PlannedFile& file, Measurement& measurement,
                    std::span<const std::vector<std::uint32_t>> frame_numbers);
 
@@ -39,7 +40,7 @@ class Replay {
 
  private:
   const Job& job_;
-  std::vector<std::optional<Rank>> by_file_;
+  std::vector<std::vector<Rank>> by_file_;
   SharedFile records_;
   std::atomic<std::uint64_t> size_ = 0;
 };

@@ -108,7 +108,8 @@ class Cutter {
   }
 
   Slice cut(Span span) {
-    Slice slice{.rank = whole_.rank, .host = whole_.host, .shared_nodes = whole_.shared_nodes};
+    Slice slice{
+        .rank = whole_.rank, .host = whole_.host, .shared_nodes = whole_.shared_nodes, .seats = whole_.seats};
     std::vector<std::uint32_t> taken;
     for (const Lane& lane : whole_.lanes) take_lane(lane, span, slice, taken);
     auto mention = mentions_.begin();

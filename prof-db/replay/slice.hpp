@@ -38,6 +38,15 @@ struct Lane {
   std::uint32_t first_sample = 0, end_sample = 0;
 };
 
+// A rank's place in a communicator of NCCL's, which names peers so.
+struct Seat {
+  std::uint64_t communicator = 0;
+  std::int32_t number = 0;
+  std::uint32_t seats = 0;  // 0 if that is not known
+
+  auto operator<=>(const Seat&) const = default;
+};
+
 struct Slice {
   std::uint32_t rank = 0;
   std::uint32_t host = 0;   // the ranks of one share a clock
@@ -47,10 +56,11 @@ struct Slice {
   std::vector<Operation> operations;  // each is posted or completed by one of the calls
   // Nodes are numbered for each rank. For those of calls, these numbers are the same on all ranks.
   std::vector<std::uint32_t> shared_nodes;
+  std::vector<Seat> seats;
 
   static auto fields(auto& self) {
     return std::tie(self.rank, self.host, self.lanes, self.calls, self.samples, self.operations,
-                    self.shared_nodes);
+                    self.shared_nodes, self.seats);
   }
   std::span<const Call> calls_of(const Lane& lane) const {
     return std::span(calls).subspan(lane.first_call, lane.end_call - lane.first_call);

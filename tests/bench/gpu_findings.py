@@ -1,14 +1,15 @@
-"""Whether the GPU findings' savings come true: OpenCL programs on PoCL, before and after each remedy.
+"""Whether the GPU findings' savings come true: programs before and after each remedy.
 
-One core plays the GPU. The prediction is from a run under Sonde, and both times are from runs without it.
+For OpenCL one core plays the GPU, on PoCL. What OpenCL lacks runs on the CUDA double.
+ The prediction is from a run under Sonde, and both times are from runs without it.
 Other work on the machine only lengthens a run, so the shortest of each counts.
 """
 
 import sys
 
 from costs import scratch_directory
-from gpu_runs import GpuRun, opencl_environment
-from harness import run, workload
+from gpu_runs import GpuRun, double_environment, opencl_environment
+from harness import BUILD, WORKLOADS, run, workload
 
 ROUNDS = int(sys.argv[1]) if sys.argv[1:] else 3
 CASES = {
@@ -19,27 +20,46 @@ CASES = {
     "copies": "gpu_blocking_copies",
     "allocating": "gpu_allocation_in_loop",
 }
+DOUBLE_CASES = {
+    "short-host-sleep": "gpu_idle",
+    "long-host-sleep": "gpu_idle",
+    "loading": "gpu_data_loader",
+    "loading-ahead": "gpu_data_loader",
+    "touching": "gpu_migration",
+}
+
+
+def command_for(case):
+    """With its event and its environment. The last argument, which says whether it is fixed, is to follow."""
+    if case in CASES:
+        environment = {**opencl_environment(), "POCL_MAX_PTHREAD_COUNT": "1", "POCL_AFFINITY": "1"}
+        return [workload("opencl_fixes"), case], "gpu=opencl", environment
+    python = BUILD / "torch" / "bin" / "python"
+    command = [python, WORKLOADS / "gpu" / "cuda_fixes.py", workload("libextension.so"), case]
+    return command, "gpu=cuda", {**double_environment("slow-migrations faults-stall"), "OMP_NUM_THREADS": "1"}
+
+
+def seconds(case, is_fixed):
+    command, _, environment = command_for(case)
+    return float(run(*command, is_fixed, env=environment).stdout.split()[1])
+
+
+def savings(case, is_fixed):
+    command, event, environment = command_for(case)
+    return [
+        (found["kind"], found["seconds"])
+        for found in GpuRun("-e", event, *command, is_fixed, env=environment).findings
+        if found["kind"].startswith("gpu") and found["seconds"]
+    ]
 
 
 def main():
-    environment = {**opencl_environment(), "POCL_MAX_PTHREAD_COUNT": "1", "POCL_AFFINITY": "1"}
-    program = workload("opencl_fixes")
-
-    def seconds(case, is_fixed):
-        return float(run(program, case, is_fixed, env=environment).stdout.split()[1])
-
-    def savings(case, is_fixed):
-        findings = GpuRun("-e", "gpu=opencl", program, case, is_fixed, env=environment).findings
-        return [
-            (found["kind"], found["seconds"])
-            for found in findings
-            if found["kind"].startswith("gpu") and found["seconds"]
-        ]
-
     seconds("tiny", 1)  # compiles the kernel
     print(f"Seconds, the least of {ROUNDS}")
     print(f"{'case':16} {'finding':23} before  predicted  saved  other findings; after the remedy")
-    for case, kind in CASES.items():
+    for case, kind in (CASES | DOUBLE_CASES).items():
+        if sys.argv[2:] and case not in sys.argv[2:]:
+            continue
         rounds = [(seconds(case, 0), seconds(case, 1), savings(case, 0)) for _ in range(ROUNDS)]
         before, after = (min(one[which] for one in rounds) for which in (0, 1))
         predicted = min(sum(time for name, time in found if name == kind) for *_, found in rounds)

@@ -92,7 +92,8 @@ def test_overlapping_streams_are_busy_once_however_their_records_arrive(quirks):
     (device,) = profile.table("devices")
     assert 1.2 - 1e-9 <= device["busy_seconds"] < 1.2 + profile.facts["held_up"] + 1e-6
     assert profile.inclusive("prepare_on_host", metric="GIDLE") == approx(
-        profile.facts["prepare_on_host"], rel=0.1
+        profile.facts["prepare_on_host"],
+        abs=0.1 * profile.facts["prepare_on_host"] + profile.facts["unsampled"],
     )
     assert profile.amount("GIDLE (sec)") == approx(device["idle_seconds"])
     traced = sum(
@@ -128,7 +129,7 @@ def test_streams_without_end_share_profiles():
 
 
 def test_memory_does_not_grow_with_the_launches():
-    few, many = (run_cuda("launches", count) for count in (250_000, 1_000_000))
+    few, many = (run_cuda("launches", count, 40_000) for count in (250_000, 1_000_000))
     assert many.amount("GKER:COUNT") == 1_001_000 and many.losses == []
     # Even 48 bytes for each further launch would be more.
     assert many.facts["peak_bytes"] < few.facts["peak_bytes"] + 32e6
@@ -173,7 +174,9 @@ def test_nvtx_ranges_are_frames():
         for path, count in profile.paths(metric="GKER:COUNT").items()
     }
     assert launches == {("outer",): 2, ("outer", "innér"): 3, ("outer", "registered"): 4, (): 5}
-    assert profile.inclusive("annotate", "outer", "innér", "prepare_on_host") == approx(0.06, rel=0.3)
+    assert profile.inclusive("annotate", "outer", "innér", "prepare_on_host") == approx(
+        profile.facts["computed"], rel=0.3
+    )
 
 
 def test_kokkos_labels_are_frames():
@@ -412,7 +415,7 @@ def test_gpu_check_runs_from_its_bundle_and_fails_only_what_needs_real_hardware(
     environment["NVCC_APPEND_FLAGS"] = f"-cudart none -no-compress {linking}"
     groups = "transpose,recordings,streams,graph,ranges,compiled,fork,reset,visible,"
     groups += "unified,cupy,pc,pc-graph,counters"
-    command = "sonde-gpu-check/scripts/gpu-check", "--arch", "sm_90", "--only", groups
+    command = "sonde-gpu-check/scripts/gpu-check", "--arch", "sm_90", "--limit", "400", "--only", groups
     result = run(*command, env=environment, status=1, timeout=500)
     assert re.search("^skip +cupy: .* has no cupy$", result.stdout, re.MULTILINE)
     failures = set(re.findall(r"^FAIL +(.*)$", result.stdout, re.MULTILINE))

@@ -35,7 +35,7 @@ def test_an_opencl_program_notices_nothing_wherever_memory_runs_out():
 
 
 def test_what_came_before_is_kept_and_what_came_after_is_counted():
-    profile = run_cuda("launches", 100_000, options=starved_after(50_000))
+    profile = run_cuda("launches", 100_000, 100_000, options=starved_after(50_000))
     assert profile.result.stderr == WARNING
     kept, missed = profile.amount("GKER:COUNT"), missed_calls(profile)
     assert kept > 0 and missed > 0 and kept + missed <= 101_000

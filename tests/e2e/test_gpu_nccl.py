@@ -25,19 +25,38 @@ def start_ranks(*arguments_by_rank, env=None):
     command = [SONDE, "run", "-o", "m", "-e", "gpu=cuda", workload("nccl_cases")]
     return [
         subprocess.Popen(
-            [*command, *map(str, arguments)], env={**common, "RANK": str(rank)}, stdout=subprocess.PIPE
+            [*command, *map(str, arguments)],
+            env={**common, "RANK": str(rank)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
         )
         for rank, arguments in enumerate(arguments_by_rank)
     ]
 
 
-def train(version=6, lateness=(0, 0, 8000), env=None):
-    """Each rank computes for 2 ms and its lateness, in microseconds, and waits for the latest."""
-    steps = [(version, STEPS, 2000 + late, max(lateness) - late) for late in lateness]
-    for rank in start_ranks(*steps, env=env):
+def run_together(*arguments_by_rank, env=None):
+    ranks = start_ranks(*arguments_by_rank, env=env)
+    for rank in ranks:
+        rank.stdout.readline()
+    start = f"{time.time_ns()}\n"
+    for rank in ranks:
+        rank.stdin.write(start)
+        rank.stdin.flush()
+    for rank in ranks:
         rank.communicate(timeout=60)
         assert rank.returncode == 0
     return Profile("m")
+
+
+def seconds_by_part(waits):
+    return {row["part"]: row["seconds"] for row in waits["parts"]}
+
+
+def train(version=6, lateness=(0, 0, 8000), env=None):
+    """Each rank computes for 2 ms and its lateness, in microseconds, and waits for the latest."""
+    steps = [(version, STEPS, 2000 + late, max(lateness) - late) for late in lateness]
+    return run_together(*steps, env=env)
 
 
 @pytest.mark.parametrize("version", range(1, 7))
@@ -53,6 +72,32 @@ def test_collectives_have_bytes_time_and_the_late_rank(version):
     assert (summing["seconds"], summing["waiting_seconds"]) == approx((STEPS * 0.019, STEPS * 0.016))
     assert summing["bytes_per_second"] == approx(4e9)
     assert summing["bus_bytes_per_second"] == (approx(4e9 * 4 / 3) if version >= 4 else None)
+
+
+def test_the_replay_says_who_waits_for_whom_and_why():
+    profile = train()
+    waits = profile.report("waits")
+    # Each process compares the clocks by itself.
+    close = {"abs": 1e-3}
+    parts = {"late_sender": 0, "late_receiver": 0, "collective": 0.016, "transfer": 0.00303, "unmatched": 0}
+    assert seconds_by_part(waits) == approx({part: STEPS * time for part, time in parts.items()}, **close)
+    pairs = {(row["rank"], row["awaited_rank"]): row["seconds"] for row in waits["pairs"][:2]}
+    assert pairs == approx({(0, 2): STEPS * 0.008, (1, 2): STEPS * 0.008}, **close)
+    assert (waits["sites"][0]["function"], waits["sites"][0]["awaited_ranks"]) == ("sum_gradients", [2])
+    assert waits["replay"]["has_critical_path"] and waits["efficiency"]["load_balance"] < 1
+    assert profile.inclusive("compute", metric="Critical Path", rank=2) >= 0.9 * STEPS * 0.01
+    assert "Time in NCCL" in profile.text("--view", "waits")
+
+
+@pytest.mark.parametrize(("version", "steps", "microseconds"), [(1, STEPS, 5000), (6, 12_000, 40)])
+def test_messages_and_broadcasts_wait_for_their_senders_also_in_windows(version, steps, microseconds):
+    waits = run_together(*[(version, steps, microseconds, "pipeline")] * 2).report("waits")
+    parts, waited = seconds_by_part(waits), steps * microseconds * 1e-6
+    assert (parts["late_sender"], parts["collective"]) == approx((waited, waited), rel=0.05)
+    assert (waits["pairs"][0]["rank"], waits["pairs"][0]["awaited_rank"]) == (1, 0)
+    # No window may hold the first step, which has call paths of its own.
+    assert parts["unmatched"] < 0.01 * waited
+    assert (waits["replay"]["recorded_share"] < 0.99) == (steps > STEPS)
 
 
 def test_without_the_plug_in_kernels_are_told_apart_by_name():

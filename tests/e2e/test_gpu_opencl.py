@@ -1,13 +1,25 @@
 """gpu=opencl on PoCL, which also proves the vendor-neutral core on a real implementation."""
 
 import json
-import signal
+import os
+import subprocess
+import time
 from pathlib import Path
 
 import pytest
 from gpu_runs import GpuRun, line_with, opencl_environment, run_opencl
-from harness import hpcdb, run, sonde, workload
+from harness import SONDE, hpcdb, run, sonde, workload
+from profiles import Profile
 from pytest import approx
+
+
+def assert_gaps_have_their_idleness(profile, share):
+    """Time in which the process stood still may be charged to no code."""
+    facts = profile.facts
+    held_up = {"prepare_on_host": facts["unsampled"], "doze": 2 * (facts["doze"] - facts["asked_to_doze"])}
+    for function, unsure in held_up.items():
+        idle = profile.inclusive(function, metric="GIDLE")
+        assert idle == approx(facts[function], abs=share * facts[function] + unsure), function
 
 
 def test_counts_and_bytes_are_exact_on_a_queue_without_profiling():
@@ -64,8 +76,7 @@ def test_idleness_goes_to_what_the_host_did_meanwhile():
     (device,) = profile.table("devices")
     assert device["busy_seconds"] == approx(facts["kernels"], rel=1e-6)
     assert profile.amount("GIDLE (sec)") == approx(device["idle_seconds"], rel=1e-6)
-    for function in "prepare_on_host", "doze":
-        assert profile.inclusive(function, metric="GIDLE") == approx(facts[function], rel=0.1)
+    assert_gaps_have_their_idleness(profile, 0.1)
 
     # Each kernel ends before the gap that follows it starts, so the clocks agree.
     sonde("export", profile.path, "--format", "chrome", "-o", "trace.json")
@@ -82,11 +93,7 @@ def test_idleness_goes_to_what_the_host_did_meanwhile():
 
 
 def test_a_default_run_blames_a_sleep_and_not_running_code():
-    profile = run_opencl("gaps")
-    assert profile.inclusive("prepare_on_host", metric="GIDLE") == approx(
-        profile.facts["prepare_on_host"], rel=0.2
-    )
-    assert profile.inclusive("doze", metric="GIDLE") == approx(profile.facts["doze"], rel=0.2)
+    assert_gaps_have_their_idleness(run_opencl("gaps"), 0.2)
 
 
 def test_threads_queues_and_devices_are_kept_apart():
@@ -97,11 +104,31 @@ def test_threads_queues_and_devices_are_kept_apart():
     assert profile.inclusive("application thread", "scale_often", metric="GKER:COUNT") == 1000
 
 
-@pytest.mark.parametrize("how", ["_exit", "exec", "fork", "kill"])
+@pytest.mark.parametrize("how", ["_exit", "exec", "fork"])
 def test_no_ending_loses_or_doubles_an_operation(how):
-    profile = run_opencl("ending", how, status=-signal.SIGKILL if how == "kill" else 0)
+    profile = run_opencl("ending", how)
     assert profile.inclusive("scale_often", metric="GKER:COUNT") == profile.amount("GKER:COUNT") == 50
     assert profile.table("devices")[0]["busy_seconds"] > 0
+
+
+def test_a_job_that_is_killed_keeps_what_was_collected():
+    def has_been_busy():
+        report = sonde("report", "m", "--view", "gpu", "--format", "json", status=None).stdout
+        return bool(report) and any(device["busy_seconds"] > 0 for device in json.loads(report)["devices"])
+
+    command = SONDE, "run", "-o", "m", "-e", "gpu=opencl", workload("opencl_cases"), "ending", "standing"
+    with subprocess.Popen(command, env=os.environ | opencl_environment(), stdout=subprocess.PIPE) as job:
+        try:
+            job.stdout.readline()
+            deadline = time.monotonic() + 100
+            while not (has_been_busy() and Profile("m").total(metric="GKER:COUNT") == 50):
+                assert time.monotonic() < deadline
+                time.sleep(0.2)
+        finally:
+            job.kill()
+    profile = Profile("m")
+    assert profile.inclusive("scale_often", metric="GKER:COUNT") == profile.total(metric="GKER:COUNT") == 50
+    assert has_been_busy()
 
 
 def test_an_operation_that_never_ran_is_reported():
@@ -149,13 +176,14 @@ def test_functions_are_seen_without_the_loaders_layers():
     ],
 )
 def test_a_planted_problem_is_found(case, kind, function):
-    findings = run_opencl(case, options=["-e", "REALTIME"]).findings
+    # Each takes long enough to stand out beside a stall, and beside the compiling of its kernel.
+    findings = run_opencl(case, *([200_000] if case == "tiny" else []), options=["-e", "REALTIME"]).findings
     assert any(finding["kind"] == kind and function in finding["headline"] for finding in findings), findings
 
 
 def test_a_busy_device_gets_only_its_hot_kernel():
     run_opencl("busy")  # compiles the kernel
-    profile = run_opencl("busy")
+    profile = run_opencl("busy", options=["-ds"])
     assert set(profile.gpu_findings) == {"gpu_hot_kernel"}
     assert "GPU more in --view gpu busy" in profile.text()
 

@@ -1,10 +1,13 @@
 #include <gtest/gtest.h>
 
+#include <deque>
 #include <random>
+#include <set>
 
 #include "hpcrun-like/plugins/gpu/clock_offset.hpp"
 #include "hpcrun-like/plugins/gpu/idleness.hpp"
 #include "hpcrun-like/plugins/gpu/launches.hpp"
+#include "hpcrun-like/plugins/gpu/windows.hpp"
 
 namespace sonde::gpu {
 namespace {
@@ -144,6 +147,53 @@ TEST(ClockOffset, QuickCallsSharpenItAndItFollowsDrift) {
       ASSERT_NEAR(clock.to_host(device_time(now)), now, 600);
     }
   }
+}
+
+// A device that has a call in each millisecond, with so many parts.
+struct Recorded {
+  static constexpr std::uint64_t start_ns = 1'700'000'000'000'000'000, step_ns = 1'000'000;
+
+  Recorded(std::uint64_t steps, std::size_t parts_of_call) {
+    Windows windows(row, [&] { return &parts.emplace_back(); }, [&] { return &instants.emplace_back(); });
+    for (std::uint64_t time = start_ns; time < start_ns + steps * step_ns; time += step_ns) {
+      for (const std::uint64_t instant : windows.instants_in({time, time + step_ns}))
+        windows.add(InstantRow{1, instant});
+      windows.add(std::vector(parts_of_call, PartRow{.entry_ns = time + 1, .exit_ns = time + 1}));
+    }
+  }
+
+  std::set<std::uint64_t> calls() const {
+    std::set<std::uint64_t> times;
+    for (const PartRow& part : parts) times.insert(part.exit_ns);
+    times.erase(0);
+    return times;
+  }
+
+  WindowsRow row{.since_ns = start_ns};
+  std::deque<PartRow> parts;
+  std::deque<InstantRow> instants;
+};
+
+TEST(Windows, AShortRunIsKeptWhole) {
+  const Recorded recorded(1000, 2);
+  EXPECT_EQ(recorded.calls().size(), 1000);
+  EXPECT_EQ(recorded.row.window_bits, 0);
+  EXPECT_NEAR(static_cast<double>(recorded.instants.size() << recorded.row.instant_bits), 1e9, 1e6);
+}
+
+TEST(Windows, ALongRunIsBoundedAndCoveredAndRanksKeepTheSameCalls) {
+  constexpr std::uint64_t steps = 200'000;
+  const Recorded light(steps, 1), heavy(steps, 4);
+  EXPECT_LE(std::max(heavy.parts.size(), heavy.instants.size()), Windows::most_rows);
+  const std::set<std::uint64_t> calls = heavy.calls();
+  EXPECT_GT(4 * calls.size(), Windows::most_rows / 3);
+  EXPECT_TRUE(std::ranges::includes(light.calls(), calls));
+  EXPECT_GT(*calls.rbegin() - *calls.begin(), steps * Recorded::step_ns * 3 / 4);
+  // The instants stand for as much time as the calls do.
+  const auto instants = std::ranges::count_if(heavy.instants, &InstantRow::time_ns);
+  EXPECT_NEAR(static_cast<double>(instants << heavy.row.instant_bits) /
+                  static_cast<double>(calls.size() * Recorded::step_ns),
+              1, 0.05);
 }
 
 }  // namespace

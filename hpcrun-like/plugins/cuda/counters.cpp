@@ -238,7 +238,7 @@ std::vector<gpu::CounterSample> Counters::evaluate(Session& session) {
 
 void Counters::decode(std::uint32_t device, Session& session, std::uint64_t allowed_ns) {
   const std::uint64_t limit_ns = sonde_runtime_now_ns() + allowed_ns;
-  for (bool has_more = true; has_more && sonde_runtime_now_ns() < limit_ns;) {
+  for (bool goes_on = true; goes_on;) {
     CUpti_PmSampling_DecodeData_Params decoded{CUpti_PmSampling_DecodeData_Params_STRUCT_SIZE, nullptr,
                                                session.sampler, session.image.data(), session.image.size()};
     const CUptiResult result = cupti.PmSamplingDecodeData(&decoded);
@@ -249,10 +249,12 @@ void Counters::decode(std::uint32_t device, Session& session, std::uint64_t allo
                            : explain(result)));
     }
     const std::vector<gpu::CounterSample> samples = evaluate(session);
-    has_more = clear_image(session) && !samples.empty() &&
-               decoded.decodeStopReason != CUPTI_PM_SAMPLING_DECODE_STOP_REASON_END_OF_RECORDS;
+    const bool has_more = clear_image(session) && !samples.empty() &&
+                          decoded.decodeStopReason != CUPTI_PM_SAMPLING_DECODE_STOP_REASON_END_OF_RECORDS;
+    goes_on = has_more && sonde_runtime_now_ns() < limit_ns;
     gpu::with_recorder([&](gpu::Recorder& recorder) {
       for (const gpu::CounterSample& sample : samples) recorder.add(device, sample);
+      if (has_more && !goes_on) recorder.await_counters(samples.back().time.end_ns);
     });
   }
 }

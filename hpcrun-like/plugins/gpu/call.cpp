@@ -145,11 +145,11 @@ bool is_in_call() { return caller.depth > 0; }
 
 bool has_just_launched() { return caller.launched != 0; }
 
-void describe_launch(const Collective& collective) {
+void describe_launch(const Collective& collective, std::span<const Part> parts) {
   const std::uint64_t correlation = std::exchange(caller.launched, 0);
   if (const runtime::InsideSonde inside; inside.thread() != nullptr && correlation != 0)
     attempt([&] {
-      post_collective(collective, correlation, sonde_runtime_profile_of(inside.thread()), caller.item);
+      post_collective(collective, parts, correlation, sonde_runtime_profile_of(inside.thread()), caller.item);
     });
 }
 

@@ -41,8 +41,9 @@ bool is_in_call();
 
 // Whether the thread's last call was a launch that is measured, of which a library may now tell more.
 struct Collective;
+struct Part;
 bool has_just_launched();
-void describe_launch(const Collective& collective);
+void describe_launch(const Collective& collective, std::span<const Part> parts);
 void forget_launch();
 
 // For the core.

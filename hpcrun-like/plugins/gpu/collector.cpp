@@ -36,13 +36,14 @@ constinit thread_local bool is_collector = false;
 
 // False if the thread is to end. It must not outlive the program's threads, or it would keep the process.
 bool collect(Occasion occasion) {
+  const std::uint64_t asked_ns = sonde_runtime_now_ns();
   attempt([&] { the_backend->collect(occasion); });
   bool goes_on = true;
   const bool has_succeeded = with_recorder([&](Recorder& recorder) {
     if (occasion == Occasion::woken) return;
     goes_on = occasion != Occasion::last && recorder.is_in_use();
     if (occasion == Occasion::periodic && goes_on) {
-      recorder.settle();
+      recorder.settle(asked_ns);
     } else {
       recorder.settle_all();
     }

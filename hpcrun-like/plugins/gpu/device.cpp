@@ -8,24 +8,6 @@ namespace {
 
 constexpr auto start_of = [](const auto& timed) { return timed.time.start_ns; };
 
-// Walks through work that is in order of its starts, keeping what may overlap the stretch in hand.
-template <class Work>
-class Sweep {
- public:
-  explicit Sweep(const std::vector<Work>& work) : next_(work.begin()), end_(work.end()) {}
-
-  // Stretches come in order of their starts.
-  const std::vector<const Work*>& during(const Interval& time) {
-    for (; next_ != end_ && next_->time.start_ns < time.end_ns; ++next_) running_.push_back(&*next_);
-    std::erase_if(running_, [&](const Work* work) { return work->time.end_ns <= time.start_ns; });
-    return running_;
-  }
-
- private:
-  typename std::vector<Work>::const_iterator next_, end_;
-  std::vector<const Work*> running_;
-};
-
 // The calls and samples as instants at which the host is known to have been somewhere, in order.
 std::vector<HostSample> sightings(const HostActivity& host) {
   std::vector<HostSample> all = host.samples;
@@ -123,40 +105,14 @@ void Device::record(const Operation& operation, const Launch& launch) {
   const Item item =
       stream != nullptr ? stream->record(operation, launch.origin, launch.is_blocking) : Item::lost;
   if (launch.origin.profile != 0) drivers_.insert(launch.origin.profile);
-  Work work{operation.time, stream, item, launch.origin, operation.kind == Operation::Kind::kernel};
-  work.is_communication = operation.kernel.is_communication;
-  if (work.is_communication && stream != nullptr) {
-    stream->charge(item, metrics.communication_time, work.time.length());
-    if (!stream->record_collective(operation.correlation, item, work.time))
-      work.untold = operation.correlation;
-  }
+  const Work work{operation.time,
+                  stream,
+                  item,
+                  launch.origin,
+                  operation.kind == Operation::Kind::kernel,
+                  operation.kernel.is_communication};
+  if (work.is_communication && stream != nullptr) communication_.add(work, operation.correlation);
   if (work.time.end_ns != 0) work_.push_back(work);
-}
-
-// Of each of NCCL's kernels, the time up to the horizon in which no kernel computed. Those that run beside
-// each other count it once.
-void Device::weigh_communication(std::uint64_t horizon_ns) {
-  if (std::ranges::none_of(work_, &Work::is_communication)) return;
-  std::vector<Interval> computing;
-  for (const Work& work : work_) {
-    if (!work.is_kernel || work.is_communication) continue;
-    if (computing.empty() || computing.back().end_ns < work.time.start_ns) computing.push_back(work.time);
-    computing.back().end_ns = std::max(computing.back().end_ns, work.time.end_ns);
-  }
-  std::uint64_t counted_until_ns = settled_ns_;
-  for (Work& work : work_) {
-    if (!work.is_communication || work.stream == nullptr || work.time.start_ns >= horizon_ns) continue;
-    if (work.untold != 0) work.stream->record_collective(std::exchange(work.untold, 0), work.item, work.time);
-    const Interval part{std::max(work.time.start_ns, counted_until_ns),
-                        std::min(work.time.end_ns, horizon_ns)};
-    if (part.start_ns >= part.end_ns) continue;
-    counted_until_ns = part.end_ns;
-    std::uint64_t exposed_ns = part.length();
-    for (auto beside = std::ranges::upper_bound(computing, part.start_ns, {}, &Interval::end_ns);
-         beside != computing.end() && beside->start_ns < part.end_ns; ++beside)
-      exposed_ns -= beside->overlap(part);
-    work.stream->charge(work.item, metrics.exposed_time, exposed_ns);
-  }
 }
 
 // A longer gap is the fault of the code that runs in it. One that the horizon cuts may be such.
@@ -275,7 +231,8 @@ void Device::settle(std::uint64_t horizon_ns, std::span<const Interval> measured
   attribute_migrations(horizon_ns, host);
   trace_until(horizon_ns);
   share_counters(horizon_ns);
-  weigh_communication(horizon_ns);
+  if (!streams_.empty())
+    communication_.settle({{settled_ns_, horizon_ns}, measured, work_, host, drivers_}, streams_.front());
   const std::vector<Interval> gaps = find_gaps(measured, totals_);
   blame(gaps, horizon_ns, host);
   blame_waits(gaps, horizon_ns, host);

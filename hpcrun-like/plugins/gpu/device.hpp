@@ -4,9 +4,10 @@
 #include <set>
 #include <string>
 
+#include "hpcrun-like/plugins/gpu/communication.hpp"
 #include "hpcrun-like/plugins/gpu/idleness.hpp"
 #include "hpcrun-like/plugins/gpu/launches.hpp"
-#include "hpcrun-like/plugins/gpu/stream.hpp"
+#include "hpcrun-like/plugins/gpu/work.hpp"
 
 namespace sonde::gpu {
 
@@ -43,22 +44,10 @@ class Device {
   std::size_t held() const { return work_.size() + migrations_.size() + counter_samples_.size(); }
 
  private:
-  struct Work {
-    Interval time;
-    Stream* stream;  // null if it was launched while measurement was off
-    Item item;
-    Origin origin;
-    bool is_kernel;
-    bool is_traced = false;
-    bool is_communication = false;
-    std::uint64_t untold = 0;  // the correlation of one that was reported before its thread had described it
-  };
-
   Stream* stream_for(const StreamId& id);
   void record(const Operation& operation, const Launch& launch);
   void attribute_migrations(std::uint64_t horizon_ns, const HostActivity& host);
   void share_counters(std::uint64_t horizon_ns);
-  void weigh_communication(std::uint64_t horizon_ns);
   void blame_waits(std::span<const Interval> gaps, std::uint64_t horizon_ns, const HostActivity& host);
   void sort_work();
   void trace_until(std::uint64_t time_ns);
@@ -80,6 +69,7 @@ class Device {
   std::vector<Operation> migrations_;
   std::vector<CounterSample> counter_samples_;
   IdleBlame idleness_;
+  Communication communication_;
 };
 
 }  // namespace sonde::gpu

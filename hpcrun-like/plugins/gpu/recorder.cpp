@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 namespace sonde::gpu {
 namespace {
@@ -97,8 +98,8 @@ void Recorder::settle_until(std::uint64_t horizon_ns) {
   write_losses();
 }
 
-void Recorder::settle() {
-  const std::uint64_t limit_ns = sonde_runtime_now_ns() - grace_ns;
+void Recorder::settle(std::uint64_t asked_ns) {
+  const std::uint64_t limit_ns = std::min(asked_ns - grace_ns, std::exchange(unread_since_ns_, UINT64_MAX));
   settle_until(launches_.advance(limit_ns));
   if (settled_ns_ >= limit_ns) return;
   for (auto& [number, device] : devices_) {
@@ -107,12 +108,20 @@ void Recorder::settle() {
   }
 }
 
-void Recorder::settle_if_full() {
-  std::size_t held = host_.calls.size() + host_.samples.size() + switches_.held();
-  for (const auto& [number, device] : devices_) held += device.held();
+std::size_t Recorder::held() const {
   // Calls that are made while measurement is off leave nothing but their launches.
-  if (held + launches_.unsettled() < most_held) return;
+  std::size_t held = host_.calls.size() + host_.samples.size() + switches_.held() + launches_.unsettled();
+  for (const auto& [number, device] : devices_) held += device.held();
+  return held;
+}
+
+// Reports are given up only if it is they that hold so much back.
+void Recorder::settle_if_full() {
+  if (held() < most_held) return;
   const std::uint64_t halfway_ns = settled_ns_ + (sonde_runtime_now_ns() - settled_ns_) / 2;
+  const std::uint64_t horizon_ns = launches_.advance(halfway_ns);
+  settle_until(horizon_ns);
+  if (horizon_ns == halfway_ns || held() < most_held / 4 * 3) return;
   launches_.stop_awaiting(halfway_ns);
   settle_until(launches_.advance(halfway_ns));
 }

@@ -23,6 +23,8 @@ class Recorder {
   void add(std::uint32_t device, const CounterSample& sample) {
     device_at(device, sample.time.start_ns).add(sample);
   }
+  // Samples of counters from then on are still to be read.
+  void await_counters(std::uint64_t since_ns) { unread_since_ns_ = std::min(unread_since_ns_, since_ns); }
   void cancel(std::uint64_t correlation) { launches_.cancel(correlation); }
   void stop_awaiting(std::uint64_t before_ns) { launches_.stop_awaiting(before_ns); }
   // No more reports will come. From then on, a device is neither busy nor idle.
@@ -37,7 +39,8 @@ class Recorder {
   Lane* add_lane(std::uint32_t profile);
   void drain();
   Switches& switches() { return switches_; }
-  void settle();
+  // `asked_ns` is when the back end was last asked for all that it has.
+  void settle(std::uint64_t asked_ns);
   void settle_if_full();
   void settle_all();
   bool is_in_use() const { return !lanes_.empty() || launches_.is_awaiting(); }
@@ -45,6 +48,7 @@ class Recorder {
  private:
   Device& device_at(std::uint32_t number, std::uint64_t since_ns);
   std::vector<Interval> watched_until(std::uint64_t time_ns) const;
+  std::size_t held() const;
   void settle_until(std::uint64_t horizon_ns);
   void write_losses();
 
@@ -53,6 +57,7 @@ class Recorder {
   std::uint64_t drained_ns_ = 0;
   std::uint64_t last_end_ns_ = 0;  // of any operation
   std::uint64_t watched_until_ns_ = ~std::uint64_t{0};
+  std::uint64_t unread_since_ns_ = ~std::uint64_t{0};
   std::vector<std::unique_ptr<Lane>> lanes_;
   Launches launches_;
   HostActivity host_;

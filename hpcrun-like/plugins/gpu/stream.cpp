@@ -117,12 +117,6 @@ Item Stream::record_kernel(const Place& place, const Kernel& kernel, std::uint64
   return known.item;
 }
 
-bool Stream::record_collective(std::uint64_t correlation, Item kernel, const Interval& time) {
-  const std::optional<Collective> collective = take_collective(correlation, time.end_ns != 0);
-  if (collective && time.end_ns != 0) collectives_.add(profile_, kernel, *collective, time.length());
-  return collective.has_value();
-}
-
 void Stream::trace(const Interval& time, Item item) {
   if (time.start_ns < last_start_ns_) {
     // Readers sort the trace. Its end must stay in front of a start at the same time, which is written

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "hpcrun-like/plugins/gpu/collectives.hpp"
 #include "hpcrun-like/plugins/gpu/metrics.hpp"
 #include "hpcrun-like/runtime/device_api.hpp"
 #include "hpcrun-like/store/profile.hpp"
@@ -33,9 +32,6 @@ class Stream {
   // Returns the operation's node.
   Item record(const Operation& operation, Origin origin, bool is_blocking);
 
-  // False if its thread has not told what the kernel does.
-  bool record_collective(std::uint64_t correlation, Item kernel, const Interval& time);
-
   // Mostly in order of their starts. Where those overlap, the trace shows the one that started last.
   void trace(const Interval& time, Item item);
 
@@ -60,7 +56,6 @@ class Stream {
   Item record_kernel(const Place& place, const Kernel& kernel, std::uint64_t duration_ns);
 
   runtime::Profile* profile_;
-  CollectiveLog collectives_;
   std::uint64_t last_start_ns_ = 0;
   std::vector<KnownKernel> kernels_;  // by hash
   std::vector<Running> running_;      // each ends before the one in front of it

@@ -34,6 +34,7 @@ struct Descriptor {
     const void* buffer;
     Word data_type;
     std::size_t count;
+    int peer;
   };
 
   Type type;

@@ -2,6 +2,7 @@
 // itself as lines of `NAME VALUE`, for the tests to compare with the profile.
 #pragma once
 
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
@@ -51,6 +52,20 @@ class Timed {
   while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < end) {
     for (int i = 0; i < 20000; ++i) asm volatile("");
   }
+}
+
+// No sample tells of a time in which the whole process stands still, or of what holds the thread up as the
+// gap ends. `unsampled` is the most that these can be.
+[[gnu::always_inline]] inline void compute_through_gap(double cpu_seconds) {
+  constexpr double slice = 0.01, stall = 0.1;
+  const double cpu_start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+  for (long left = std::lround(cpu_seconds / slice); left > 0; --left) {
+    const double start = wall_seconds();
+    compute_for(slice);
+    const double held_up = wall_seconds() - start - slice;
+    if (held_up > stall || left == 1) facts["unsampled"] += held_up;
+  }
+  facts["computed"] += seconds_on(CLOCK_THREAD_CPUTIME_ID) - cpu_start;
 }
 
 inline void sleep_for(double seconds) {

@@ -91,7 +91,7 @@ STEP void prefetch(void* managed) {
 
 STEP void prepare_on_host() {
   const Timed timed("prepare_on_host");
-  compute_for(0.06);
+  compute_through_gap(0.06);
 }
 
 STEP void wait_for_device() {
@@ -298,7 +298,8 @@ void ending(char** arguments) {
   if (how == "kill") {
     // The device stays busy, so no buffer is ever complete before it is full.
     smooth_often(2000, 2000);
-    sleep_for(1.5);
+    sleep_for(1.3);
+    cuda_double::wait_for_flushes(2);
     std::raise(SIGKILL);
   }
 }
@@ -343,16 +344,19 @@ void no_device(char** /*arguments*/) {
   prepare_on_host();
 }
 
-// With main, run_case, this function and cudaLaunchKernel, a launch is at least 32 frames deep.
+// With main, run_case, this function and cudaLaunchKernel, a launch is at least 32 frames deep. With a second
+// number, it waits for the records to be collected before every so many launches.
 void launches(char** arguments) {
   const long count = count_argument(arguments, 1'000'000);
+  const long batch = arguments[2] != nullptr && arguments[3] != nullptr ? std::atol(arguments[3]) : 0;
   launch_from_depth<29>(1000);
   const double thread_start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
   const double process_start = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
   // A real launch takes microseconds, which leaves Sonde's own thread time to run.
   for (long done = 0; done < count; done += 1000) {
+    if (batch != 0 && done % batch == 0) cuda_double::wait_for_flushes(2);
     launch_from_depth<29>(1000);
-    sleep_for(0.002);
+    if (batch == 0) sleep_for(0.002);
   }
   facts["thread_seconds"] = seconds_on(CLOCK_THREAD_CPUTIME_ID) - thread_start;
   sleep_for(0.5);

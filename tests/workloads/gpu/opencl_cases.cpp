@@ -8,7 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <thread>
 #include <vector>
 
@@ -163,12 +162,13 @@ STEP void make_mistakes(const Device& device) {
 
 STEP void prepare_on_host() {
   const Timed timed("prepare_on_host");
-  compute_for(0.08);
+  compute_through_gap(0.08);
 }
 
 STEP void doze() {
   const Timed timed("doze");
-  sleep_for(0.06);
+  sleep_for(0.15);
+  facts["asked_to_doze"] += 0.15;
 }
 
 STEP void overlap_with_device(cl_event event) {
@@ -177,7 +177,7 @@ STEP void overlap_with_device(cl_event event) {
 }
 
 STEP void allocate_each_step(const Device& device, long steps) {
-  const std::vector<char> data(8 << 20, 1);
+  const std::vector<char> data(40 << 20, 1);
   for (long step = 0; step < steps; ++step) {
     cl_mem scratch = clCreateBuffer(device.context, CL_MEM_COPY_HOST_PTR, data.size(),
                                     const_cast<char*>(data.data()), nullptr);
@@ -188,7 +188,7 @@ STEP void allocate_each_step(const Device& device, long steps) {
 }
 
 STEP void fetch_each_step(const Device& device, long steps) {
-  std::vector<char> data(32 << 20, 1);
+  std::vector<char> data(96 << 20, 1);
   cl_mem large = clCreateBuffer(device.context, CL_MEM_COPY_HOST_PTR, data.size(), data.data(), nullptr);
   for (long step = 0; step < steps; ++step) {
     device.launch(device.scale);
@@ -283,9 +283,10 @@ void ending(char** arguments) {
     cl_event never = clCreateUserEvent(device.context, nullptr);
     check(clEnqueueNDRangeKernel(device.queue, device.scale, 1, nullptr, &count, &group, 1, &never, nullptr));
   }
-  if (how == "kill") {
-    sleep_for(1);
-    std::raise(SIGKILL);
+  if (how == "standing") {
+    std::puts("done");
+    std::fflush(stdout);
+    pause();
   }
 }
 
@@ -349,8 +350,10 @@ void tiny(char** arguments) {
 
 void busy(char** /*arguments*/) {
   const Device device;
+  sonde_start();
   for (int i = 0; i < 20; ++i) device.launch_long();
   check(clFinish(device.queue));
+  sonde_stop();
 }
 
 }  // namespace
@@ -366,6 +369,6 @@ int main(int /*count*/, char** arguments) {
                               {"references", references},
                               {"tiny", tiny},
                               {"busy", busy},
-                              {"allocating", [](char**) { allocate_each_step(Device(), 100); }},
-                              {"blocking", [](char**) { fetch_each_step(Device(), 40); }}});
+                              {"allocating", [](char**) { allocate_each_step(Device(), 30); }},
+                              {"blocking", [](char**) { fetch_each_step(Device(), 30); }}});
 }

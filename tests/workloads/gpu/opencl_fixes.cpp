@@ -59,11 +59,17 @@ STEP void work_on_host(double seconds) {
   keep_frame();
 }
 
+// Other work on the machine changes this one's time little.
+STEP void sleep_on_host(double seconds) {
+  sleep_for(seconds);
+  keep_frame();
+}
+
 STEP void alternate(bool is_fixed, int device_ms, int host_ms) {
   for (int step = 0; step < 25; ++step) {
     launch(device_ms * rounds_in_a_millisecond);
     check(is_fixed ? clFlush(queue) : clFinish(queue));
-    work_on_host(host_ms * 1e-3);
+    sleep_on_host(host_ms * 1e-3);
     check(clFinish(queue));
   }
 }

@@ -1,8 +1,8 @@
 #include "viewer-cli/topics/gpu/collectives.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 
+#include "common/schema/mpi_waits.hpp"
 #include "viewer-cli/model/source_table.hpp"
 
 namespace sonde::viewer {
@@ -10,21 +10,14 @@ namespace {
 
 using schema::nccl::CollectiveRow;
 using schema::nccl::Operation;
-using schema::nccl::SampleRow;
 
 // The same collectives, as all their ranks see them: a communicator, an operation and a line.
 using SeriesKey = std::tuple<std::uint64_t, Operation, HostCall>;
 
 struct MemberTimes {
   double count = 0, bytes = 0, seconds = 0, exposed = 0;
-  double sampled = 0;
-  std::map<std::uint32_t, double> sampled_waits;  // by the rank that was late
-
-  double sampled_waiting() const {
-    double sum = 0;
-    for (const auto& [rank, ns] : sampled_waits) sum += ns;
-    return sum;
-  }
+  double waiting = 0;                       // that the replay has found
+  std::map<std::uint32_t, double> awaited;  // of that, by the rank that was late
 };
 
 struct CollectiveSeries {
@@ -37,8 +30,8 @@ class CollectiveReader {
   explicit CollectiveReader(const Analysis& analysis) : analysis_(analysis) {}
 
   std::vector<GpuCollective> read() {
+    read_waits();
     read_totals();
-    read_samples();
     std::map<std::tuple<Operation, HostCall, double>, GpuCollective> merged;
     for (const auto& [key, series] : series_) {
       const auto& [communicator, operation, from] = key;
@@ -54,16 +47,18 @@ class CollectiveReader {
   }
 
  private:
-  template <class Row>
-  std::pair<CollectiveSeries&, MemberTimes&> place_of(const Row& row) {
-    const Operation operation =
-        id_at<Operation>(std::min<std::uint64_t>(row.exact.operation, index_of(Operation::Other)));
-    CollectiveSeries& series =
-        series_[{row.exact.communicator, operation, launching_call(analysis_, row.node)}];
-    return {series, series.members[{row.thread->rank, device_of(analysis_, *row.thread).value_or(0)}]};
+  void read_waits() {
+    for_each_row<CollectiveRow>(analysis_, [&](const auto& row) {
+      by_path_[{row.thread->rank, row.node}].seconds += row.ns * seconds_per_ns;
+    });
+    for_each_row<schema::mpi::WaitRow>(analysis_, [&](const auto& row) {
+      MemberTimes& path = by_path_[{row.thread->rank, row.node}];
+      path.waiting += row.ns * seconds_per_ns;
+      if (row.is_one_rank != 0) path.awaited[row.exact.awaited_rank] += row.ns * seconds_per_ns;
+    });
   }
 
-  // The exposed time is known for a kernel's call path, which may have several operations.
+  // The exposed time and the waits are known for a kernel's call path, which may have several operations.
   void read_totals() {
     const auto costs_of = [&](const schema::Metric& metric) {
       const auto found = analysis_.experiment().metric_named(metric.name);
@@ -73,33 +68,20 @@ class CollectiveReader {
     const std::vector<double> times = costs_of(schema::nccl::time),
                               exposed = costs_of(schema::nccl::exposed_time);
     for_each_row<CollectiveRow>(analysis_, [&](const auto& row) {
-      const auto [series, member] = place_of(row);
+      const Operation operation =
+          id_at<Operation>(std::min<std::uint64_t>(row.exact.operation, index_of(Operation::Other)));
+      CollectiveSeries& series =
+          series_[{row.exact.communicator, operation, launching_call(analysis_, row.node)}];
+      MemberTimes& member = series.members[{row.thread->rank, device_of(analysis_, *row.thread).value_or(0)}];
       series.ranks = row.ranks;
       member.count += row.count;
       member.bytes += row.bytes;
       member.seconds += row.ns * seconds_per_ns;
       member.exposed += row.ns * seconds_per_ns * share_of(exposed[row.node], times[row.node]);
-    });
-  }
-
-  void read_samples() {
-    struct Latest {
-      double ns;
-      std::uint32_t rank;
-      std::size_t members = 0;
-    };
-    std::unordered_map<std::uint64_t, Latest> by_key;
-    for_each_row<SampleRow>(analysis_, [&](const auto& row) {
-      Latest& latest = by_key.try_emplace(row.exact.key, Latest{row.ns, row.thread->rank}).first->second;
-      if (row.ns < latest.ns) latest = {row.ns, row.thread->rank, latest.members};
-      ++latest.members;
-    });
-    for_each_row<SampleRow>(analysis_, [&](const auto& row) {
-      const auto [series, member] = place_of(row);
-      const Latest& latest = by_key.at(row.exact.key);
-      if (latest.members < series.members.size()) return;
-      member.sampled += row.ns;
-      if (row.ns > latest.ns) member.sampled_waits[latest.rank] += row.ns - latest.ns;
+      const MemberTimes& path = by_path_[{row.thread->rank, row.node}];
+      const double share = share_of(row.ns * seconds_per_ns, std::max(path.seconds, path.waiting));
+      member.waiting += share * path.waiting;
+      for (const auto& [rank, time] : path.awaited) member.awaited[rank] += share * time;
     });
   }
 
@@ -116,20 +98,20 @@ class CollectiveReader {
           member.bytes * (is_spread ? std::max(series.ranks, static_cast<double>(series.members.size())) : 1);
       collective.seconds += member.seconds;
       collective.exposed += member.exposed;
-      if (!needs_all(collective.operation)) continue;
-      const double transfer = mean_of(least) * member.count *
-                              (1 - share_of(least.second.sampled_waiting(), least.second.sampled));
-      const double waiting = member.seconds - transfer;
+      const double transfer =
+          mean_of(least) * member.count * (1 - share_of(least.second.waiting, least.second.seconds));
+      const double waiting = needs_all(collective.operation) ? member.seconds - transfer : member.waiting;
       if (waiting < seconds_per_ns) continue;
       collective.waiting += waiting;
-      if (member.sampled_waits.empty()) collective.awaited[least.first.first] += waiting;
-      for (const auto& [rank, ns] : member.sampled_waits)
-        collective.awaited[rank] += waiting * share_of(ns, member.sampled_waiting());
+      for (const auto& [rank, time] : member.awaited) collective.awaited[rank] += time;
+      if (needs_all(collective.operation) && who.first != least.first.first && waiting > member.waiting)
+        collective.awaited[least.first.first] += waiting - member.waiting;
     }
   }
 
   const Analysis& analysis_;
   std::map<SeriesKey, CollectiveSeries> series_;
+  std::map<std::pair<std::uint32_t, Node>, MemberTimes> by_path_;  // of a rank
 };
 
 }  // namespace

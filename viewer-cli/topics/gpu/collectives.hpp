@@ -2,10 +2,8 @@
 
 // NCCL's collectives, and who waits for whom in them.
 //
-// The ranks of an all-reduce end together, so the one that comes last has the shortest kernel, and what
-// another takes beyond that is waiting. No clocks need to agree. Totals are exact, and give what each rank
-// waits beyond the rank that waits least. That one's own waits, for ranks that are late by turns, come from
-// the collectives that all ranks have kept as samples.
+// The builder's replay gives the waits that hold a device up. Bandwidth must leave out those that other
+// kernels hide too. The ranks of an all-reduce end together, so what one takes beyond the least is such.
 
 #include "common/schema/nccl.hpp"
 #include "viewer-cli/topics/gpu/model.hpp"

@@ -1,4 +1,4 @@
-// Findings about NCCL: a rank that the others wait for, and transfers that no computation hides.
+// NCCL's transfers that no computation hides.
 
 #include <fmt/format.h>
 
@@ -9,90 +9,6 @@
 
 namespace sonde::viewer {
 namespace {
-
-// Host code that leaves a GPU idle, or a kernel.
-struct GpuCause {
-  HostCall place;
-  SiteId kernel = SiteId::root;
-
-  auto operator<=>(const GpuCause&) const = default;
-};
-
-// Where the late ranks' devices spend most beyond the others', in the mean.
-std::pair<GpuCause, double> cause_of_lateness(const Analysis& analysis, std::span<const GpuDevice> devices,
-                                              const Numbers& late) {
-  std::map<GpuCause, double> excess{{{}, 0}};
-  for (const bool is_late : {true, false}) {
-    const auto belongs = [&](const Thread* thread) {
-      return std::ranges::binary_search(late, thread->rank) == is_late;
-    };
-    std::vector<const Thread*> threads;
-    std::ranges::copy_if(analysis.threads(), std::back_inserter(threads), belongs);
-    const double count = static_cast<double>(std::ranges::count_if(devices, belongs, &GpuDevice::stream));
-    if (count == 0) return {};
-    const double weight = (is_late ? 1 : -1) / count;
-    const GpuProfile profile = read_gpu_profile(analysis, threads);
-    for (const GpuIdleness& idle : profile.idleness) excess[{idle.place}] += weight * idle.seconds;
-    for (const GpuWork& work : profile.work) {
-      if (is_kernel(work) && !is_communication(work)) excess[{work.from, work.site}] += weight * work.seconds;
-    }
-  }
-  return *std::ranges::max_element(excess, {}, [](const auto& entry) { return entry.second; });
-}
-
-void find_late_gpus(const Analysis& analysis, std::span<const GpuDevice> devices,
-                    std::span<const GpuCollective> collectives, double least,
-                    std::vector<Finding>& findings) {
-  const CallTree& tree = analysis.tree();
-  // A wait that other kernels run beside costs nothing.
-  std::map<std::uint32_t, double> awaited;
-  double lost = 0, most = 0;
-  for (const GpuCollective& collective : collectives) {
-    const double exposed = std::min(collective.waiting, collective.exposed);
-    lost += exposed;
-    for (const auto& [rank, time] : collective.awaited)
-      most = std::max(most, awaited[rank] += exposed * share_of(time, collective.waiting));
-  }
-  if (lost < least) return;
-  Numbers late;
-  for (const auto& [rank, time] : awaited) {
-    if (time >= most / 2) late.push_back(rank);
-  }
-  const GpuCollective& longest = *std::ranges::max_element(collectives, {}, &GpuCollective::waiting);
-  const std::string ranks = named_ranges("rank", late), where = place_text(tree, longest.from);
-  Finding finding{.kind = {"gpu_late_rank"},
-                  .seconds = lost / static_cast<double>(devices.size()),
-                  .headline = fmt::format("The GPUs wait for {} in {}{}{}", ranks, longest.name(),
-                                          where.empty() ? "" : " in ", where),
-                  .remedy = "Give the ranks equal work in every step, as by batches of equal length.",
-                  .site = longest.from.line,
-                  .function = longest.from.function,
-                  .ranks = late};
-  finding.detail =
-      fmt::format("A GPU waits there for {} on average, with nothing else to run.", seconds(finding.seconds));
-  if (const auto [cause, excess] = cause_of_lateness(analysis, devices, late);
-      excess >= finding.seconds / 2) {
-    const std::string code =
-        cause.place.function != SiteId::root ? place_text(tree, cause.place) : "unknown code";
-    finding.site = cause.place.line;
-    finding.function = cause.place.function;
-    if (cause.kernel != SiteId::root) {
-      finding.detail += fmt::format(" On {}, {} from {} runs for {} longer.", ranks,
-                                    tree.site(cause.kernel).short_name(), code, seconds(excess));
-      finding.remedy = fmt::format(
-          "Move work from {} to the others. If it is equal, see whether that GPU is throttled.", ranks);
-    } else {
-      finding.detail += fmt::format(" On {}, the GPU idles for {} longer while the host runs {}.", ranks,
-                                    seconds(excess), code);
-      finding.remedy = "Share that out among the ranks, or run it beside the GPU's work.";
-      // The late ranks' own idleness is the same loss.
-      std::erase_if(findings, [&](const Finding& other) {
-        return other.kind.name.starts_with("gpu_") && other.site == finding.site && other.seconds < excess;
-      });
-    }
-  }
-  findings.push_back(std::move(finding));
-}
 
 // Each can hide behind no more computation than there is.
 void find_exposed_transfers(const CallTree& tree, const GpuProfile& profile,
@@ -142,9 +58,9 @@ void judge_gpu_communication(const Analysis& analysis, const GpuProfile& profile
   if (std::ranges::none_of(profile.work, is_communication)) return;
   const std::vector<GpuCollective> collectives = read_gpu_collectives(analysis);
   const double least = least_gpu_saving(devices);
-  if (!collectives.empty()) find_late_gpus(analysis, devices, collectives, least, findings);
-  find_exposed_transfers(analysis.tree(), profile, collectives, static_cast<double>(devices.size()), least,
-                         findings);
+  const auto count = static_cast<double>(devices.size());
+  if (!collectives.empty()) find_late_gpus(analysis, collectives, count, least / count, findings);
+  find_exposed_transfers(analysis.tree(), profile, collectives, count, least, findings);
 }
 
 }  // namespace sonde::viewer

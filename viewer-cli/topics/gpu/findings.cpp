@@ -62,9 +62,11 @@ class GpuFinder {
         repeated_allocation(work);
       if (work.kind == WorkKind::migration) migration(work);
       if (!is_kernel(work) || is_communication(work)) continue;
-      const bool is_tiny =
-          work.count >= many_launches * devices_ && work.seconds < tiny_kernel_seconds * work.count;
-      is_tiny ? tiny_launches(work) : hot_kernel(work);
+      // One launch that took long, as the first often does, says nothing of the others.
+      const bool is_tiny = work.count >= many_launches * devices_ &&
+                           work.seconds - work.longest < tiny_kernel_seconds * work.count;
+      if (is_tiny) tiny_launches(work);
+      if (!is_tiny || work.longest > work.seconds / 2) hot_kernel(work);
     }
     for (const auto& [line, waits] : waits_by_line()) {
       if (synchronisation(line, waits)) continue;
@@ -228,8 +230,7 @@ class GpuFinder {
   // Enough workers hide all of it, since they also run beside each other.
   void data_loader(const GpuIdleness& idle) {
     add(gpu_loader_kind, claim_idle(idle.seconds), idle.place,
-        "The GPU waits for the data loader" + in(idle.place), extent_of(idle),
-        "Give the DataLoader more num_workers, with a core for each, or prepare the data beforehand.");
+        "The GPU waits for the data loader" + in(idle.place), extent_of(idle), std::string(loader_remedy));
   }
 
   // What follows a wait has been promised already, and lies in the largest of these.
@@ -245,7 +246,9 @@ class GpuFinder {
       return;
     }
     const std::string callee = place.callee != SiteId::root ? " in " + name(place.callee) : "";
-    const double saving = claim_overlap(own);
+    // What no code of the user's calls, such as Python's own end, cannot be moved beside the GPU's work.
+    const bool is_foreign = place.function == SiteId::root && !callee.empty();
+    const double saving = is_foreign ? 0 : claim_overlap(own);
     const bool can_overlap = saving >= least_;
     add({.name = "gpu_idle", .has_saving = can_overlap}, can_overlap ? saving : own, place,
         place.function == SiteId::root

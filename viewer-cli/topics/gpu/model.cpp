@@ -103,6 +103,11 @@ class ProfileReader {
     return node != root_node ? call_of(tree_[tree_[node].parent].parent, tree_[node].site) : HostCall{};
   }
 
+  HostPlace place_of(Node node) const {
+    const Node loader = loader_above(node);
+    return {whole_function_at(loader != root_node ? loader : node), loader != root_node};
+  }
+
  private:
   struct Source {
     Node node;
@@ -230,10 +235,9 @@ class ProfileReader {
         profile_.work[row].host_seconds += in_call[node] / parts;
       }
       if (own[node] <= 0) continue;
-      const Node loader = rows.empty() ? loader_above(node) : root_node;
-      const HostCall place = rows.empty() ? whole_function_at(loader != root_node ? loader : node)
-                                          : profile_.work[rows.front()].from;
-      is_loader[{place.function, place.callee}] |= loader != root_node;
+      const auto [place, is_in_loader] =
+          rows.empty() ? place_of(node) : HostPlace{profile_.work[rows.front()].from};
+      is_loader[{place.function, place.callee}] |= is_in_loader;
       by_function_and_callee[{place.function, place.callee}][place.line] += own[node];
       is_operation[{place.function, place.callee}] |= !rows.empty();
     }
@@ -313,6 +317,10 @@ GpuProfile read_gpu_profile(const Analysis& analysis, std::span<const Thread* co
 
 HostCall launching_call(const Analysis& analysis, Node node) {
   return ProfileReader(analysis, {}).launch_of(node);
+}
+
+HostPlace host_place(const Analysis& analysis, Node node) {
+  return ProfileReader(analysis, {}).place_of(node);
 }
 
 void require_gpu_data(const Analysis& analysis) {

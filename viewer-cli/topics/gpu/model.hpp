@@ -25,6 +25,13 @@ struct HostCall : CallSite {
 // Of the kernel that a node lies in.
 HostCall launching_call(const Analysis& analysis, Node node);
 
+// Of a node of the host's, as in the list of idleness. `is_in_loader` is as there.
+struct HostPlace {
+  HostCall place;
+  bool is_in_loader = false;
+};
+HostPlace host_place(const Analysis& analysis, Node node);
+
 // "step (solver.cu:12)", or "" if the place is not known.
 inline std::string place_text(const CallTree& tree, const CallSite& site) {
   return site.is_known(tree) ? site.text(tree) : "";

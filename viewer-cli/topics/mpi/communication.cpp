@@ -65,7 +65,7 @@ void find_communication(const Evidence& evidence, std::vector<Finding>& findings
   if (const auto& time = analysis.experiment().time; time && analysis.metric().unit == Unit::seconds)
     metrics.push_back(time->blocked);
   const std::optional<Replayed> replayed = read_replay(analysis);
-  const bool is_replayed = replayed && replayed->path;
+  const bool is_replayed = replayed && replayed->path && !replayed->is_of_gpus;
   if (is_replayed) {
     metrics = {replayed->path->metric};
     mean = least = std::min(least, analysis.costs(replayed->path->metric).of(calls));

@@ -71,7 +71,7 @@ bool credit(const Evidence& evidence, const Replayed& replayed, bool delays_are_
 
 void credit_critical_path(const Evidence& evidence, std::vector<Finding>& findings) {
   const std::optional<Replayed> replayed = read_replay(evidence.analysis);
-  if (!replayed || !replayed->path) return;
+  if (!replayed || !replayed->path || replayed->is_of_gpus) return;
   const bool delays_are_told = std::ranges::any_of(
       findings, [](const Finding& finding) { return finding.kind.symptom == Symptom::late_ranks; });
   double left_for_totals = delays_are_told ? 0 : hidden_imbalance(evidence);

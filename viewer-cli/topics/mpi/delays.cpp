@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/schema/mpi.hpp"
+#include "common/schema/nccl.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -11,13 +12,14 @@ constexpr double nearly_all = 0.8;
 
 class Divider {
  public:
-  Divider(const Analysis& analysis, const Costs& on_path, const Costs& delay)
+  Divider(const Analysis& analysis, const Costs& on_path, const Costs& delay, bool is_of_gpus)
       : tree_(analysis.tree()),
         frames_(analysis.frames()),
         on_path_(on_path),
         delay_(delay),
         mean_by_site_(tree_.sites.size()) {
-    if (const auto metric = analysis.experiment().metric_named(schema::mpi::time.name))
+    const schema::Metric& in_calls = is_of_gpus ? schema::nccl::time : schema::mpi::time;
+    if (const auto metric = analysis.experiment().metric_named(in_calls.name))
       in_mpi_ = &analysis.costs(*metric);
     std::vector<Node> covered(tree_.sites.size());
     for (Node node = 1; node < tree_.size(); ++node) {
@@ -31,7 +33,7 @@ class Divider {
   std::vector<Delay> parts() const {
     std::map<SiteId, Extent> extents;
     for (Node node = 1; node < tree_.size();) {
-      const bool is_call = is_mpi(tree_.site_at(node)) && calls_mpi(node);
+      const bool is_call = calls_mpi(node) && (is_mpi(tree_.site_at(node)) || is_kernel(node));
       if (is_call || is_own_frame(node)) {
         if (const Node caller = frames_.own_frame(tree_[node].parent); caller != root_node)
           extents[tree_[caller].site].removed.push_back(node);
@@ -61,6 +63,9 @@ class Divider {
 
  private:
   bool is_own_frame(Node node) const { return frames_.own_frame(node) == node; }
+  bool is_kernel(Node node) const {
+    return placeholder_at(tree_.site_at(tree_[node].parent)) == schema::Placeholder::gpu_kernel;
+  }
   bool calls_mpi(Node node) const { return in_mpi_ != nullptr && in_mpi_->inclusive[node] > 0; }
 
   std::vector<Delay> delays_of(std::map<SiteId, Extent> extents) const {
@@ -124,7 +129,7 @@ Delays find_delays(const Analysis& analysis, const Replayed& replayed, std::size
   std::ranges::transform(on_path.inclusive, delay.inclusive, delay.inclusive.begin(),
                          [&](double whole, double balanced) { return whole - balanced * scale; });
 
-  const Divider divider(analysis, on_path, delay);
+  const Divider divider(analysis, on_path, delay, replayed.is_of_gpus);
   Delays delays{divider.parts(), divider.total()};
   delays.parts.resize(std::min(delays.parts.size(), most));
   for (Delay& part : delays.parts) divider.narrow(part);

@@ -34,7 +34,8 @@ std::string factors_of(const Efficiency& efficiency) {
 }
 
 std::string what_matters(const Efficiency& efficiency) {
-  if (efficiency.parallel() >= acceptable) return "The ranks work for most of the time, so MPI costs little.";
+  if (efficiency.parallel() >= acceptable)
+    return fmt::format("The ranks work for most of the time, so {} costs little.", efficiency.library);
   const double least =
       std::min({efficiency.load_balance(), efficiency.serialisation().value_or(efficiency.communication()),
                 efficiency.transfer().value_or(1)});
@@ -46,14 +47,16 @@ std::string what_matters(const Efficiency& efficiency) {
     return fmt::format("Serialisation matters most: ranks take turns to hold each other up, for {}.",
                        seconds(*efficiency.useful_on_path - efficiency.most_useful));
   if (least == efficiency.transfer())
-    return fmt::format("Transfer matters most: MPI takes {} even when no rank is late.",
+    return fmt::format("Transfer matters most: {} takes {} even when no rank is late.", efficiency.library,
                        seconds(efficiency.elapsed - *efficiency.useful_on_path));
   return fmt::format("Communication matters most: even the busiest rank spends {} in MPI.",
                      seconds(efficiency.elapsed - efficiency.most_useful));
 }
 
 Efficiencies figure_of(const Efficiency& efficiency) {
-  Efficiencies figure{{{"Parallel efficiency", efficiency.parallel(), "time outside MPI, after MPI_Init"},
+  Efficiencies figure{{{"Parallel efficiency", efficiency.parallel(),
+                        efficiency.library == "MPI" ? "time outside MPI, after MPI_Init"
+                                                    : "time in which NCCL holds up no GPU"},
                        {"Load balance", efficiency.load_balance(), "a mean rank's work, to the busiest's"}},
                       acceptable,
                       what_matters(efficiency)};
@@ -81,9 +84,11 @@ std::optional<Efficiency> efficiency_of(const Analysis& analysis) {
   if (const std::optional<Replayed> replayed = read_replay(analysis); replayed && replayed->path) {
     std::optional<Efficiency> efficiency = efficiency_from(replayed->useful, replayed->elapsed);
     // With free transfers the run would still take as long as its busiest rank.
-    if (efficiency)
+    if (efficiency) {
+      efficiency->library = replayed->library();
       efficiency->useful_on_path =
           std::clamp(replayed->path->useful, efficiency->most_useful, efficiency->elapsed);
+    }
     return efficiency;
   }
   // A zoom leaves out calls, and merged runs are not one job.

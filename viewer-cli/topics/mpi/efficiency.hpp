@@ -14,6 +14,7 @@ struct Efficiency {
   double mean_useful = 0, most_useful = 0;  // of a rank
   std::optional<double> useful_on_path;     // which only a replay tells
   std::uint32_t busiest_rank = 0;
+  std::string_view library = "MPI";
 
   double parallel() const { return share_of(mean_useful, elapsed); }
   double load_balance() const { return share_of(mean_useful, most_useful); }

@@ -202,7 +202,7 @@ Numbers critical_role(const Analysis& analysis, const CriticalPath& path) {
 
 void find_late_ranks(const Evidence& whole_job, std::vector<Finding>& findings) {
   const std::optional<Replayed> replayed = read_replay(whole_job.analysis);
-  if (!replayed || !replayed->path) return;
+  if (!replayed || !replayed->path || replayed->is_of_gpus) return;
   const Numbers role = critical_role(whole_job.analysis, *replayed->path);
   const auto is_other = [&](std::uint32_t rank) {
     return !role.empty() && !std::ranges::binary_search(role, rank);

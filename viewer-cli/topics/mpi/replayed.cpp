@@ -28,7 +28,7 @@ std::size_t ranks_in_world(const Experiment& experiment, std::uint64_t world) {
   return count;
 }
 
-std::vector<std::string> caveats_of(const ReplayRow& sum, bool is_stretch) {
+std::vector<std::string> caveats_of(const ReplayRow& sum, const Replayed& replayed, bool is_stretch) {
   std::vector<std::string> parts, caveats;
   const auto add = [&](std::uint64_t count, std::string_view noun, std::string_view rest) {
     if (count > 0) parts.push_back(counted(count, noun) + std::string(rest));
@@ -43,9 +43,9 @@ std::vector<std::string> caveats_of(const ReplayRow& sum, bool is_stretch) {
         fmt::format("There were too many tags to number {}. Those that share a tag are not matched.",
                     counted(sum.unnumbered_messages, "message")));
   if (sum.absent_ranks > 0) {
-    caveats.push_back(
-        fmt::format("{} left no record of MPI calls, so the calls that need {} are not matched.",
-                    counted(sum.absent_ranks, "rank"), sum.absent_ranks == 1 ? "it" : "them"));
+    caveats.push_back(fmt::format("{} left no record of {} calls, so the calls that need {} are not matched.",
+                                  counted(sum.absent_ranks, "rank"), replayed.library(),
+                                  sum.absent_ranks == 1 ? "it" : "them"));
   }
   if (is_stretch) {
     caveats.emplace_back(
@@ -54,6 +54,9 @@ std::vector<std::string> caveats_of(const ReplayRow& sum, bool is_stretch) {
   }
   if (sum.replayed_ns == 0)
     caveats.emplace_back("The nodes' clocks differ by too much for their calls to be matched.");
+  if (sum.has_path == 0 && caveats.empty() && replayed.is_of_gpus)
+    caveats.emplace_back(
+        "Much of NCCL's time is in kernels whose partners are not known, as in a CUDA graph.");
   if (sum.has_path == 0)
     caveats.emplace_back("So the critical path is not known, and findings rest on the ranks' totals.");
   return caveats;
@@ -75,6 +78,7 @@ std::optional<Replayed> read_replay(const Analysis& analysis) {
       sum.absent_ranks += row.exact.absent_ranks;
       sum.has_path &= row.exact.has_path;
     }
+    replayed.is_of_gpus = row.thread->is_stream;
     replayed.useful[row.thread->rank] += row.useful_ns * seconds_per_ns;
     useful_on_path += row.useful_on_path_ns * seconds_per_ns;
     for (const auto count : {&ReplayRow::one_sided_calls, &ReplayRow::file_calls, &ReplayRow::other_calls,
@@ -84,7 +88,7 @@ std::optional<Replayed> read_replay(const Analysis& analysis) {
   if (worlds.empty()) return std::nullopt;
   replayed.share =
       std::min(share_of(static_cast<double>(sum.replayed_ns) * seconds_per_ns, replayed.elapsed), 1.0);
-  replayed.caveats = caveats_of(sum, analysis.experiment().whole != nullptr);
+  replayed.caveats = caveats_of(sum, replayed, analysis.experiment().whole != nullptr);
 
   const Experiment& experiment = analysis.experiment();
   const auto path = experiment.metric_named(schema::mpi::critical_path.name);

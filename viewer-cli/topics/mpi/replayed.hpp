@@ -1,6 +1,7 @@
 #pragma once
 
-// What the builder's replay of MPI calls has found, for the chosen ranks. Times are in seconds.
+// What the builder's replay of MPI calls, or of NCCL's kernels, has found, for the chosen ranks. Times are in
+// seconds.
 
 #include <array>
 #include <map>
@@ -29,6 +30,9 @@ struct Replayed {
   std::map<std::uint32_t, double> useful;  // by rank
   std::optional<CriticalPath> path;
   std::vector<std::string> caveats;  // what could not be matched, as sentences
+  bool is_of_gpus = false;           // the calls are NCCL's kernels, and the ranks' time is their devices'
+
+  std::string_view library() const { return is_of_gpus ? "NCCL" : "MPI"; }
 };
 
 bool has_replay(const Experiment& experiment);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/error.hpp"
+#include "common/schema/nccl.hpp"
 #include "viewer-cli/report/illustrated.hpp"
 #include "viewer-cli/topics/mpi/delays.hpp"
 #include "viewer-cli/topics/mpi/efficiency.hpp"
@@ -34,8 +35,9 @@ class WaitsView {
 
   void parts() {
     std::array<double, part_labels.size()> times{};
+    const auto& metrics = replayed_.is_of_gpus ? schema::nccl::part_metrics : schema::mpi::part_metrics;
     for (std::size_t part = 0; part < times.size(); ++part) {
-      if (const auto metric = analysis_.experiment().metric_named(schema::mpi::part_metrics.at(part).name))
+      if (const auto metric = analysis_.experiment().metric_named(metrics.at(part).name))
         times.at(part) = analysis_.costs(*metric).total();
     }
     const auto make = [&](const AddRow& add) {
@@ -53,7 +55,7 @@ class WaitsView {
                     {"share", Type::share},
                     derived("label")},
                    {make}},
-                  {"Time in MPI, on average over the ranks",
+                  {fmt::format("Time in {}, on average over the ranks", replayed_.library()),
                    {{"", "label"},
                     {"time", "mean_seconds"},
                     {"of run", "share"},
@@ -179,7 +181,7 @@ class WaitsView {
                    rows_of(rows, options_.most_rows(report_.usual(usual_rows)), describe)},
                   {"Ranks",
                    {{"rank", "rank"},
-                    {"outside MPI", "useful_seconds"},
+                    {replayed_.is_of_gpus ? "outside NCCL" : "outside MPI", "useful_seconds"},
                     {"waiting", "waiting_seconds"},
                     {"on the critical path", "critical_path_seconds"}},
                    /*drops_empty_columns=*/true});
@@ -218,7 +220,8 @@ class WaitsView {
 void report_rank_waits(const Analysis& analysis, const ViewOptions& options, Report& report) {
   if (!has_replay(analysis.experiment()))
     throw Error(
-        "no MPI calls were matched; that takes a run of two or more ranks whose MPI calls were measured");
+        "no MPI calls were matched; that takes a run of two or more ranks whose MPI calls were measured, "
+        "or that use NCCL under -e gpu=cuda");
   const std::optional<Replayed> replayed = read_replay(analysis);
   if (!replayed) return report.line(Line("None of the chosen ranks' MPI calls were matched."));
   report.facts("replay", {{"elapsed_seconds", replayed->elapsed},

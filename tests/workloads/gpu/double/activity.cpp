@@ -1,5 +1,6 @@
 // A record goes into a buffer when its work is launched, and the buffer stays until all of it has ended.
 #include <algorithm>
+#include <atomic>
 #include <bitset>
 #include <cstring>
 #include <ctime>
@@ -28,6 +29,7 @@ bool migrations_are_configured = false;
 auto& buffers = *new std::deque<Buffer>;
 std::size_t dropped = 0;
 std::size_t kernels_seen = 0;
+std::atomic<unsigned> flushes = 0;
 
 std::size_t recorded_sizes[CUPTI_ACTIVITY_KIND_COUNT];
 
@@ -143,6 +145,23 @@ void lose_times_of_kernels() {
   for (const Buffer& buffer : buffers) erase_times_after(0, buffer);
 }
 
+void move_kernels(std::uint64_t from_ns, std::uint64_t to_ns) {
+  for (Buffer& buffer : buffers) {
+    if (buffer.complete_ns >= from_ns) buffer.complete_ns += to_ns - from_ns;
+    for (std::size_t at = 0; at < buffer.used;) {
+      auto* kernel = reinterpret_cast<SONDE_CUPTI_Kernel*>(buffer.bytes + at);
+      at += size_of(kernel->kind);
+      if (kernel->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || kernel->start < from_ns) continue;
+      kernel->start += to_ns - from_ns;
+      kernel->end += to_ns - from_ns;
+    }
+  }
+}
+
+void wait_for_flushes(unsigned count) {
+  for (const unsigned wanted = flushes + count; flushes < wanted;) sleep_until(now_ns() + 2'000'000);
+}
+
 void add_recorded(const std::uint8_t* record, std::size_t size) {
   const CUpti_ActivityKind kind = reinterpret_cast<const CUpti_Activity*>(record)->kind;
   if (recorded_sizes[kind] == 0) recorded_sizes[kind] = size;
@@ -218,6 +237,8 @@ void record_allocation(std::uint32_t device, std::uint64_t bytes, CUpti_Activity
   add(memory, 0);
 }
 
+std::uint64_t migration_ns() { return has_quirk("slow-migrations") ? 10'000'000 : 1000; }
+
 void record_migration(std::uint32_t device, bool to_device, std::uint64_t bytes, std::uint64_t start_ns,
                       bool is_requested) {
   SONDE_CUPTI_UnifiedMemoryCounter counter{};
@@ -226,7 +247,7 @@ void record_migration(std::uint32_t device, bool to_device, std::uint64_t bytes,
                                   : CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH;
   counter.value = bytes;
   counter.start = start_ns;
-  counter.end = start_ns + (has_quirk("slow-migrations") ? 10'000'000 : 1000);
+  counter.end = start_ns + migration_ns();
   counter.srcId = to_device ? ~0U : device;
   counter.dstId = to_device ? device : ~0U;
   counter.streamId = 0xdead;
@@ -293,6 +314,7 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
 CUptiResult cuptiActivityFlushAll(std::uint32_t flags) {
   require_attached();
   require(complete != nullptr, "a flush follows the registration of buffers");
+  ++flushes;
   ask_worker((flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != 0 ? Delivery::forced : Delivery::complete);
   return CUPTI_SUCCESS;
 }

@@ -82,9 +82,13 @@ enum class Delivery : std::uint8_t { full, complete, forced };  // which buffers
 void deliver(Delivery delivery);
 void add_recorded(const std::uint8_t* record, std::size_t size);
 void lose_times_of_kernels();
+void move_kernels(std::uint64_t from_ns, std::uint64_t to_ns);  // those that start then or later
+// Until the client has begun so many more flushes. It has dealt with each before it begins the next.
+void wait_for_flushes(unsigned count);
 void record_devices();
 void record_work(const Work& work);
 void record_allocation(std::uint32_t device, std::uint64_t bytes, CUpti_ActivityMemoryKind kind);
+std::uint64_t migration_ns();
 void record_migration(std::uint32_t device, bool to_device, std::uint64_t bytes, std::uint64_t start_ns,
                       bool is_requested = false);
 
@@ -109,6 +113,10 @@ void* allocate(std::size_t bytes, CUpti_ActivityMemoryKind kind);
 void wait_for(CUstream stream, bool all_streams);
 CUpti_ActivityMemoryKind kind_of_host_memory(const void* address);
 void reset_device();
+
+// Kernels that are launched between these two run back to back from that time, however the host is held up.
+void hold_kernels();
+void release_kernels(std::uint64_t time_ns);
 
 // Managed memory moves to the device with the next kernel, and back when the host has waited for that.
 void add_managed(std::size_t bytes);

@@ -37,6 +37,7 @@ struct State {
   std::size_t managed_on_host = 0;
   std::size_t managed_on_device = 0;
   std::size_t launches = 0;
+  std::uint64_t held_until_ns = 0;
 };
 
 State& state = *new State;
@@ -101,6 +102,18 @@ void reset_device() {
   state.contexts[device] = nullptr;
 }
 
+void hold_kernels() {
+  const std::lock_guard locked(lock());
+  state.held_until_ns = now_ns() + 3'600'000'000'000;
+  for (Stream* stream : state.streams) stream->free_ns = state.held_until_ns;
+}
+
+void release_kernels(std::uint64_t time_ns) {
+  const std::lock_guard locked(lock());
+  move_kernels(state.held_until_ns, time_ns);
+  for (Stream* stream : state.streams) stream->free_ns += time_ns - state.held_until_ns;
+}
+
 CUresult submit(Work work, CUstream handle, bool waits) {
   const bool is_kernel = work.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
   if (is_kernel && work.block.x * work.block.y * work.block.z > 1024) return CUDA_ERROR_INVALID_VALUE;
@@ -118,6 +131,8 @@ CUresult submit(Work work, CUstream handle, bool waits) {
     work.start_ns = std::max(now_ns(), stream.free_ns);
     stream.free_ns = work.end_ns =
         work.start_ns + (is_kernel ? 1000ULL * work.grid.x * work.grid.y * work.grid.z : work.bytes / 10);
+    if (is_kernel && state.managed_on_host > 0 && has_quirk("faults-stall"))
+      stream.free_ns = work.end_ns += migration_ns();
     record_work(work);
     sample_work(current_context(), work);
     if (is_kernel && state.managed_on_host > 0) {
@@ -138,7 +153,12 @@ void wait_for(CUstream handle, bool all_streams) {
   const std::size_t returning = std::exchange(state.managed_on_device, 0);
   locked.unlock();
   sleep_until(end_ns);
-  if (returning > 0) record_migration(device, false, returning, now_ns());
+  if (returning == 0) return;
+  locked.lock();
+  const std::uint64_t start_ns = now_ns();
+  record_migration(device, false, returning, start_ns);
+  locked.unlock();
+  if (has_quirk("faults-stall")) sleep_until(start_ns + migration_ns());
 }
 
 void* allocate(std::size_t bytes, CUpti_ActivityMemoryKind kind) {
@@ -270,7 +290,10 @@ CUresult cuMemcpyDtoH(void* to, CUdeviceptr /*from*/, std::size_t bytes) {
 CUresult cuMemPrefetchAsync_v2(CUdeviceptr /*memory*/, std::size_t /*bytes*/, CUmemLocation /*to*/,
                                unsigned /*flags*/, CUstream /*stream*/) {
   DRIVER_CALL(cuMemPrefetchAsync_v2);
-  record_migration(device, true, std::exchange(state.managed_on_host, 0), now_ns() + 1'000'000, true);
+  const std::lock_guard locked(lock());
+  const std::uint64_t start_ns = now_ns() + 1'000'000;
+  record_migration(device, true, std::exchange(state.managed_on_host, 0), start_ns, true);
+  stream_of(nullptr).free_ns = std::max(stream_of(nullptr).free_ns, start_ns + migration_ns());
   return CUDA_SUCCESS;
 }
 
