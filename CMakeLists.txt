@@ -4,6 +4,7 @@ project(Sonde VERSION 0.1.0 DESCRIPTION "A sampling profiler for parallel progra
 option(SONDE_TESTS "Build the tests and benchmarks" ON)
 option(SONDE_WERROR "Treat compiler warnings as errors" OFF)
 option(SONDE_FAST_BUILD "Use precompiled headers and unity builds, for building once" OFF)
+option(SONDE_PORTABLE "Remember no library's place on this machine; scripts/package sets it" OFF)
 foreach(part PAPI CUDA OpenCL MPI)
   string(TOUPPER SONDE_${part} switch)
   option(${switch} "Use ${part} if it is found" ON)

@@ -32,38 +32,18 @@ sonde_library(sonde_builder
     command/cached.cpp command/command.cpp command/launch.cpp command/options.cpp
   USES sonde_inputs)
 
-sonde_tool(sonde-prof SOURCES command/main.cpp USES sonde_builder)
+sonde_tool(sonde-prof
+  SOURCES command/distributed.cpp command/main.cpp command/mpi_library.cpp command/mpi_search.cpp
+  USES sonde_builder ${CMAKE_DL_LIBS})
 
-# Open MPI and MPICH differ in their binary interface, so each gets a builder of its own. Debian installs both,
-# and pkg-config finds them; elsewhere the loaded module's mpicc tells which one there is.
-function(sonde_mpi_builder flavour)
-  sonde_tool(sonde-prof-${flavour} SOURCES command/mpi_main.cpp USES sonde_builder ${ARGN})
-  target_compile_definitions(sonde-prof-${flavour} PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  set_target_properties(sonde-prof-${flavour} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-endfunction()
-
-if(SONDE_MPI)
+# MPI is loaded at run time. The one at hand now is the last resort, for a launcher such as srun that leads to none.
+if(SONDE_MPI AND NOT SONDE_PORTABLE)
   find_package(MPI QUIET COMPONENTS C)
-  if(MPI_C_FOUND)
-    include(CheckSymbolExists)
-    set(CMAKE_REQUIRED_LIBRARIES MPI::MPI_C)
-    check_symbol_exists(OPEN_MPI mpi.h SONDE_MPI_IS_OPEN_MPI)
-    unset(CMAKE_REQUIRED_LIBRARIES)
-    if(SONDE_MPI_IS_OPEN_MPI)
-      sonde_mpi_builder(openmpi MPI::MPI_C)
-    else()
-      sonde_mpi_builder(mpich MPI::MPI_C)
-    endif()
-  endif()
-  pkg_check_modules(BUILDER_OPEN_MPI QUIET IMPORTED_TARGET ompi-c)
-  if(BUILDER_OPEN_MPI_FOUND AND NOT TARGET sonde-prof-openmpi)
-    sonde_mpi_builder(openmpi PkgConfig::BUILDER_OPEN_MPI)
-  endif()
-  pkg_check_modules(BUILDER_MPICH QUIET mpich)
-  if(BUILDER_MPICH_FOUND AND NOT TARGET sonde-prof-mpich)
-    sonde_mpi_builder(mpich ${BUILDER_MPICH_LINK_LIBRARIES})
-    target_include_directories(sonde-prof-mpich SYSTEM PRIVATE ${BUILDER_MPICH_INCLUDE_DIRS})
+  if(MPI_C_LIBRARIES)
+    list(GET MPI_C_LIBRARIES 0 mpi_file)
+    cmake_path(GET mpi_file PARENT_PATH mpi_folder)
   endif()
 endif()
-sonde_feature("Open MPI builder" TARGET sonde-prof-openmpi)
-sonde_feature("MPICH builder" TARGET sonde-prof-mpich)
+set_property(SOURCE command/mpi_search.cpp PROPERTY COMPILE_DEFINITIONS
+  SONDE_WITH_MPI=$<BOOL:${SONDE_MPI}> SONDE_MPI_FOLDER_AT_BUILD="${mpi_folder}")
+sonde_feature("distributed builder" SONDE_MPI)

@@ -20,7 +20,7 @@ sonde_library(sonde_screen
   SOURCES
     screen/dialogs.cpp screen/display.cpp screen/flame_pane.cpp screen/navigation.cpp screen/outline_pane.cpp
     screen/page_pane.cpp screen/pane.cpp screen/ranks_pane.cpp screen/screen.cpp screen/source_pane.cpp
-    screen/assembly_pane.cpp screen/timeline_pane.cpp screen/viewer.cpp
+    screen/assembly_pane.cpp screen/terminfo.cpp screen/timeline_pane.cpp screen/viewer.cpp
   USES sonde_views PkgConfig::NCURSES)
 
 sonde_tool(sonde-viewer

@@ -35,7 +35,7 @@ std::string start_papi() {
   papi_handle = open_papi(0);
   if (papi_handle == nullptr)
     return "the PAPI library is not found; install it, or add it to LD_LIBRARY_PATH";
-  if (PAPI(library_init)(PAPI_VER_CURRENT) == PAPI_VER_CURRENT) return "";
+  if (PAPI(library_init)(papi_version) == papi_version) return "";
   return "the PAPI library is not the version that Sonde was built with; build Sonde again";
 }
 

@@ -19,6 +19,7 @@
 #include "hpcrun-like/base/text.hpp"
 #include "hpcrun-like/handler/source.hpp"
 #include "hpcrun-like/plugins/papi_library.hpp"
+#include "hpcrun-like/runtime/next.hpp"
 #include "hpcrun-like/runtime/plugin_api.hpp"
 
 namespace sonde::runtime {
@@ -248,9 +249,8 @@ bool load_papi() {
   papi_handle = open_papi(0);
   if (papi_handle == nullptr) return false;
   read_counters = PAPI(read);
-  return PAPI(library_init)(PAPI_VER_CURRENT) == PAPI_VER_CURRENT &&
-         PAPI(thread_init)(&pthread_self) == PAPI_OK && PAPI(multiplex_init)() == PAPI_OK &&
-         grow_table_of_sets();
+  return PAPI(library_init)(papi_version) == papi_version && PAPI(thread_init)(&pthread_self) == PAPI_OK &&
+         PAPI(multiplex_init)() == PAPI_OK && grow_table_of_sets();
 }
 
 // The child's descriptors are the parent's counters. PAPI cannot even shut down there, so it is loaded
@@ -282,7 +282,7 @@ void add_event(const char* metric_name, bool is_for_node) {
 void sonde_plugin_start() {
   using namespace sonde::runtime;
   // A thread can run one set of events, so the program's own would fail to start.
-  if (sonde::open_papi(RTLD_NOLOAD) != nullptr) {
+  if (find_symbol(RTLD_DEFAULT, "PAPI_library_init") != nullptr || sonde::open_papi(RTLD_NOLOAD) != nullptr) {
     return sonde_runtime_warn("the program uses PAPI itself, so the events that PAPI reads are left out");
   }
   if (!load_papi()) {

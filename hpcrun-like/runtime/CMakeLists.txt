@@ -13,6 +13,7 @@ set(self_contained
 list(TRANSFORM self_contained REPLACE ".+" "../\\0.cpp")
 add_library(sonde_handler OBJECT ${self_contained})
 sonde_lives_in_program(sonde_handler HANDLER)
+target_link_libraries(sonde_handler PRIVATE sonde_unwind)
 set_source_files_properties(../arch/bytes.cpp PROPERTIES COMPILE_OPTIONS -ffreestanding SKIP_PRECOMPILE_HEADERS ON)
 
 find_path(SONDE_LIBUNWIND_INCLUDE_DIR libunwind-x86_64.h REQUIRED)

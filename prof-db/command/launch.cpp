@@ -1,9 +1,6 @@
 #include "prof-db/command/launch.hpp"
 
-#include <unistd.h>
-
 #include "common/environment.hpp"
-#include "common/installation.hpp"
 #include "common/launchers.hpp"
 
 namespace sonde::prof {
@@ -17,8 +14,7 @@ std::string library_for(const JobPlace& place) {
   if (is_set("OMPI_COMM_WORLD_RANK")) return "openmpi";
   if (is_set("PMI_FD PMI_PORT PMI_CONTROL_PORT PALS_RANKID")) return "mpich";
   // Either may speak PMIx. With no count of ranks there would be no telling whether the guess has worked.
-  if (!is_set("PMIX_RANK") || place.rank_count == 0) return "";
-  return access(tool_path("sonde-prof-openmpi").c_str(), X_OK) == 0 ? "openmpi" : "mpich";
+  return is_set("PMIX_RANK") && place.rank_count != 0 ? "any" : "";
 }
 
 }  // namespace

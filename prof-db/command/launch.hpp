@@ -10,7 +10,7 @@ struct Launch {
   unsigned rank = 0;
   unsigned size = 0;        // 0 if the launcher does not say
   unsigned local_size = 1;  // ranks on this node, if the launcher says
-  std::string mpi;          // "openmpi" or "mpich": the library that can talk to this launcher; or empty
+  std::string mpi;  // the choice of a library that can talk to this launcher, for MpiLibrary; or empty
 };
 
 // $SONDE_MPI overrides the choice of library, and with `none` the launcher is ignored.

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 from databases import entries_here, files_in, make_job
-from harness import BUILD, SONDE, mpirun, run, sonde
+from harness import SONDE, error_of, mpirun, run, sonde
 
 
 @pytest.fixture(params=["openmpi", "mpich"])
 def flavour(request):
-    if not (BUILD / "libexec" / "sonde" / f"sonde-prof-{request.param}").exists():
-        pytest.skip(f"Sonde was built without {request.param}")
+    if "distributed builder" not in sonde("--version").stdout.splitlines()[1]:
+        pytest.skip("Sonde was built without the distributed builder")
     return request.param
 
 
@@ -42,3 +42,9 @@ def test_under_an_unknown_launcher_rank_0_works_alone():
 def test_a_batch_script_is_no_launcher():
     result = sonde("prof", "-q", make_job("m", 2), env={"SLURM_PROCID": "0", "SLURM_NTASKS": "64"})
     assert result.stderr == ""
+
+
+def test_a_named_library_that_is_no_mpi_is_refused():
+    launched = {"SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "2", "SONDE_MPI": "./libmpi.so"}
+    error = error_of("prof", make_job("m", 2), env=launched)
+    assert "SONDE_MPI names ./libmpi.so" in error and "No such file" in error

@@ -12,6 +12,7 @@
 #include <optional>
 
 #include "common/error.hpp"
+#include "viewer-cli/screen/terminfo.hpp"
 
 #define NCURSES_NOMACROS
 #include <curses.h>
@@ -104,9 +105,12 @@ std::optional<Event> waiting_event() {
 }  // namespace
 
 bool Display::is_possible() {
-  int status = 0;
+  const auto is_described = [] {
+    int status = 0;
+    return setupterm(nullptr, STDOUT_FILENO, &status) == OK;
+  };
   return isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0 &&
-         setupterm(nullptr, STDOUT_FILENO, &status) == OK && !capability("cup").empty();
+         (is_described() || (show_ncurses_the_description() && is_described())) && !capability("cup").empty();
 }
 
 Display::Display(const Terminal& wanted) : terminal_(wanted) {

@@ -26,7 +26,9 @@ if(SONDE_CUDA AND SONDE_CUDA_INCLUDE_DIR AND SONDE_CUPTI_INCLUDE_DIR AND SONDE_C
     target_compile_definitions(sonde_cupti_headers INTERFACE SONDE_CUPTI_${record}=${newest})
   endforeach()
 
-  file(REAL_PATH ${SONDE_CUPTI_FILE} cupti_file)
+  if(NOT SONDE_PORTABLE)
+    file(REAL_PATH ${SONDE_CUPTI_FILE} cupti_file)
+  endif()
   sonde_plugin(cuda
     SOURCES buffers.cpp calls.cpp counters.cpp cubins.cpp library.cpp pc_sampling.cpp plugin.cpp records.cpp search.cpp
       ../nccl/profiler.cpp

@@ -109,7 +109,7 @@ CASE(blocks_all_signals) {
     CHECK(is_blocked(SIGURG));
     burn();
   }).join();
-  sigset_t pending;
+  sigset_t pending{};  // The kernel fills 64 bits, and glibc 2.28 looks at all.
   CHECK(sigpending(&pending) == 0 && sigisemptyset(&pending) != 0);
 }
 

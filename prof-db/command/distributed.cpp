@@ -1,16 +1,12 @@
-// The builder under MPI. This file alone is compiled for each MPI library.
-#include <mpi.h>
+#include "prof-db/command/distributed.hpp"
 
 #include <algorithm>
 #include <chrono>
-#include <csignal>
 #include <thread>
 
 #include "common/error.hpp"
 #include "common/parallel.hpp"
-#include "common/scratch.hpp"
 #include "prof-db/command/command.hpp"
-#include "prof-db/command/launch.hpp"
 
 namespace sonde::prof {
 namespace {
@@ -28,14 +24,13 @@ void wait_until(Test is_done) {
 
 class MpiTeam : public Team {
  public:
-  using Team::Team;
+  explicit MpiTeam(const MpiLibrary& mpi) : Team(mpi.rank(), mpi.size()), mpi_(mpi) {}
 
  private:
   void send(unsigned member, std::string_view bytes) override {
     for (bool more = true; more;) {
       const std::string_view part = bytes.substr(0, full_part);
-      MPI_Send(part.data(), static_cast<int>(part.size()), MPI_BYTE, static_cast<int>(member), 0,
-               MPI_COMM_WORLD);
+      mpi_.send(member, part);
       bytes.remove_prefix(part.size());
       more = part.size() == full_part;
     }
@@ -44,19 +39,16 @@ class MpiTeam : public Team {
   std::string receive(unsigned member) override {
     std::string bytes;
     for (int size = full_part; size == full_part;) {
-      MPI_Status status;
-      wait_until([&] {
-        int has_come = 0;
-        MPI_Iprobe(static_cast<int>(member), 0, MPI_COMM_WORLD, &has_come, &status);
-        return has_come != 0;
-      });
-      MPI_Get_count(&status, MPI_BYTE, &size);
+      std::optional<int> waiting;
+      wait_until([&] { return (waiting = mpi_.size_of_waiting_message(member)).has_value(); });
+      size = waiting.value_or(0);
       bytes.resize(bytes.size() + size);
-      MPI_Recv(bytes.data() + bytes.size() - size, size, MPI_BYTE, static_cast<int>(member), 0,
-               MPI_COMM_WORLD, &status);
+      mpi_.receive(member, bytes.data() + bytes.size() - size, size);
     }
     return bytes;
   }
+
+  const MpiLibrary& mpi_;
 };
 
 // Ranks that are bound to no cores of their own share the node's.
@@ -65,19 +57,16 @@ unsigned threads_for(const Launch& launch) {
                     allowed_cores());
 }
 
-int run_rank(int count, char** arguments) {
-  int rank = 0, size = 1;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
-  const Launch launch = detect_launch();
-  if (size == 1 && launch.is_parallel) {
+int run_rank(const MpiLibrary& mpi, const Launch& launch, int count, char** arguments) {
+  const unsigned size = mpi.size();
+  if (size == 1) {
     if (launch.rank != 0) return 0;
     if (launch.size > 1 || launch.local_size > 1)
       warn(
           "this MPI library does not understand the launcher, so rank 0 builds the database alone; SONDE_MPI "
           "chooses another");
   }
-  MpiTeam team(rank, size);
+  MpiTeam team(mpi);
   try {
     Options options;
     team.together([&] { options = parse_options(count, arguments); });
@@ -90,21 +79,19 @@ int run_rank(int count, char** arguments) {
 }
 
 }  // namespace
-}  // namespace sonde::prof
 
-int main(int count, char** arguments) {
-  sonde::clean_up_on_signals();
-  std::signal(SIGPIPE, SIG_IGN);
-  int provided = 0;
-  MPI_Init_thread(&count, &arguments, MPI_THREAD_FUNNELED, &provided);
+int run_distributed(const MpiLibrary& mpi, const Launch& launch, int count, char** arguments) {
+  mpi.start();
   bool all_know = false;
-  const int status = sonde::run_main([&] {
-    const int result = sonde::prof::run_rank(count, arguments);
+  const int status = run_main([&] {
+    const int result = run_rank(mpi, launch, count, arguments);
     all_know = true;
     return result;
   });
   // The others would wait for ever for a rank that has failed alone.
-  if (!all_know) MPI_Abort(MPI_COMM_WORLD, status);
-  MPI_Finalize();
+  if (!all_know) mpi.abort(status);
+  mpi.finish();
   return status;
 }
+
+}  // namespace sonde::prof
