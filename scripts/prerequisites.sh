@@ -1,18 +1,25 @@
 # shellcheck shell=bash
 # Shared by the scripts in this folder, which run from the root of the checkout.
 
+# Prints those of the Debian packages in the given lists that are not installed: elsewhere, all of them.
+missing_packages() {
+  local package
+  sed '/^#/d;/^$/d' "$@" | sort -u | while read -r package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || echo "$package"
+  done
+}
+
+can_install_packages() { command -v apt-get >/dev/null && { ((EUID == 0)) || sudo -n true 2>/dev/null; }; }
+
 # Installs the Debian packages named in the given lists. Elsewhere it names them and carries on.
 install_packages() {
-  local wanted missing=() package privilege=()
-  mapfile -t wanted < <(sed '/^#/d;/^$/d' "$@" | sort -u)
+  local wanted missing package privilege=()
+  mapfile -t missing < <(missing_packages "$@")
   if ! command -v apt-get >/dev/null; then
     echo "This is not Debian or Ubuntu, so nothing is installed. Sonde needs the equivalents of:" >&2
-    echo "${wanted[*]}" | fold -s -w 100 >&2
+    echo "${missing[*]}" | fold -s -w 100 >&2
     return
   fi
-  for package in "${wanted[@]}"; do
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
-  done
   ((${#missing[@]})) || return 0
   if ((EUID != 0)); then
     if ! command -v sudo >/dev/null; then

@@ -1,0 +1,123 @@
+"""Puts into an installed tree all that it needs but the C library.
+
+The tools' libraries go to lib/sonde/tools, which only the tools search. Those that may enter the measured
+process get names of Sonde's own: the loader hands out a loaded library to whoever asks for its name, so under
+their real names they would take the place of the program's.
+"""
+
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+OLDEST_GLIBC = (2, 28)
+PART_OF_GLIBC = re.compile(r"ld-linux.*|lib(c|m|dl|pthread|rt)\.so\.\d+")
+TOOL_LIBRARIES = "lib/sonde/tools"
+
+# The runtime asks for the first of each pair by this name, and that one needs the second.
+RENAMED = {
+    f"libunwind-{platform.machine()}.so.8": "libsonde-bundled-unwind.so",
+    "libunwind.so.8": "libsonde-bundled-unwind-base.so",
+    "libpapi.so": "libsonde-bundled-papi.so",
+    "libpfm.so.4": "libsonde-bundled-pfm.so",
+}
+
+# For a system that has no descriptions of its own, such as a container.
+TERMINALS = "linux screen screen-256color tmux tmux-256color vt100 xterm xterm-256color"
+
+
+def output_of(*command: object) -> str:
+    return subprocess.run(
+        [str(word) for word in command], check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
+
+
+def binaries_in(folder: Path) -> list[Path]:
+    files = (path for path in sorted(folder.rglob("*")) if path.is_file() and not path.is_symlink())
+    return [path for path in files if path.read_bytes().startswith(b"\x7fELF")]
+
+
+def libraries_needed_by(binary: Path) -> list[str]:
+    """Leaves out those of glibc."""
+    dynamic = output_of("readelf", "--dynamic", binary)
+    names = re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic)
+    return [name for name in names if not PART_OF_GLIBC.fullmatch(name)]
+
+
+def is_dynamic_tool(binary: Path) -> bool:
+    return binary.suffix != ".so" and "(NEEDED)" in output_of("readelf", "--dynamic", binary)
+
+
+def forget_environment(library: Path, environment: Path) -> None:
+    """conda writes its own path into some libraries: ncurses would look there for terminals."""
+
+    def under_usr(found: re.Match[bytes]) -> bytes:
+        return found[0].replace(bytes(environment), b"/usr").ljust(len(found[0]), b"\0")
+
+    library.write_bytes(re.sub(re.escape(bytes(environment)) + rb"[^\0]*", under_usr, library.read_bytes()))
+
+
+def bundle_libraries(tree: Path, environment: Path) -> list[Path]:
+    """Returns the files of the environment that were copied."""
+    copied = []
+
+    def copy(name: str, target: Path) -> None:
+        copied.append((environment / "lib" / name).resolve())
+        target.parent.mkdir(exist_ok=True)
+        output_of("strip", "--strip-unneeded", copied[-1], "-o", target)
+        forget_environment(target, environment)
+
+    # DT_RPATH, unlike DT_RUNPATH, comes before the older libstdc++ that a module puts on LD_LIBRARY_PATH.
+    def search_first(binary: Path, folders: str) -> None:
+        output_of("patchelf", "--force-rpath", "--set-rpath", folders, binary)
+
+    for binary in binaries_in(tree):
+        output_of("strip", "--strip-debug", binary)
+    for library in tree.rglob("*.so"):
+        output_of("patchelf", "--set-rpath", "$ORIGIN", library)
+
+    pending = [path for path in binaries_in(tree / "libexec") if is_dynamic_tool(path)]
+    for tool in pending:
+        search_first(tool, f"$ORIGIN/../../{TOOL_LIBRARIES}:$ORIGIN/../../lib/sonde")
+    while pending:
+        for name in libraries_needed_by(pending.pop()):
+            target = tree / TOOL_LIBRARIES / name
+            if not target.exists():
+                copy(name, target)
+                search_first(target, "$ORIGIN")
+                pending.append(target)
+
+    for name, own_name in RENAMED.items():
+        target = tree / "lib/sonde" / own_name
+        copy(name, target)
+        search_first(target, "$ORIGIN")
+        output_of("patchelf", "--set-soname", own_name, target)
+        for needed in libraries_needed_by(target):
+            output_of("patchelf", "--replace-needed", needed, RENAMED[needed], target)
+    return copied
+
+
+def bundle_terminal_descriptions(tree: Path, environment: Path) -> None:
+    for name in TERMINALS.split():
+        target = tree / "share/sonde/terminfo" / name[0] / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(next((environment / "share/terminfo").glob(f"*/{name}")), target)
+
+
+def check_needs(tree: Path) -> None:
+    """Ends with an error if a binary needs a later glibc, or a library that it has no right to."""
+    faults = []
+    for binary in binaries_in(tree):
+        versions = output_of("readelf", "--version-info", binary)
+        for major, minor in re.findall(r"GLIBC_(\d+)\.(\d+)", versions.partition("Version needs")[2]):
+            if (int(major), int(minor)) > OLDEST_GLIBC:
+                faults.append(f"{binary} needs glibc {major}.{minor}")
+        enters_program = binary.suffix == ".so"
+        folder = tree / ("lib/sonde" if enters_program else TOOL_LIBRARIES)
+        for name in libraries_needed_by(binary):
+            if not (folder / name).exists():
+                faults.append(f"{binary} needs {name}")
+    if faults:
+        sys.exit("\n".join(faults))
