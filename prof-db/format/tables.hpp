@@ -1,5 +1,5 @@
 // sonde.db: named tables of named, typed columns, for what HPCToolkit's format has no room for.
-// docs/database.md describes the file and lists its tables.
+// docs/database-format.md describes the file and lists its tables.
 #pragma once
 
 #include <concepts>

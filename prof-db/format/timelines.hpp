@@ -1,4 +1,4 @@
-// timeline.db: each profile's timeline and each process's readings. docs/database.md describes the file.
+// timeline.db: profiles' timelines and processes' readings. docs/database-format.md describes the file.
 #pragma once
 
 #include <filesystem>
