@@ -27,7 +27,7 @@ inline void* open_papi(int flags) {
     std::snprintf(name, sizeof name, "libpapi.so.%d.%d", major, minor);
     if (void* handle = open(name, PAPI_VERSION_NUMBER(major, minor, 0, 0))) return handle;
   }
-  return open("libsonde-bundled-papi.so", PAPI_VER_CURRENT);
+  return open("libsonde-bundled-papi.so.0", PAPI_VER_CURRENT);
 }
 
 }  // namespace sonde

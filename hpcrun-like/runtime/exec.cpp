@@ -195,16 +195,40 @@ SONDE_EXPORT int execle(const char* path, const char* first, ...) noexcept {
   return result;
 }
 
+namespace {
+
+// Before glibc 2.36, RTLD_NEXT gives a function's oldest version. That of posix_spawn hands a file that is no
+// program to the shell, where the program expects ENOEXEC.
+template <SymbolName Name>
+class NextSpawn {
+ public:
+  static auto function() {
+    return reinterpret_cast<decltype(&posix_spawn)>(found_at_load_ != nullptr ? found_at_load_ : find());
+  }
+
+ private:
+  static void* find() {
+    void* next = NextSymbol<Name>::function();
+    void* oldest = dlvsym(RTLD_NEXT, Name.letters, "GLIBC_2.2.5");
+    if (oldest == nullptr) dlerror();
+    return next == oldest ? dlvsym(RTLD_NEXT, Name.letters, "GLIBC_2.15") : next;
+  }
+
+  static inline void* found_at_load_ = find();
+};
+
+}  // namespace
+
 SONDE_EXPORT int posix_spawn(pid_t* child, const char* path, const posix_spawn_file_actions_t* actions,
                              const posix_spawnattr_t* attributes, Words words, Words environment) {
   return spawn_child(path, environment, [&](Words repaired) {
-    return SONDE_NEXT(posix_spawn)(child, path, actions, attributes, words, repaired);
+    return NextSpawn<"posix_spawn">::function()(child, path, actions, attributes, words, repaired);
   });
 }
 
 SONDE_EXPORT int posix_spawnp(pid_t* child, const char* name, const posix_spawn_file_actions_t* actions,
                               const posix_spawnattr_t* attributes, Words words, Words environment) {
   return spawn_child(name, environment, [&](Words repaired) {
-    return SONDE_NEXT(posix_spawnp)(child, name, actions, attributes, words, repaired);
+    return NextSpawn<"posix_spawnp">::function()(child, name, actions, attributes, words, repaired);
   });
 }

@@ -114,7 +114,7 @@ void load_reference_unwinder(std::string_view choice) {
   // A package's copy has a name of its own, so that the program never gets it in place of the one it asks
   // for.
   constexpr int privately = RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND;
-  void* handle = dlopen("libsonde-bundled-unwind.so", privately);
+  void* handle = dlopen("libsonde-bundled-unwind.so.0", privately);
   if (handle == nullptr) handle = dlopen(SONDE_LIBUNWIND_FILE, privately);
   if (handle == nullptr ||
       !load(handle, SONDE_LIBUNWIND_SYMBOL(create_addr_space), library.create_address_space) ||

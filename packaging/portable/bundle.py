@@ -18,10 +18,10 @@ TOOL_LIBRARIES = "lib/sonde/tools"
 
 # The runtime asks for the first of each pair by this name, and that one needs the second.
 RENAMED = {
-    f"libunwind-{platform.machine()}.so.8": "libsonde-bundled-unwind.so",
-    "libunwind.so.8": "libsonde-bundled-unwind-base.so",
-    "libpapi.so": "libsonde-bundled-papi.so",
-    "libpfm.so.4": "libsonde-bundled-pfm.so",
+    f"libunwind-{platform.machine()}.so.8": "libsonde-bundled-unwind.so.0",
+    "libunwind.so.8": "libsonde-bundled-unwind-base.so.0",
+    "libpapi.so": "libsonde-bundled-papi.so.0",
+    "libpfm.so.4": "libsonde-bundled-pfm.so.0",
 }
 
 # For a system that has no descriptions of its own, such as a container.
@@ -114,7 +114,7 @@ def check_needs(tree: Path) -> None:
         for major, minor in re.findall(r"GLIBC_(\d+)\.(\d+)", versions.partition("Version needs")[2]):
             if (int(major), int(minor)) > OLDEST_GLIBC:
                 faults.append(f"{binary} needs glibc {major}.{minor}")
-        enters_program = binary.suffix == ".so"
+        enters_program = binary.parent == tree / "lib/sonde"
         folder = tree / ("lib/sonde" if enters_program else TOOL_LIBRARIES)
         for name in libraries_needed_by(binary):
             if not (folder / name).exists():

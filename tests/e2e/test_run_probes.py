@@ -1,6 +1,7 @@
 """Programs that ask which functions exist, or that replace them as sanitizers do, behave as they do alone."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -63,6 +64,15 @@ def test_a_weak_reference_to_what_the_library_has_is_measured():
     run(need("mpicc.openmpi", "mpicc"), "-o", "app", "app.c")
     run(*mpirun(1), BUILD / "bin" / "sonde", "run", "-o", "m", "-e", "MPI", "./app")
     assert "Barrier" in Profile("m").text("--view", "mpi")
+
+
+@pytest.mark.parametrize("function", ["posix_spawn", "posix_spawnp"])
+def test_a_file_that_is_no_program_is_not_spawned(function):
+    """The C library also has an older version of these, which would hand it to the shell."""
+    Path("text").write_text("echo ran\n")
+    Path("text").chmod(0o755)
+    code = f"import os; os.{function}('./text', ['text'], {{}})"
+    assert "Exec format error" in sonde("run", sys.executable, "-c", code, status=1).stderr
 
 
 SANITIZED = """#include <pthread.h>

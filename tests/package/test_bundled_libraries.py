@@ -46,12 +46,12 @@ def test_the_program_gets_its_own_libraries_and_none_of_the_packages(name):
     loaded = libraries_in(on_old_glibc(SONDE, "run", *options, sys.executable, "-c", code).stdout)
     assert (CONDA / "old-system/lib" / name).resolve() in loaded
     ours = {path.name for path in loaded if path.is_relative_to(BUILD)}
-    assert {"libsonde-bundled-unwind.so", "libsonde-bundled-papi.so"} <= ours
+    assert {"libsonde-bundled-unwind.so.0", "libsonde-bundled-papi.so.0"} <= ours
     assert all(name.startswith("libsonde") for name in ours)
 
 
 def test_what_enters_the_program_needs_only_glibc():
-    needs = run("readelf", "--dynamic", *(BUILD / "lib/sonde").glob("*.so")).stdout
+    needs = run("readelf", "--dynamic", *(BUILD / "lib/sonde").glob("*.so*")).stdout
     names = set(re.findall(r"\(NEEDED\).*\[(.*)\]", needs))
     assert "libc.so.6" in names
     assert [name for name in names if not re.match(r"lib(sonde|(c|m|dl|pthread)\.so)|ld-linux", name)] == []

@@ -8,7 +8,10 @@ namespace sonde::runtime {
 namespace {
 
 [[gnu::constructor]] void restore_at_start() {
-  restore_weak_references([](const char* name) { return find_symbol(RTLD_NEXT, name); });
+  // Before glibc 2.36, RTLD_NEXT also finds what another plug-in exports by SONDE_ONLY_AS.
+  restore_weak_references([](const char* name) {
+    return find_symbol(RTLD_DEFAULT, name) != nullptr ? find_symbol(RTLD_NEXT, name) : nullptr;
+  });
 }
 
 }  // namespace
