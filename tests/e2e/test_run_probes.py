@@ -14,7 +14,10 @@ MEANT_TO_BE_FOUND = re.compile(
 )
 # Their references may have any version or none, so dlsym finds them too.
 HIDDEN_FROM_WEAK_REFERENCES_ONLY = re.compile(r"cl[A-Z]|_Z[nd]")
-LIBRARIES = sorted((BUILD / "lib" / "sonde").glob("libsonde*.so"))
+# The runtime and its plug-ins. test_auto.py checks the exports of the library that `sonde auto` preloads.
+LIBRARIES = sorted(
+    path for path in (BUILD / "lib/sonde").glob("libsonde*.so") if path.stem != "libsonde_auto"
+)
 
 
 def exports():
@@ -42,7 +45,8 @@ def test_no_export_is_found_that_the_program_lacks_alone(flags):
     names = exports()
     assert {"__isoc23_vfscanf", "GOMP_parallel", "MPI_Init", "malloc"} <= set(names)
     write_probe(names)
-    run(need("cc"), "-fPIE", "-pie", *flags, "-o", "probe", "probe.c", "-ldl")
+    threads = ["-Wl,--no-as-needed", "-lpthread"]  # Before glibc 2.34 Sonde brings that library in.
+    run(need("cc"), "-fPIE", "-pie", *flags, "-o", "probe", "probe.c", "-ldl", *threads)
     preloaded = [path for path in LIBRARIES if not re.search("cuda|nvtx|papi|kokkos|memory.so", path.name)]
     alone = run("./probe").stdout
     assert "weak malloc" in alone and "MPI_Init" not in alone
