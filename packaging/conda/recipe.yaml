@@ -51,7 +51,7 @@ requirements:
 tests:
   - script:
       - sonde --version | grep 'Built with.*PAPI, CUDA, OpenCL, libpfm4, distributed builder'
-      - sonde events | grep PAPI_TOT_CYC
+      - sonde events --all | grep PAPI_TOT_CYC
       - sonde profile --unwinder verify dd if=/dev/zero of=/dev/null bs=1 count=2000000 | grep 'libunwind verified'
 
 about:
