@@ -18,7 +18,7 @@ using schema::nccl::PartRow;
 using schema::nccl::WindowsRow;
 
 constexpr std::uint64_t most_bits = 60;
-constexpr std::uint64_t most_strata = 1 << 16;  // only damage makes so many
+constexpr std::uint64_t stratum_limit = 1 << 16;  // only damage makes so many
 constexpr std::int32_t absent_peer = -2;
 
 // In the order of the needs.
@@ -87,7 +87,7 @@ void find_kept(std::span<const WindowsRow> devices, MpiRecord& record) {
   }
   record.kept = {{0, UINT64_MAX}};
   if (stratum_bits == 0) return;
-  while (record.application.length_ns() >> stratum_bits > most_strata) ++stratum_bits;
+  while (record.application.length_ns() >> stratum_bits > stratum_limit) ++stratum_bits;
   record.stratum_bits = stratum_bits;
   const auto add = [&](Span span) {
     if (record.kept.back().to_ns < span.from_ns) record.kept.push_back(span);
