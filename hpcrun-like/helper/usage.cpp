@@ -2,6 +2,8 @@
 
 #include <sys/sysinfo.h>
 
+#include <optional>
+
 #include "hpcrun-like/arch/abi.hpp"
 #include "hpcrun-like/base/saturating.hpp"
 #include "hpcrun-like/helper/control_groups.hpp"
@@ -17,7 +19,8 @@ namespace {
 using schema::timeline::MemoryLimit;
 using schema::timeline::Reading;
 
-// A process that ends sooner is spared the search for its limit.
+// A process that ends sooner is spared a block of readings, and the search for its limit.
+constexpr std::uint64_t readings_kept_after_ns = 2'000'000;
 constexpr std::uint64_t limit_sought_after_ns = 100'000'000;
 
 struct Traffic {
@@ -28,6 +31,7 @@ struct Traffic {
 struct Usage {
   MemoryLimit* limit = nullptr;  // the readings follow it
   Readings readings;
+  std::optional<Reading> first;  // until there is a block for it
   ThreadFile memory_file{}, process_traffic_file{}, helper_traffic_file{};
 };
 
@@ -87,11 +91,7 @@ void read_memory(Reading& reading) {
   reading.anonymous_kib = kib(resident - std::min(resident, shared));
 }
 
-}  // namespace
-
-void read_usage(const measurement::ProcessStatus& status) {
-  if (usage.limit == nullptr && !make_room()) return;
-  if (usage.limit->bytes == 0 && now_ns() - process.start_ns >= limit_sought_after_ns) find_memory_limit();
+Reading take_reading(const measurement::ProcessStatus& status) {
   const Traffic all = read_traffic(usage.process_traffic_file, "../../io");
   const Traffic own = helper_id() != 0 ? read_traffic(usage.helper_traffic_file, "io") : Traffic{};
   Reading reading{.time_ns = status.updated_ns,
@@ -99,7 +99,22 @@ void read_usage(const measurement::ProcessStatus& status) {
                   .read_bytes = saturating_sub(all.read_bytes, own.read_bytes),
                   .written_bytes = saturating_sub(all.written_bytes, own.written_bytes)};
   read_memory(reading);
-  usage.readings.add(reading);
+  return reading;
+}
+
+}  // namespace
+
+void read_usage(const measurement::ProcessStatus& status) {
+  const std::uint64_t age_ns = now_ns() - process.start_ns;
+  if (age_ns < readings_kept_after_ns) {
+    if (!usage.first) usage.first = take_reading(status);
+    return;
+  }
+  if (usage.limit == nullptr && !make_room()) return;
+  if (usage.limit->bytes == 0 && age_ns >= limit_sought_after_ns) find_memory_limit();
+  if (usage.first) usage.readings.add(*usage.first);
+  usage.first.reset();
+  usage.readings.add(take_reading(status));
 }
 
 void close_usage_files() {

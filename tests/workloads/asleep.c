@@ -17,7 +17,7 @@ int main(int argc, char** argv) {
   for (int i = 0; i < atoi(argv[1]); ++i) {
     if (pthread_create(&thread, NULL, rest, NULL) != 0) return 1;
   }
-  usleep(500000);
+  sleep(2);  // by then each has been found, and its profile written
   const clock_t start = clock();
   sleep(atoi(argv[2]));
   printf("%f\n", (double)(clock() - start) / CLOCKS_PER_SEC / atoi(argv[2]));
