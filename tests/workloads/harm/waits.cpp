@@ -98,7 +98,8 @@ void transfer_in_every_way(int (&ends)[2]) {
 
 CASE(waits) {
   const double start = wall_seconds();
-  wait_in_every_way();
+  // A helper that is held up for a moment misses a call, but not the same one each time.
+  for (int round = 0; round < 3; ++round) wait_in_every_way();
   std::printf("%f\n", wall_seconds() - start);
   burn();
 }
