@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "common/environment.hpp"
+#include "common/folders.hpp"
 #include "common/installation.hpp"
 #include "common/process.hpp"
 #include "common/text.hpp"
@@ -27,15 +28,6 @@ std::string obstacle_to(const std::string& event) {
   // It begins "cannot measure EVENT: ".
   const std::size_t colon = line.find(": ", error_label.size());
   return line.substr(colon != std::string::npos ? colon + 2 : error_label.size());
-}
-
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::vector<fs::path> entries;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error))
-    entries.push_back(entry->path());
-  std::ranges::sort(entries);
-  return entries;
 }
 
 std::string nvidia_driver() {

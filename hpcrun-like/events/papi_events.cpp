@@ -1,10 +1,8 @@
 #include "hpcrun-like/events/papi_events.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <cstring>
 
+#include "common/silence.hpp"
 #include "hpcrun-like/events/papi_components.hpp"
 #include "hpcrun-like/plugins/papi_library.hpp"
 
@@ -12,24 +10,6 @@ namespace sonde::events {
 namespace {
 
 constexpr int cpu_component = 0;
-
-// A search through the components starts their vendors' libraries, and ROCm's complains of a missing GPU.
-class MutedErrors {
- public:
-  MutedErrors() : saved_(dup(STDERR_FILENO)) {
-    const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    dup2(nowhere, STDERR_FILENO);
-    close(nowhere);
-  }
-  MutedErrors(const MutedErrors&) = delete;
-  ~MutedErrors() {
-    dup2(saved_, STDERR_FILENO);
-    close(saved_);
-  }
-
- private:
-  int saved_;
-};
 
 std::string start_papi() {
   papi_handle = open_papi(0);
@@ -87,7 +67,7 @@ std::string papi_obstacle() {
 }
 
 std::optional<PapiEvent> find_papi_event(const std::string& name) {
-  const MutedErrors muted;
+  const Silence silence;  // the search starts vendors' libraries, and ROCm's complains of a missing GPU
   int code = 0;
   if (!papi_obstacle().empty() || PAPI(event_name_to_code)(name.c_str(), &code) != PAPI_OK)
     return std::nullopt;
@@ -109,7 +89,7 @@ std::string papi_reading_obstacle(const std::string& name) {
 }
 
 std::vector<PapiEvent> papi_events() {
-  const MutedErrors muted;
+  const Silence silence;
   std::vector<PapiEvent> events;
   if (!papi_obstacle().empty()) return events;
   for (int preset = 0; preset < PAPI_MAX_PRESET_EVENTS; ++preset) {

@@ -1,6 +1,5 @@
 #include "hpcrun-like/site/restart.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,8 +10,8 @@
 
 #include "common/environment.hpp"
 #include "common/error.hpp"
-#include "common/files.hpp"
 #include "common/schema/site.hpp"
+#include "common/silence.hpp"
 #include "common/text.hpp"
 #include "hpcrun-like/base/contract.hpp"
 #include "hpcrun-like/base/exec_stamp.hpp"
@@ -26,20 +25,6 @@ namespace sonde::site {
 namespace {
 
 using launcher::Job;
-
-// Standard error is the job's, and the programs that resolve counters would write there.
-class Silence {
- public:
-  Silence() : saved_(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) {
-    if (saved_) dup2(Descriptor(open("/dev/null", O_WRONLY | O_CLOEXEC)).get(), STDERR_FILENO);
-  }
-  ~Silence() {
-    if (saved_) dup2(saved_.get(), STDERR_FILENO);
-  }
-
- private:
-  Descriptor saved_;
-};
 
 std::vector<char*> pointers_to(const std::vector<std::string>& words) {
   std::vector<char*> pointers;
@@ -102,7 +87,7 @@ launcher::Destination destination_in(const std::string& users_folder, launcher::
 // Sets the environment, and returns the arguments.
 Command prepare_measuring(const std::string& users_folder, const std::string& program,
                           const Command& arguments) {
-  const Silence silence;
+  const Silence silence;  // standard error is the job's, and the programs that resolve counters write there
   launcher::Options options = launcher::parse_options(Request::from_text(variable(request_variable)).options);
   options.command = arguments;
   options.command.front() = program.find('/') != std::string::npos ? program : "./" + program;

@@ -14,6 +14,10 @@ BUILD = Path(os.environ.get("SONDE_BUILD", ROOT / "build"))
 SONDE = BUILD / "bin" / "sonde"
 WORKLOADS = ROOT / "tests" / "workloads"
 SHARED = Path(os.environ.get("SONDE_SHARED", ROOT.parent / "shared"))
+COMMANDS = (
+    *("profile", "run", "prof", "report", "view", "diff", "scaling"),
+    *("export", "struct", "events", "doctor", "auto", "jobs"),
+)
 
 
 def run(*command, status=0, env=None, timeout=120, **options):

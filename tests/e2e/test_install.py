@@ -4,25 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, SONDE, WORKLOADS, mpirun, need, run, sonde, workload
+from harness import BUILD, COMMANDS, ROOT, SONDE, WORKLOADS, mpirun, need, run, sonde, workload
 from measuring import assert_burnt
 from profiles import Profile
-
-COMMANDS = [
-    "profile",
-    "run",
-    "prof",
-    "report",
-    "view",
-    "diff",
-    "scaling",
-    "export",
-    "struct",
-    "events",
-    "doctor",
-    "auto",
-    "jobs",
-]
 
 
 @pytest.fixture(scope="module")

@@ -5,24 +5,8 @@ from pathlib import Path
 
 import pytest
 from databases import make_job
-from harness import SONDE, error_of, run, sonde
+from harness import COMMANDS, SONDE, error_of, run, sonde
 from made_up_runs import VIEWS, solver
-
-COMMANDS = [
-    "profile",
-    "run",
-    "prof",
-    "report",
-    "view",
-    "diff",
-    "scaling",
-    "export",
-    "struct",
-    "events",
-    "doctor",
-    "auto",
-    "jobs",
-]
 
 # Each changes the made-up run's report wherever it applies.
 TELLING = [

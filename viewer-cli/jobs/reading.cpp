@@ -10,6 +10,7 @@
 
 #include "common/error.hpp"
 #include "common/files.hpp"
+#include "common/folders.hpp"
 #include "common/parallel.hpp"
 #include "common/process.hpp"
 #include "common/progress.hpp"
@@ -26,16 +27,6 @@ constexpr char summary_file[] = ".summary";
 
 std::int64_t changed_ns(const struct stat& status) {
   return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
-}
-
-// As many as can be read.
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::vector<fs::path> entries;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error))
-    entries.push_back(entry->path());
-  std::ranges::sort(entries);
-  return entries;
 }
 
 struct JobFiles {
