@@ -20,15 +20,36 @@ bool has_program_blocked_it(ucontext_t& context) {
   return (reveal(mask, this_thread->signals.disguised) & own_mask) != 0;
 }
 
+bool is_overflow(const siginfo_t& information) {
+  return information.si_code >= POLL_IN && information.si_code <= POLL_HUP;
+}
+
+Thread* owner_of_tick(const siginfo_t& information) {
+  return information.si_code == SI_TIMER ? owner_of_timer(information) : nullptr;
+}
+
+void send_to_process(siginfo_t& information, long pid) {
+  if (system_call(SYS_rt_sigqueueinfo, pid, sampling_signal, &information) != 0)
+    system_call(SYS_kill, pid, sampling_signal);
+}
+
+// A thread has room for one, and a sample that became due in this handler would keep the program's out.
+void send_to_thread(siginfo_t& information, long pid) {
+  const int thread_id = own_thread_id();
+  const timespec at_once{};
+  siginfo_t pending{};
+  const bool was_pending =
+      system_call(SYS_rt_sigtimedwait, &own_mask, &pending, &at_once, sizeof own_mask) > 0;
+  system_call(SYS_rt_tgsigqueueinfo, pid, thread_id, sampling_signal, &information);
+  if (was_pending && pending.si_code != SI_TKILL && !is_overflow(pending) &&
+      owner_of_tick(pending) == nullptr)
+    send_to_process(pending, pid);
+}
+
 // Blocks the signal in earnest and sends it again. The kernel then keeps it for whatever takes it.
 void leave_pending(siginfo_t& information, ucontext_t& context) {
   mask_in(context) |= own_mask;
-  const long pid = system_call(SYS_getpid);
-  if (information.si_code == SI_TKILL) {
-    system_call(SYS_rt_tgsigqueueinfo, pid, own_thread_id(), sampling_signal, &information);
-  } else if (system_call(SYS_rt_sigqueueinfo, pid, sampling_signal, &information) != 0) {
-    system_call(SYS_kill, pid, sampling_signal);
-  }
+  (information.si_code == SI_TKILL ? send_to_thread : send_to_process)(information, system_call(SYS_getpid));
 }
 
 // Does for the program's handler what the kernel would have done.
@@ -73,11 +94,10 @@ void adopt(Thread& thread, ucontext_t& context) {
 
 void dispatch_signal(int /*signal*/, siginfo_t* information, void* context) {
   auto& interrupted = *static_cast<ucontext_t*>(context);
-  Thread* owner = information->si_code == SI_TIMER ? owner_of_timer(*information) : nullptr;
-  if (owner != nullptr) {
+  if (Thread* owner = owner_of_tick(*information)) {
     if (this_thread == nullptr) adopt(*owner, interrupted);
     handle_interruption(interrupted, Trigger::Cause::tick);
-  } else if (information->si_code >= POLL_IN && information->si_code <= POLL_HUP) {
+  } else if (is_overflow(*information)) {
     const bool is_clock = information->si_fd == task_clock_descriptor;
     handle_interruption(interrupted, is_clock ? Trigger::Cause::task_clock : Trigger::Cause::counter);
   } else if (has_program_blocked_it(interrupted)) {
