@@ -12,7 +12,9 @@ foreach(name sonde_test_main skips)
   target_compile_options(${name} PRIVATE -O0 -g0)
 endforeach()
 
-add_test(NAME smoke COMMAND ${PROJECT_SOURCE_DIR}/scripts/profile-example $<TARGET_FILE:sonde> smoke)
+# On a busy machine the summary has no room for a finding without a saving.
+add_test(NAME smoke COMMAND sh -c [["$0" "$1" smoke && "$1" report smoke/database --view findings]]
+  ${PROJECT_SOURCE_DIR}/scripts/profile-example $<TARGET_FILE:sonde>)
 set_tests_properties(smoke PROPERTIES PASS_REGULAR_EXPRESSION "Hot loop in [a-z_]+ \\(flame.c:" TIMEOUT 120)
 
 add_subdirectory(workloads)

@@ -77,6 +77,7 @@ TEST_F(WallTime, AScriptIsNotTakenForTheProgram) {
 TEST_F(WallTime, ChildrenWithNoFileAreWhatTheOthersLeaveOver) {
   measurement::Process of_another_rank = process_of(9, 102, 2);
   of_another_rank.rank = 1;
+  of_another_rank.launches = "started,0,job,9";  // the script, which is rank 0, has launched it
   measurement::Process of_another_host = process_of(10, 102, 2);
   of_another_host.host = "other";
   EXPECT_DOUBLE_EQ(unmeasured({script(100, 9), process_of(8, 101, 3), of_another_rank, of_another_host}), 4);
