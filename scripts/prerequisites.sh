@@ -1,6 +1,12 @@
 # shellcheck shell=bash
 # Shared by the scripts in this folder, which run from the root of the checkout.
 
+# A test's job fills two cores, and its samples suffer if it shares them with another's.
+pytest_workers() {
+  local pairs=$(($(nproc) / 2))
+  echo $((pairs < 1 ? 1 : pairs > 4 ? 4 : pairs))
+}
+
 # Prints those of the Debian packages in the given lists that are not installed: elsewhere, all of them.
 missing_packages() {
   local package

@@ -123,12 +123,14 @@ if __name__ == "__main__":
 def test_recursion_is_folded(oldest):
     python = some_python(lambda python: (python.minor <= 10) == oldest, "such Python")
     depth = 100 if oldest else 20000
+    # At that depth a sample takes up to 10 ms, and the next comes five times as long after it.
+    seconds = 0.3 if oldest else 2.4
     name = script(f"""
 import sys; sys.setrecursionlimit(30000)
-def down(depth): return down(depth - 1) if depth else burn(0.3)
+def down(depth): return down(depth - 1) if depth else burn({seconds})
 down({depth})
 """)
-    assert measure(python.path, name).inclusive("<module>", "down", "burn") > 0.25
+    assert measure(python.path, name).inclusive("<module>", "down", "burn") > seconds * 5 / 6
     assert max(path.count("down") for path in Profile("m").paths()) == 2
 
 

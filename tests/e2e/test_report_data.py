@@ -217,7 +217,7 @@ def test_every_key_of_the_json_is_documented():
         (["--view", "flat", "--sort", "size"], "cannot sort by 'size'"),
         (["--view", "timeline", "--from", "11"], "which lasts 10.0 s"),
         (["--dept", "1"], "did you mean '--depth'?"),
-        (["--table", "nothing"], "it has run, metrics"),
+        (["--table", "nothing"], "it has run, warnings, findings"),
     ],
 )
 def test_a_bad_option_gets_a_clear_error(options, message):

@@ -35,8 +35,17 @@ def test_threads_fit_the_address_space(case):
     assert_burnt(measure(case, "--env=MALLOC_ARENA_MAX=1").inclusive("main", "burn"))
 
 
+def in_a_user_namespace():
+    command = [need("unshare"), "--user", "--map-root-user"]
+    if run(*command, "true", status=None).returncode != 0:
+        pytest.skip("there are no user namespaces here")
+    return command
+
+
 def test_timers_are_left_for_the_program_and_the_warning_is_kept():
-    result = sonde("run", "-o", "m", workload("harm"), "needs_a_timer_of_its_own")
+    # Otherwise the timers of other tests' threads count against the same limit.
+    apart = in_a_user_namespace()
+    result = run(*apart, SONDE, "run", "-o", "m", workload("harm"), "needs_a_timer_of_its_own")
     assert "ulimit -i" in result.stderr and "ulimit -i" in Profile("m").text()
 
 
@@ -48,10 +57,7 @@ def test_the_helper_gives_up_root_with_the_program():
 
 
 def test_a_user_namespace_can_be_entered():
-    command = [need("unshare"), "--user", "--map-root-user", workload("harm"), "plain"]
-    if run(*command, status=None).returncode != 0:
-        pytest.skip("there are no user namespaces here")
-    sonde("run", "-o", "m", *command)
+    sonde("run", "-o", "m", *in_a_user_namespace(), workload("harm"), "plain")
     assert_burnt(Profile("m").inclusive("main", "burn"))
 
 
