@@ -17,7 +17,7 @@ static double now(void) {
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return time.tv_sec + time.tv_nsec * 1e-9;
 }
-#define BURN(time) for (double end = now() + time; now() < end;) for (int i = 0; i < 100000; ++i) sink += i
+#define BURN(time) for (double end = now() + time; now() < end;) for (int i = 0; i < 1000000; ++i) sink += i
 %s
 __attribute__((noipa)) void steady(void) { BURN(0.3); }
 __attribute__((noipa)) void planted(void) { BURN(%f); }
@@ -51,6 +51,15 @@ def test_a_planted_slowdown_is_found_after_a_rebuild_and_a_second_run_is_no_chan
     assert "No significant change." in sonde("diff", first, second, *gate).stdout
     assert changed(first, slow) == {"planted": approx(0.08, abs=0.025)}
     assert "above the limit of 3%" in sonde("diff", first, slow, *gate, status=2).stderr
+
+
+def test_time_that_went_unsampled_is_no_change():
+    before = ranks_of("before", 1, {"main > solve": 8, "main > save": 2})
+    blind = ranks_of("blind", 1, {"main > solve": 7, "main > save": 2, "<not sampled>": 1})
+    faster = ranks_of("faster", 1, {"main > solve": 4, "main > save": 2, "<not sampled>": 1})
+    assert changed(before, blind) == {}
+    assert "No significant change." in sonde("diff", before, blind).stdout
+    assert changed(before, faster) == {"solve": approx(-4)}
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -10,6 +10,7 @@
 #include "viewer-cli/model/merged_tree.hpp"
 #include "viewer-cli/model/sampling_error.hpp"
 #include "viewer-cli/model/sums.hpp"
+#include "viewer-cli/model/unsampled.hpp"
 #include "viewer-cli/model/wall_seconds.hpp"
 
 namespace sonde::viewer {
@@ -126,8 +127,12 @@ class Divider {
       for (const std::size_t phase : {here, above})
         result_.phases[phase].variances[run] += variances[node] * scale * scale;
     }
-    for (CommonPhase& phase : result_.phases)
-      phase.variances[run] = std::min(phase.variances[run], std::abs(phase.seconds[run]) * sample * scale);
+    not_sampled_.push_back(not_sampled_in(tree, inclusive) * scale);
+    for (CommonPhase& phase : result_.phases) {
+      phase.variances[run] = std::min(phase.variances[run], std::abs(phase.seconds[run]) * sample * scale) +
+                             variance_from_not_sampled(not_sampled_.back() - not_sampled_.front(),
+                                                       std::max(phase.seconds.front(), phase.seconds[run]));
+    }
   }
 
   void weigh_causes(std::size_t run) {
@@ -193,6 +198,7 @@ class Divider {
 
   Runs runs_;
   std::vector<Elapsed> elapsed_;
+  std::vector<double> not_sampled_;         // by run
   std::vector<std::vector<Node>> holders_;  // for each run's nodes, the merged node that has their cost
   std::vector<std::size_t> phase_at_;       // by merged node
   std::map<std::tuple<std::size_t, SiteId, Ingredient>, Tally> tallies_;  // by phase and function

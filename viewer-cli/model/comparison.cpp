@@ -9,6 +9,7 @@
 #include "viewer-cli/model/merged_tree.hpp"
 #include "viewer-cli/model/spending.hpp"
 #include "viewer-cli/model/sums.hpp"
+#include "viewer-cli/model/unsampled.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -92,6 +93,7 @@ std::shared_ptr<Comparison> compare(const Analysis& before, const Analysis& afte
         run.by_activity.at(index_of(activity)) = spent(analysis, analysis.tree().whole(), activity) * scale;
     }
     const std::vector<double>& costs = analysis.costs().inclusive;
+    run.not_sampled = not_sampled_in(analysis.tree(), costs) * scale;
     const std::vector<double> variances =
         inclusive_variances(analysis, costs, analysis.metric().sample_weight, analysis.threads().size());
     for (Node node = 0; node < analysis.tree().size(); ++node) {
@@ -103,6 +105,11 @@ std::shared_ptr<Comparison> compare(const Analysis& before, const Analysis& afte
     comparison.metrics.push_back({.name = side == before_metric ? "before" : "after",
                                   .unit = analysis.metric().unit,
                                   .total = run.total * scale});
+  }
+  for (Node node = 1; node < merged.tree.size(); ++node) {
+    comparison.merged[variance_metric][node] += variance_from_not_sampled(
+        second.not_sampled - first.not_sampled,
+        std::max(comparison.merged[before_metric][node], comparison.merged[after_metric][node]));
   }
   comparison.metrics.push_back({.name = "variance", .unit = Unit::ratio});
   comparison.database = after.experiment().database;
@@ -126,8 +133,10 @@ Costs Comparison::costs(const Analysis& analysis, std::size_t metric, std::vecto
     if (is_frame(tree[node].kind)) exclusive[parent.frame] += inclusive[node];
   }
   for (Node node = 1; node < tree.size(); ++node) {
-    exclusive[node] = std::clamp(
-        first.sample * before.exclusive[node] + second.sample * after.exclusive[node], 0.0, exclusive[node]);
+    const double of_count = first.sample * before.exclusive[node] + second.sample * after.exclusive[node];
+    const double of_gaps = variance_from_not_sampled(second.not_sampled - first.not_sampled,
+                                                     std::max(before.exclusive[node], after.exclusive[node]));
+    exclusive[node] = std::clamp(of_count + of_gaps, 0.0, exclusive[node]);
   }
   return {std::move(inclusive), std::move(exclusive)};
 }

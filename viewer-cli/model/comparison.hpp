@@ -22,10 +22,11 @@ struct ComparedRun {
   Settings settings;
   std::size_t metric = 0;
   RunSize size;
-  double elapsed = 0;                                       // 0 if it is not known
-  std::size_t units = 0;                                    // of scaling
-  double total = 0;                                         // over all of them
-  double sample = 0;                                        // what one adds to the compared values
+  double elapsed = 0;     // 0 if it is not known
+  std::size_t units = 0;  // of scaling
+  double total = 0;       // over all of them
+  double sample = 0;      // what one adds to the compared values
+  double not_sampled = 0;
   std::array<double, all_activities.size()> by_activity{};  // of the compared values
   std::vector<std::string> warnings;
   std::string flaw;  // why it is incomplete, as in "rank 1 ended early"; empty if it is not

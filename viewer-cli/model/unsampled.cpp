@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/schema/placeholders.hpp"
 #include "prof-db/format/database.hpp"
+#include "viewer-cli/model/sampling_error.hpp"
 
 namespace sonde::viewer {
 
@@ -46,6 +48,18 @@ Unsampled find_unsampled(const Analysis& analysis, std::size_t metric) {
   std::erase_if(unsampled.causes, [](const Unsampled::Cause& cause) { return cause.seconds <= 0; });
   std::ranges::stable_sort(unsampled.causes, std::greater(), &Unsampled::Cause::seconds);
   return unsampled;
+}
+
+double not_sampled_in(const CallTree& tree, const std::vector<double>& inclusive) {
+  double sum = 0;
+  for (Node node = 1; node < tree.size(); ++node) {
+    if (placeholder_at(tree.site_at(node)) == schema::Placeholder::unsampled) sum += inclusive[node];
+  }
+  return sum;
+}
+
+double variance_from_not_sampled(double difference, double cost) {
+  return std::pow(std::min(std::abs(difference), std::abs(cost)) / deviations_for_99_9, 2);
 }
 
 }  // namespace sonde::viewer

@@ -27,4 +27,10 @@ struct Unsampled {
 // Of the chosen threads, whatever is zoomed on or hidden.
 Unsampled find_unsampled(const Analysis& analysis, std::size_t metric);
 
+// What these inclusive costs have under <not sampled>.
+double not_sampled_in(const CallTree& tree, const std::vector<double>& inclusive);
+
+// Where one run has more of that than another, any cost may have lost the difference to it.
+double variance_from_not_sampled(double difference, double cost);
+
 }  // namespace sonde::viewer
