@@ -24,6 +24,12 @@ from real_programs import lammps
 ROUNDS = int(os.environ.get("ROUNDS", "15"))
 TURN_SECONDS = 0.05
 LONGEST_SECONDS = 300
+AGED = 'export SONDE_SETTINGS=${SONDE_SETTINGS/full_rate_samples=4000/full_rate_samples=1}; exec "$@"'
+TOOLS = {
+    "sonde": [SONDE, "run", "-o", "out"],
+    "as after 40 s": [SONDE, "run", "-o", "out", "bash", "-c", AGED, "bash"],
+    "perf, 200 Hz": ["sh", "-c", 'exec perf record -qN -F200 --call-graph dwarf -o out/$$ "$@"', "sh"],
+}
 
 
 def family_of(pid):
@@ -103,19 +109,21 @@ def compare(title, program, first_line, last_line, tools):
     rounds = []
     for number in range(ROUNDS):
         shutil.rmtree("out", ignore_errors=True)
+        os.mkdir("out")
         order = list(commands.items())[:: -1 if number % 2 else 1]
         rounds.append(race(dict(order), first_line, last_line))
     print(f"{title} on 2 ranks: {statistics.mean(jobs['bare'].working for jobs in rounds):.1f} s of work")
     for name in tools:
         share, error = with_interval([jobs[name].working / jobs["bare"].working - 1 for jobs in rounds])
         fixed = statistics.median(jobs[name].outside - jobs["bare"].outside for jobs in rounds)
-        print(f"  {name:12}{share:+8.2%} ± {error:.2%}, and {fixed * 1000:+.0f} ms to start and end")
+        print(f"  {name:14}{share:+8.2%} ± {error:.2%}, and {fixed * 1000:+.0f} ms to start and end")
 
 
 def main():
     steps = int(sys.argv[1]) if sys.argv[1:] else 3000
     with scratch_directory():
-        compare("LAMMPS", lammps(steps), b"Step", b"Loop time", {"sonde": [SONDE, "run", "-o", "out"]})
+        for name, tool in TOOLS.items():
+            compare("LAMMPS", lammps(steps), b"Step", b"Loop time", {name: tool})
 
 
 if __name__ == "__main__":
