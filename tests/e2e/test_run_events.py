@@ -44,8 +44,9 @@ def test_without_perf_a_high_rate_gets_a_warning_and_the_right_total():
 def test_faults_are_counted_per_thread_and_across_fork(event):
     need_event(event)
     name = event.split("@")[0]
+    # A sample of the clock is lost if it falls in the delivery of another signal, so those are not frequent.
     profile = measure(
-        "faults_everywhere", "-e", event, "-e", "CPUTIME", "-e", "papi::perf::TASK-CLOCK@1000000"
+        "faults_everywhere", "-e", event, "-e", "CPUTIME", "-e", "papi::perf::TASK-CLOCK@3700000"
     )
     parent, child = sorted(profile.processes, key=lambda process: process["is_child"])
     for process, thread in [(parent, 0), (parent, 1), (child, 0)]:
