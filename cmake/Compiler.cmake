@@ -1,7 +1,10 @@
 # Language level, warnings and optimisation for everything in the project.
 
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  message(FATAL_ERROR "Sonde runs on x86-64 Linux only")
+# SONDE_PROCESSOR names the folder in hpcrun-like/arch.
+string(REPLACE AMD64 x86_64 SONDE_PROCESSOR "${CMAKE_SYSTEM_PROCESSOR}")
+string(REPLACE arm64 aarch64 SONDE_PROCESSOR "${SONDE_PROCESSOR}")
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT SONDE_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+  message(FATAL_ERROR "Sonde runs on Linux for x86-64 and AArch64 only")
 endif()
 
 set(CMAKE_CXX_STANDARD 20)
@@ -22,6 +25,9 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sec
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_compile_options(-Wno-deprecated-declarations) # Clang 19 finds one inside libstdc++ 12's stable_sort.
+endif()
+if(SONDE_PROCESSOR STREQUAL aarch64)
+  add_compile_options(-Wno-psabi) # GCC tells how its version 10 passed a pair of doubles.
 endif()
 if(SONDE_WERROR)
   add_compile_options(-Werror)

@@ -12,6 +12,9 @@ function(sonde_lives_in_program name)
   sonde_reuse_headers(${name} sonde_runtime_headers)
   if("HANDLER" IN_LIST ARGN)
     target_compile_options(${name} PRIVATE -fno-stack-protector)
+    if(SONDE_PROCESSOR STREQUAL aarch64)
+      target_compile_options(${name} PRIVATE -mno-outline-atomics) # Those are calls into libgcc.
+    endif()
   endif()
 endfunction()
 

@@ -20,6 +20,7 @@ PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "sonde
 INCLUDE = re.compile(r'^\s*#\s*include\s+["<]([^">]+)[">]', re.MULTILINE)
 # For test programs and examples, which the tests compile themselves.
 STANDALONE_FLAGS = [f"-I{ROOT}", f"-I{ROOT}/hpcrun-like/api", "-D_GNU_SOURCE"]
+AARCH64_FLAGS = ["--target=aarch64-linux-gnu", "-march=armv8.2-a+sve"]
 
 
 def project_inputs(file: Path, seen: set[Path]) -> set[Path]:
@@ -57,6 +58,7 @@ def main(tidy: str, build: str, files: list[str]) -> int:
             options = ["-p", build, "--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-error"]
         else:
             options = ["--", *standalone, *(["-std=c++20"] if file.suffix == ".cpp" else [])]
+            options += AARCH64_FLAGS if file.parent.name == "aarch64" else []
         result = subprocess.run([tidy, "--quiet", name, *options], capture_output=True, text=True)
         if result.returncode == 0:
             stamp.touch()

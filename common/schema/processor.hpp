@@ -17,12 +17,13 @@ struct SpanRow {
   static constexpr std::string_view table = "register_spans";
   // A byte for each register, by its number in an instruction: the bits that the span needs.
   // `page_offset` tells the instructions of a line apart.
-  SONDE_NUMBERS(context, page_offset, samples, first_eight, second_eight);
+  SONDE_NUMBERS(context, page_offset, samples, first_eight, second_eight, third_eight, fourth_eight);
 
   static constexpr std::uint64_t page_size = 4096;
 
   constexpr unsigned bits_of(std::uint64_t number) const {
-    return number < 16 ? (number < 8 ? first_eight : second_eight) >> number % 8 * 8 & 0xff : 0;
+    const std::array words{first_eight, second_eight, third_eight, fourth_eight};
+    return number / 8 < words.size() ? words[number / 8] >> number % 8 * 8 & 0xff : 0;
   }
 };
 

@@ -1,13 +1,18 @@
 // Compilers call these on their own. libc's can be interposed, so the runtime has private ones.
 #include <cstddef>
 
+#if defined(__x86_64__)
+#include "hpcrun-like/arch/x86_64/bytes.hpp"
+#else
+#include "hpcrun-like/arch/aarch64/bytes.hpp"
+#endif
+
 asm(".hidden memcpy, memmove, memset, memcmp, bcmp, memchr, strlen");
 
 extern "C" {
 
 void* memcpy(void* to, const void* from, std::size_t size) {
-  void* next = to;
-  asm volatile("rep movsb" : "+D"(next), "+S"(from), "+c"(size) : : "memory");
+  sonde::arch::copy_upwards(to, from, size);
   return to;
 }
 
@@ -18,8 +23,7 @@ void* memmove(void* to, const void* from, std::size_t size) {
 }
 
 void* memset(void* to, int byte, std::size_t size) {
-  void* next = to;
-  asm volatile("rep stosb" : "+D"(next), "+c"(size) : "a"(byte) : "memory");
+  sonde::arch::fill_bytes(to, byte, size);
   return to;
 }
 

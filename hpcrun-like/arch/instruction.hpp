@@ -1,7 +1,9 @@
 // A machine instruction, as far as unwinding cares.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <iterator>
 
 #include "hpcrun-like/arch/abi.hpp"
 
@@ -35,7 +37,7 @@ struct Instruction {
   enum class Flow : std::uint8_t { next, branch, jump, call, function_return, stop };
   enum class Target : std::uint8_t {
     direct,
-    in_memory,  // `target` is where the address is kept, as in a GOT
+    in_memory,  // `target` is where the address is kept, as in a GOT; 0 if that is not known
     computed,
   };
 
@@ -45,7 +47,7 @@ struct Instruction {
   std::uint8_t length = 0;
   std::uint8_t move_count = 0;
   Move moves[3];
-  std::uint32_t clobbered = 0;  // a bit for each register that it writes in any other way, after the moves
+  RegisterSet clobbered = 0;  // a bit for each register that it writes in any other way, after the moves
   std::uint64_t target = 0;
 };
 
@@ -54,13 +56,32 @@ Instruction decode(const std::uint8_t* bytes, std::uint64_t address);
 
 // Whether a return address follows a call that names its target, and not one through a pointer.
 inline bool follows_direct_call(const void* return_address) {
-  constexpr std::uint8_t opcode = 0xe8;
-  return *(static_cast<const std::uint8_t*>(return_address) - call_lengths[0]) == opcode;
+  const auto* end = static_cast<const std::uint8_t*>(return_address);
+  return (*(end - direct_call.distance) & direct_call.mask) == direct_call.opcode;
 }
 
 // Whether `bytes` ask the kernel to return from a signal handler.
-inline constexpr unsigned signal_return_length = 9;
-bool is_signal_return(const std::uint8_t* bytes);
+inline bool is_signal_return(const std::uint8_t* bytes) {
+  return std::mismatch(std::begin(signal_return_code), std::end(signal_return_code), bytes).first ==
+         std::end(signal_return_code);
+}
+
+// How the bytes at some place in code may refer to a function. They need not start an instruction.
+struct Mention {
+  enum class Kind : std::uint8_t {
+    none,
+    address,
+    jump,      // if they are the end of a call or a jump
+    distance,  // likewise, and otherwise of an instruction that takes the address
+    page,      // these two are the halves of an address
+    offset_in_page,
+  };
+
+  Kind kind = Kind::none;
+  unsigned length = 0;
+};
+
+Mention mention_of(std::uint64_t function, const std::uint8_t* bytes, std::uint64_t address);
 
 // What is left to do for a function that jumps to another, which returns in its place.
 Instruction plain_return();

@@ -6,6 +6,12 @@
 #include <cstddef>
 #include <type_traits>
 
+#if defined(__x86_64__)
+#include "hpcrun-like/arch/x86_64/system_call.hpp"
+#else
+#include "hpcrun-like/arch/aarch64/system_call.hpp"
+#endif
+
 namespace sonde::runtime {
 
 template <class T>
@@ -23,14 +29,7 @@ long as_word(T value) {
 template <class... Arguments>
 long system_call(long number, Arguments... arguments) {
   const long words[6] = {as_word(arguments)...};
-  register long fourth asm("r10") = words[3];
-  register long fifth asm("r8") = words[4];
-  register long sixth asm("r9") = words[5];
-  asm volatile("syscall"
-               : "+a"(number)
-               : "D"(words[0]), "S"(words[1]), "d"(words[2]), "r"(fourth), "r"(fifth), "r"(sixth)
-               : "rcx", "r11", "memory");
-  return number;
+  return arch::enter_kernel(number, words);
 }
 
 }  // namespace sonde::runtime

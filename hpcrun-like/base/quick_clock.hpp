@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "hpcrun-like/arch/time_stamp.hpp"
+#include "hpcrun-like/arch/counters.hpp"
 #include "hpcrun-like/base/system.hpp"
 
 namespace sonde::runtime {

@@ -14,6 +14,11 @@ inline constexpr std::uint64_t ns_per_second = 1'000'000'000;
 
 constexpr std::size_t round_up(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
 
+// AArch64's kernels have pages of 4, 16 or 64 KiB. The runtime sets the true size before anything else. The
+// measurement format has a page size of its own.
+inline constexpr std::size_t least_page_size = 4096;
+inline constinit std::size_t kernel_page_size = least_page_size;
+
 // Zeroed pages that cost nothing until they are touched; null if there are none.
 void* map_memory(std::size_t size);
 void unmap_memory(void* start, std::size_t size);

@@ -31,8 +31,8 @@ void arm_timer(const Thread& thread) {
   // A hypervisor's theft shortens a tick, so a period of exactly one would skip some.
   const itimerspec every_tick{to_timespec(tick_ns / 4), to_timespec(1)};
   const itimerspec some_ticks{to_timespec(spacing_ns), to_timespec(random_between(1, spacing_ns))};
-  system_call(SYS_timer_settime, thread.timer.id, 0, spacing_ns == tick_ns ? &every_tick : &some_ticks,
-              nullptr);
+  const bool wants_all = spacing_ns == tick_ns || clock_settings.filters_ticks();
+  system_call(SYS_timer_settime, thread.timer.id, 0, wants_all ? &every_tick : &some_ticks, nullptr);
 }
 
 bool start_timer(Thread& thread) {

@@ -1,6 +1,7 @@
 // Feeding a thread's TimeAccount from the kernel's clocks, and its results to the thread's profile.
 #pragma once
 
+#include "hpcrun-like/arch/context.hpp"
 #include "hpcrun-like/handler/thread.hpp"
 
 namespace sonde::runtime {
@@ -19,6 +20,7 @@ struct ClockSettings {
   std::uint32_t metric_of(TimePart part) const { return metrics[static_cast<std::size_t>(part)]; }
   std::uint64_t period_ns() const;
   Spacing spacing() const;
+  bool filters_ticks() const { return !arch::context_shows_kernel && !ticks_interrupt_calls; }
 };
 
 inline constinit ClockSettings clock_settings;

@@ -1,7 +1,10 @@
 #include "hpcrun-like/handler/dispatch.hpp"
 
+#include <linux/futex.h>
+
 #include "hpcrun-like/arch/context.hpp"
 #include "hpcrun-like/arch/threads.hpp"
+#include "hpcrun-like/base/random.hpp"
 #include "hpcrun-like/handler/clock.hpp"
 #include "hpcrun-like/handler/sample.hpp"
 #include "hpcrun-like/handler/signal_mask.hpp"
@@ -62,10 +65,24 @@ void deliver_to_program(siginfo_t& information, ucontext_t& context) {
   action.sa_sigaction(sampling_signal, &information, &context);
 }
 
+// Whether the kernel has rewound a call that SA_RESTART applies to.
+bool is_restarting_call(const ucontext_t& context) {
+  constexpr long restartable[] = {
+      SYS_read,    SYS_readv,    SYS_write,    SYS_writev,       SYS_ioctl,          SYS_openat,
+      SYS_wait4,   SYS_waitid,   SYS_accept,   SYS_accept4,      SYS_connect,        SYS_sendto,
+      SYS_sendmsg, SYS_sendmmsg, SYS_recvfrom, SYS_recvmsg,      SYS_recvmmsg,       SYS_flock,
+      SYS_fcntl,   SYS_splice,   SYS_sendfile, SYS_mq_timedsend, SYS_mq_timedreceive};
+  const std::optional<arch::RewoundCall> call = arch::rewound_call(context);
+  if (!call) return false;
+  const std::uint32_t command = call->second_argument & FUTEX_CMD_MASK;
+  if (call->number == SYS_futex) return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
+  return std::ranges::count(restartable, call->number) > 0;
+}
+
 // A tick that found a call running is delivered when the call ends. If a signal of the program's has ended
 // it, the kernel goes by the SA_RESTART of Sonde's, which comes first. The other's must decide.
 void let_next_signal_decide(ucontext_t& context) {
-  if (!arch::is_restarting_call(context)) return;
+  if (!is_restarting_call(context)) return;
   SignalMask pending = 0;
   system_call(SYS_rt_sigpending, &pending, sizeof pending);
   for (pending &= ~mask_in(context) & ~own_mask; pending != 0; pending &= pending - 1) {
@@ -90,22 +107,32 @@ void adopt(Thread& thread, ucontext_t& context) {
   if ((context.uc_stack.ss_flags & SS_DISABLE) != 0) context.uc_stack = thread.signal_stack;
 }
 
+TickFilter::Verdict judge_tick() {
+  if (!clock_settings.filters_ticks() || this_thread == nullptr) return {true, arch::context_shows_kernel};
+  const TickFilter::Reading now{cpu_ns(0, CpuClock::ticked), cpu_ns(0, CpuClock::ticked_in_user_code)};
+  return this_thread->timer.filter.judge(now, clock_settings.tick_ns, clock_settings.spacing().tick_ns,
+                                         random_between(0, UINT32_MAX));
+}
+
 }  // namespace
 
 void dispatch_signal(int /*signal*/, siginfo_t* information, void* context) {
   auto& interrupted = *static_cast<ucontext_t*>(context);
+  TickFilter::Verdict tick{.may_be_in_kernel = arch::context_shows_kernel};
   if (Thread* owner = owner_of_tick(*information)) {
     if (this_thread == nullptr) adopt(*owner, interrupted);
-    handle_interruption(interrupted, Trigger::Cause::tick);
+    tick = judge_tick();
+    if (tick.is_due) handle_interruption(interrupted, Trigger::Cause::tick, tick.may_be_in_kernel);
   } else if (is_overflow(*information)) {
     const bool is_clock = information->si_fd == task_clock_descriptor;
-    handle_interruption(interrupted, is_clock ? Trigger::Cause::task_clock : Trigger::Cause::counter);
+    handle_interruption(interrupted, is_clock ? Trigger::Cause::task_clock : Trigger::Cause::counter,
+                        tick.may_be_in_kernel);
   } else if (has_program_blocked_it(interrupted)) {
     return leave_pending(*information, interrupted);
   } else {
     return deliver_to_program(*information, interrupted);
   }
-  let_next_signal_decide(interrupted);
+  if (tick.may_be_in_kernel) let_next_signal_decide(interrupted);
   // The kernel drops a signal that is sent while one of Sonde's is pending. Go would then wait for ever to
   // preempt the thread, and it does not mind signals that it has not asked for.
   if (configuration.is_go && this_thread != nullptr) deliver_to_program(*information, interrupted);

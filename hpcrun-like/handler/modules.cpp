@@ -7,7 +7,7 @@
 #include <span>
 #include <utility>
 
-#include "hpcrun-like/arch/abi.hpp"
+#include "hpcrun-like/arch/processor.hpp"
 #include "hpcrun-like/base/contract.hpp"
 #include "hpcrun-like/store/definitions.hpp"
 #include "hpcrun-like/store/process.hpp"
@@ -158,6 +158,8 @@ bool ModuleFinder::copy(Address from, void* to, std::size_t size) {
   return copy_memory(thread_id_, from, to, size);
 }
 
+unsigned ModuleFinder::vector_bits() { return arch::widest_vector_bits(); }
+
 // Both searches return the module's ELF header or 0, and leave the name by which it was loaded in `path_`.
 Address ModuleFinder::ask_loader(Address pc) {
   FoundObject found{};
@@ -201,11 +203,10 @@ void ModuleFinder::copy_path(Address name) {
 
 // The program may have changed its directory since it loaded a library by a relative name.
 void ModuleFinder::complete_path(Range code) {
-  using arch::page_size;
   if (path_.view().starts_with('/')) return;
   if (path_.view().empty() && !loader.was_run_directly) return void(path_.assign(configuration.program));
-  kept_path_.assign("/proc/self/map_files/", Hex{code.begin / page_size * page_size}, "-",
-                    Hex{round_up(code.end, page_size)});
+  kept_path_.assign("/proc/self/map_files/", Hex{code.begin / kernel_page_size * kernel_page_size}, "-",
+                    Hex{round_up(code.end, kernel_page_size)});
   if (const long size = system_call(SYS_readlinkat, AT_FDCWD, kept_path_.c_str(), buffer_, sizeof buffer_);
       size > 0) {
     constexpr std::string_view deleted = " (deleted)";

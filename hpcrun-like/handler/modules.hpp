@@ -54,6 +54,7 @@ class ModuleFinder final : public unwind::Host {
   bool copy(unwind::Address from, void* to, std::size_t size) override;
   bool begin_guess() override { return hold_libraries(); }
   void end_guess() override { release_libraries(); }
+  unsigned vector_bits() override;
 
  private:
   unwind::Address ask_loader(unwind::Address pc);

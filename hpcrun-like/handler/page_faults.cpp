@@ -5,7 +5,6 @@
 
 #include "common/schema/system.hpp"
 #include "common/schema/timeline.hpp"
-#include "hpcrun-like/arch/abi.hpp"
 #include "hpcrun-like/store/process.hpp"
 #include "hpcrun-like/store/rows.hpp"
 
@@ -26,7 +25,7 @@ void charge_page_faults(Thread& thread, Item item, std::uint64_t weight_ns) {
   rusage usage{};
   system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
   const long faults = usage.ru_minflt - std::exchange(thread.timer.faults, usage.ru_minflt);
-  constexpr long kib_per_page = arch::page_size >> 10;
+  const auto kib_per_page = static_cast<long>(kernel_page_size >> 10);
   const long new_pages =
       (usage.ru_maxrss - std::exchange(thread.timer.peak_kib, usage.ru_maxrss)) / kib_per_page;
   // Until it has risen, the peak may be that of the process that started this one.

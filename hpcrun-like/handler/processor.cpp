@@ -57,7 +57,7 @@ void record_spans(Profile& profile, Item item, const ucontext_t& context) {
   if (extremes == nullptr) return;
   auto* row = row_at<SpanRow>(profile, item);
   if (row == nullptr) return;
-  std::uint64_t words[2] = {};
+  std::uint64_t words[4] = {};
   for (unsigned number = 0; number < arch::general_register_count; ++number) {
     const std::int64_t value = arch::general_register(context, number);
     std::int64_t &least = extremes->least[number], &greatest = extremes->greatest[number];
@@ -66,8 +66,10 @@ void record_spans(Profile& profile, Item item, const ucontext_t& context) {
     const std::uint64_t span = static_cast<std::uint64_t>(greatest) - static_cast<std::uint64_t>(least);
     words[number / 8] |= static_cast<std::uint64_t>(std::bit_width(span)) << number % 8 * 8;
   }
-  *row = {row->context, arch::interrupted_address(context) % SpanRow::page_size, row->samples + 1, words[0],
-          words[1]};
+  *row = {row->context,     arch::interrupted_address(context) % SpanRow::page_size,
+          row->samples + 1, words[0],
+          words[1],         words[2],
+          words[3]};
 }
 
 void record_denormals(Profile& profile, Item item, std::uint32_t registers, std::uint64_t weight_ns) {
@@ -89,7 +91,9 @@ void record_denormals(Profile& profile, Item item, std::uint32_t registers, std:
 
 void record_processor(Thread& thread, Item item, const ucontext_t& context, std::uint64_t weight_ns) {
   if (is_first_in_process(described_in))
-    row_with_keys<ProcessorRow>(thread.profile, {arch::widest_vector_bits(), arch::largest_cache_bytes()});
+    row_with_keys<ProcessorRow>(
+        thread.profile, {arch::widest_vector_bits(),
+                         arch::tells_cache_size ? arch::largest_cache_bytes() : process.cache_bytes.load()});
   if (!clock_settings.is_on || !is_hot(thread.profile, item)) return;
   if (configuration.rank < most_ranks_with_spans) record_spans(thread.profile, item, context);
   if (const std::uint32_t registers = arch::registers_with_denormals(context); registers != 0)

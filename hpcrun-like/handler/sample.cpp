@@ -104,7 +104,8 @@ void take_sample(Thread& thread, const Trigger& trigger, const ucontext_t* conte
   }
   const Item item = locate(thread, context, now);
   if (weight_ns > 0 && item != Item::lost && thread.timer.kernel_ns > earlier_kernel_ns &&
-      context != nullptr && arch::may_return_from_fault(*context))
+      context != nullptr && (arch::context_shows_kernel || trigger.may_return_from_kernel) &&
+      arch::may_return_from_fault(*context))
     charge_page_faults(thread, item, weight_ns);
   ProfilePayee payee(thread);
   const std::uint64_t ready_ns = is_clocks_sample ? thread.account.unpaid_ready_ns() : 0;
@@ -148,10 +149,10 @@ void add_source(Source& source) {
 
 std::span<Source* const> sources() { return {all_sources, source_count}; }
 
-void handle_interruption(const ucontext_t& context, Cause cause) {
+void handle_interruption(const ucontext_t& context, Cause cause, bool may_be_in_kernel) {
   Thread* thread = this_thread;
   if (thread == nullptr || !is_measuring() || !thread->is_sampled) return;
-  const Trigger trigger{cause, arch::may_return_from_kernel(context)};
+  const Trigger trigger{cause, may_be_in_kernel && arch::may_return_from_kernel(context)};
   if (try_hold(*thread, Holder::itself)) {
     tell_sources(*thread, &Source::enter_sonde);
     take_sample(*thread, trigger, &context);

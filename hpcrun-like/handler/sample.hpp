@@ -10,7 +10,7 @@ void add_source(Source& source);
 std::span<Source* const> sources();
 
 // What the signal handler does for one of Sonde's own signals.
-void handle_interruption(const ucontext_t& context, Trigger::Cause cause);
+void handle_interruption(const ucontext_t& context, Trigger::Cause cause, bool may_be_in_kernel);
 
 // Sonde's code outside the handler uses the thread's state between these two, and a sample waits meanwhile.
 // Null if the thread is not measured, or is in Sonde already.

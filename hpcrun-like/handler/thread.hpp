@@ -8,6 +8,7 @@
 #include "hpcrun-like/handler/recent_samples.hpp"
 #include "hpcrun-like/handler/regions.hpp"
 #include "hpcrun-like/handler/source.hpp"
+#include "hpcrun-like/handler/tick_filter.hpp"
 #include "hpcrun-like/handler/whereabouts.hpp"
 #include "hpcrun-like/store/profile.hpp"
 #include "hpcrun-like/time/account.hpp"
@@ -49,6 +50,7 @@ struct TickTimer {
   long sleeps;
   std::uint64_t context_switches;
   StallDetector stalls;
+  TickFilter filter;
   long faults;  // these two at the last tick that found a page fault
   long peak_kib;
 };

@@ -2,13 +2,10 @@
 
 #include <sys/mman.h>
 
-#include "hpcrun-like/arch/abi.hpp"
 #include "hpcrun-like/store/process.hpp"
 
 namespace sonde::runtime {
 namespace {
-
-using arch::page_size;
 
 std::atomic<std::uint32_t> profile_count = 0;
 std::atomic<std::uint32_t> thread_count = 0;
@@ -16,10 +13,10 @@ std::atomic<std::uint32_t> thread_count = 0;
 // The program's own handlers run on it too, if they ask for an alternate stack and have set none. Alone, they
 // would have had no more than the thread's stack.
 std::size_t signal_stack_size_for(std::size_t stack_size) {
-  constexpr std::size_t least = 48 << 10;
-  constexpr std::size_t most = 256 << 10;
+  const std::size_t least = std::max<std::size_t>(48 << 10, 3 * signal_frame_size);
+  const std::size_t most = std::max<std::size_t>(256 << 10, least);
   return round_up(configuration.unwinder == UnwinderChoice::fast ? std::clamp(stack_size, least, most) : most,
-                  page_size);
+                  kernel_page_size);
 }
 
 void reset_profile(Thread& thread) {
@@ -36,11 +33,11 @@ void reset_profile(Thread& thread) {
 }
 
 Thread* make_state(std::size_t signal_stack_size) {
-  auto* memory = static_cast<char*>(map_memory(page_size + signal_stack_size + sizeof(Thread)));
+  auto* memory = static_cast<char*>(map_memory(kernel_page_size + signal_stack_size + sizeof(Thread)));
   if (memory == nullptr) return nullptr;
-  system_call(SYS_mprotect, memory, page_size, PROT_NONE);
-  auto* thread = reinterpret_cast<Thread*>(memory + page_size + signal_stack_size);
-  thread->signal_stack = {memory + page_size, 0, signal_stack_size};
+  system_call(SYS_mprotect, memory, kernel_page_size, PROT_NONE);
+  auto* thread = reinterpret_cast<Thread*>(memory + kernel_page_size + signal_stack_size);
+  thread->signal_stack = {memory + kernel_page_size, 0, signal_stack_size};
   thread->in_use = true;
   reset_profile(*thread);
   for (std::atomic<Thread*>* link = &first_thread;;) {

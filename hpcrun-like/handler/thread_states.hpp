@@ -16,6 +16,9 @@ inline constinit std::atomic<std::uint32_t> unborn_threads = 0;
 // Those that have a state and an id, apart from the main one.
 inline constinit std::atomic<std::uint32_t> known_threads = 0;
 
+// The most that the kernel pushes for a signal. It grows with the processor's vectors.
+inline constinit std::size_t signal_frame_size = 0;
+
 template <class Visit>
 void for_each_thread(Visit visit) {
   for (Thread* thread = first_thread; thread != nullptr; thread = thread->next) visit(*thread);

@@ -54,7 +54,7 @@ std::size_t filled_in(const Block& block, std::size_t page) {
 }
 
 // Word by word, so that no amount is torn. Returns a hash of the words.
-template <class Take>
+template <int Order, class Take>
 std::uint64_t read_page(Block& block, std::size_t page, Take take) {
   const auto* words = reinterpret_cast<const std::uint64_t*>(block.bytes() + page * page_size);
   // Every page is read at every write, and windows of MPI calls take megabytes. One chain of multiplications
@@ -65,7 +65,7 @@ std::uint64_t read_page(Block& block, std::size_t page, Take take) {
     return hash ^ hash >> 32;
   };
   const auto read = [&](std::size_t i) {
-    const std::uint64_t word = __atomic_load_n(words + i, __ATOMIC_RELAXED);
+    const std::uint64_t word = __atomic_load_n(words + i, Order);
     take(i, word);
     return word;
   };
@@ -82,7 +82,8 @@ std::uint64_t read_page(Block& block, std::size_t page, Take take) {
 }
 
 bool has_changed(Block& block, std::size_t page) {
-  return read_page(block, page, [](std::size_t, std::uint64_t) {}) != block.written_hashes()[page];
+  return read_page<__ATOMIC_RELAXED>(block, page, [](std::size_t, std::uint64_t) {}) !=
+         block.written_hashes()[page];
 }
 
 // The block's header gets `used` as its count. A new block is written at once, since that may fail.
@@ -95,8 +96,9 @@ int write_pages(Block& block, std::size_t from, std::size_t to, std::uint32_t us
     std::fill_n(copied, size / sizeof *copied, 0);
     for (std::size_t page = 0; page < count; ++page) {
       std::uint64_t* copy = copied + page * page_size / sizeof *copied;
-      hashes[page] =
-          read_page(block, from + page, [&](std::size_t i, std::uint64_t word) { copy[i] = word; });
+      // In the order of addresses: a chunk of MPI calls is whole if its first and last words agree.
+      hashes[page] = read_page<__ATOMIC_ACQUIRE>(block, from + page,
+                                                 [&](std::size_t i, std::uint64_t word) { copy[i] = word; });
     }
     if (from == 0)
       __builtin_memcpy(reinterpret_cast<char*>(copied) + offsetof(BlockHeader, used), &used, sizeof used);

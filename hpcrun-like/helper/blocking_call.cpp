@@ -3,7 +3,7 @@
 #include <linux/futex.h>
 #include <poll.h>
 
-#include "hpcrun-like/arch/legacy_calls.hpp"
+#include "hpcrun-like/arch/system_call.hpp"
 #include "hpcrun-like/handler/locks.hpp"
 #include "hpcrun-like/helper/files.hpp"
 

@@ -61,6 +61,15 @@ CoreList binding_of(int thread_id) {
   return text;
 }
 
+// A size reads like "1024K".
+std::uint64_t read_largest_cache_bytes() {
+  std::uint64_t largest_kib = 0;
+  for (const char* name : {"index0/size", "index1/size", "index2/size", "index3/size"})
+    largest_kib = std::max(
+        largest_kib, to_number(first_line<CoreList>("/sys/devices/system/cpu/cpu0/cache", name).view()));
+  return largest_kib << 10;
+}
+
 CoreLimits::CoreLimits(int thread_id) {
   if (!std::exchange(allowance.is_read, true)) read_allowance();
   constexpr std::string_view end("\0", 1);

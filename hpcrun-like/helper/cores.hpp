@@ -11,6 +11,9 @@ using CoreList = Text<1024>;  // as in "0-3,8"
 // 0 is the calling thread.
 CoreList binding_of(int thread_id);
 
+// On the helper thread. 0 if the kernel does not tell.
+std::uint64_t read_largest_cache_bytes();
+
 // On the helper thread. Reading may be slow, so it is done before the thread is held.
 class CoreLimits {
  public:

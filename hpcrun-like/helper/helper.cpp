@@ -5,9 +5,11 @@
 
 #include <cerrno>
 
+#include "hpcrun-like/arch/processor.hpp"
 #include "hpcrun-like/arch/threads.hpp"
 #include "hpcrun-like/base/inbox.hpp"
 #include "hpcrun-like/handler/bell.hpp"
+#include "hpcrun-like/helper/cores.hpp"
 #include "hpcrun-like/helper/files.hpp"
 #include "hpcrun-like/helper/foreign_threads.hpp"
 #include "hpcrun-like/helper/looks.hpp"
@@ -79,6 +81,8 @@ int serve() {
   // The program's chroot, chdir and mount namespace are then no concern of the helper's.
   if (system_call(SYS_unshare, CLONE_FS) == 0) system_call(SYS_chdir, "/");
   if (has_own_table) thread_id = own_thread_id();
+  if (!arch::tells_cache_size && has_own_table && process.cache_bytes == 0)
+    process.cache_bytes = read_largest_cache_bytes();
   has_started = 1;
   wake_sleepers(has_started);
   if (!has_own_table) return 0;

@@ -8,8 +8,6 @@
 namespace sonde::runtime {
 namespace {
 
-using measurement::page_size;
-
 bool starts_like(const BinarySource& source, const LoadedImage& image) {
   char start[LoadedImage::hashed_bytes];
   return source.read(0, start, sizeof start) && hash_text({start, sizeof start}) == image.hash;
@@ -71,6 +69,7 @@ bool Original::open(const char* path) {
 // file.
 bool Original::map(const LoadedImage& image) {
   constexpr int leave_in_place = 4;  // MREMAP_DONTUNMAP, which older headers lack
+  const std::size_t page_size = kernel_page_size;
   const BinarySource loaded{.mapping = image.header, .size = page_size};
   Elf64_Ehdr header{};
   if (image.header == 0 || !starts_like(loaded, image) || !loaded.read(0, &header, sizeof header) ||

@@ -4,7 +4,6 @@
 
 #include <optional>
 
-#include "hpcrun-like/arch/abi.hpp"
 #include "hpcrun-like/base/saturating.hpp"
 #include "hpcrun-like/helper/control_groups.hpp"
 #include "hpcrun-like/helper/helper.hpp"
@@ -83,9 +82,9 @@ void read_memory(Reading& reading) {
   std::uint64_t counts[6];
   for (std::uint64_t& count : counts) count = to_number(take_field(text, ' '));
   const auto [all, resident, shared, code, unused, data] = counts;
-  reading.mapped_kib = data * (arch::page_size >> 10);
+  reading.mapped_kib = data * (kernel_page_size >> 10);
   const auto kib = [](std::uint64_t pages) {
-    return static_cast<std::uint32_t>(std::min<std::uint64_t>(pages * (arch::page_size >> 10), UINT32_MAX));
+    return static_cast<std::uint32_t>(std::min<std::uint64_t>(pages * (kernel_page_size >> 10), UINT32_MAX));
   };
   reading.resident_kib = kib(resident);
   reading.anonymous_kib = kib(resident - std::min(resident, shared));

@@ -10,6 +10,7 @@
 #include <ctime>
 
 #include "common/error.hpp"
+#include "hpcrun-like/arch/abi.hpp"
 #include "hpcrun-like/launcher/perf_access.hpp"
 
 namespace sonde::launcher {
@@ -41,11 +42,10 @@ std::uint64_t tick_ns() {
   return resolution.tv_nsec;
 }
 
-// Before Linux 5.10, a CPU timer could fire inside a system call.
 bool cpu_timers_interrupt_calls() {
   utsname names{};
   uname(&names);
-  return strverscmp(names.release, "5.10") < 0;
+  return strverscmp(names.release, arch::first_kernel_with_deferred_timers) < 0;
 }
 
 int task_clock_error() {

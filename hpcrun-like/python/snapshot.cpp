@@ -11,7 +11,7 @@ namespace {
 
 // The kernel refuses a whole call if one piece lies outside user space.
 bool is_user_address(Address address) {
-  return address >= arch::page_size && address < arch::user_addresses_end - arch::page_size;
+  return address >= runtime::least_page_size && address < arch::user_addresses_end - runtime::least_page_size;
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "hpcrun-like/python/stack.hpp"
 
-#include "hpcrun-like/arch/abi.hpp"
+#include "hpcrun-like/base/system.hpp"
 #include "hpcrun-like/base/utf8.hpp"
 #include "hpcrun-like/python/lines.hpp"
 #include "hpcrun-like/store/definitions.hpp"
@@ -63,7 +63,8 @@ void Stack::follow_frames(Address address, bool fold_recursion) {
     if (is_too_deep_) return;
     if (!memory_.has(address)) {
       // From 3.11, callers' frames lie just below.
-      const Address below = field.entry != absent ? std::min(address % arch::page_size, lookahead) : 0;
+      const Address below =
+          field.entry != absent ? std::min(address % runtime::least_page_size, lookahead) : 0;
       memory_.expect(address - below, below + field.position + 3 * sizeof(Address));
     }
     if (address % sizeof(Address) != 0 || memory_.bytes_at(address).empty()) {

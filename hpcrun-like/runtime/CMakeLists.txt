@@ -16,7 +16,7 @@ sonde_lives_in_program(sonde_handler HANDLER)
 target_link_libraries(sonde_handler PRIVATE sonde_unwind)
 set_source_files_properties(../arch/bytes.cpp PROPERTIES COMPILE_OPTIONS -ffreestanding SKIP_PRECOMPILE_HEADERS ON)
 
-find_path(SONDE_LIBUNWIND_INCLUDE_DIR libunwind-x86_64.h REQUIRED)
+find_path(SONDE_LIBUNWIND_INCLUDE_DIR libunwind-${SONDE_PROCESSOR}.h REQUIRED)
 sonde_shared_library(sonde_runtime sonde
   barriers.cpp control.cpp credentials.cpp description.cpp device_api.cpp exec.cpp gomp.cpp gomp_binding.cpp lifetime.cpp
   masked_waits.cpp namespaces.cpp ompt.cpp plugins.cpp python_module.cpp reference.cpp settings.cpp signals.cpp surroundings.cpp

@@ -50,6 +50,8 @@ constinit std::array<Barrier, most_barrier_functions> real_barriers{};
 
 template <std::size_t Index>
 void pass_barrier() {
+  // The load of the slot that led here must not be overtaken by that of the real function.
+  std::atomic_thread_fence(std::memory_order_acquire);
   Thread* thread = this_thread;
   if (thread != nullptr) arrive_at_barrier(*thread);
   real_barriers[Index]();

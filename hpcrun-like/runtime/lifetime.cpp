@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "common/schema/forks.hpp"
-#include "hpcrun-like/arch/abi.hpp"
 #include "hpcrun-like/arch/context.hpp"
 #include "hpcrun-like/base/exec_stamp.hpp"
 #include "hpcrun-like/base/sampling_signal.hpp"
@@ -165,7 +164,7 @@ void after_fork_in_child() {
     start_helper();
     notify_plugins(&SondeHooks::after_fork);
     restart_as_main_thread();
-    *measuring = true;
+    __atomic_store_n(measuring, true, __ATOMIC_RELEASE);
     mark_fork();
     errno = saved_errno;
   }
@@ -175,8 +174,8 @@ void after_fork_in_child() {
 // The flag is on a page of its own, so that a child made without the C library's fork is left alone.
 bool make_measuring_flag() {
   constexpr int wipe_on_fork = 18;  // MADV_WIPEONFORK, which older headers lack
-  measuring = static_cast<bool*>(map_memory(arch::page_size));
-  if (measuring != nullptr) system_call(SYS_madvise, measuring, arch::page_size, wipe_on_fork);
+  measuring = static_cast<bool*>(map_memory(kernel_page_size));
+  if (measuring != nullptr) system_call(SYS_madvise, measuring, kernel_page_size, wipe_on_fork);
   measuring_flag = measuring;
   return measuring != nullptr;
 }
@@ -197,6 +196,7 @@ ExecStamp take_exec_stamp() {
 }
 
 void start_measuring() {
+  kernel_page_size = getauxval(AT_PAGESZ);
   const ExecStamp stamp = take_exec_stamp();
   if (!read_settings() || setting(Setting::directory) == nullptr ||
       setting(Setting::rank_directory) == nullptr)
@@ -222,7 +222,7 @@ void start_measuring() {
   start_helper();
   python::prepare_process(setting(Setting::python));
   start_plugins();
-  *measuring = true;
+  __atomic_store_n(measuring, true, __ATOMIC_RELEASE);
   begin_main_thread(reinterpret_cast<unwind::Address>(__libc_stack_end));
 }
 

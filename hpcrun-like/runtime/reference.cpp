@@ -36,13 +36,17 @@ struct Stepping {
   Walker& walker;
   unwind::Module module;
   unwind::Memory memory;
+  Address pc;
 };
+
+bool enter_module(Stepping& stepping, Address pc) {
+  return stepping.module.code.holds(pc) || stepping.walker.finder.find_module(pc, stepping.module);
+}
 
 int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t* procedure, int wants_rules,
                    void* state) {
   auto& stepping = *static_cast<Stepping*>(state);
-  if (!stepping.module.code.holds(pc) && !stepping.walker.finder.find_module(pc, stepping.module))
-    return -UNW_ENOINFO;
+  if (!enter_module(stepping, pc)) return -UNW_ENOINFO;
   const unwind::FrameTable table = unwind::frame_table(stepping.module);
   if (table.count == 0) return -UNW_ENOINFO;
   unw_dyn_info_t source{};
@@ -59,7 +63,11 @@ int read_memory(unw_addr_space_t /*space*/, unw_word_t address, unw_word_t* word
   auto& stepping = *static_cast<Stepping*>(state);
   if (write != 0) return -UNW_EINVAL;
   if (address % sizeof *word != 0 || !stepping.module.frame_data.holds(address)) {
-    return stepping.memory.read(address, *word) ? 0 : -UNW_EINVAL;
+    if (!stepping.memory.read(address, *word)) return -UNW_EINVAL;
+    // It reads instructions near the program counter. Any other word may be a signed return address.
+    constexpr Address near = 32;
+    if (address - stepping.pc + near > 2 * near) *word = arch::strip_signature(*word);
+    return 0;
   }
   *word = *reinterpret_cast<const unw_word_t*>(address);
   return 0;
@@ -68,22 +76,24 @@ int read_memory(unw_addr_space_t /*space*/, unw_word_t address, unw_word_t* word
 int read_register(unw_addr_space_t /*space*/, unw_regnum_t number, unw_word_t* word, int write, void* state) {
   const unwind::Registers& registers = static_cast<Stepping*>(state)->walker.registers;
   if (write != 0 || !registers.has(number)) return -UNW_EBADREG;
-  *word = registers.get(number);
+  *word =
+      number == arch::link_register ? arch::strip_signature(registers.get(number)) : registers.get(number);
   return 0;
 }
 
 // libunwind's own test means different things in different versions.
 bool is_signal_return(Stepping& stepping, Address pc) {
-  return stepping.module.code.holds(pc) && stepping.module.code.holds(pc + arch::signal_return_length - 1) &&
+  return enter_module(stepping, pc) && stepping.module.code.holds(pc + sizeof arch::signal_return_code - 1) &&
          arch::is_signal_return(reinterpret_cast<const std::uint8_t*>(pc));
 }
 
 bool unwind_with_library(Walker& walker, unwind::Path& path) {
   const int saved_errno = errno;
-  Stepping stepping{walker, {}, {}};
+  Stepping stepping{walker, {}, {}, 0};
   const Address first_sp = walker.registers.get(unwind::Registers::stack_pointer);
   stepping.memory.reset(walker.finder,
                         {walker.stack.holds(first_sp) ? first_sp : walker.stack.end, walker.stack.end});
+  const std::uint32_t given = path.size;
   unw_cursor_t cursor;
   const bool has_begun = library.begin(&cursor, address_space, &stepping) == 0;
   path.guessed = false;
@@ -95,11 +105,17 @@ bool unwind_with_library(Walker& walker, unwind::Path& path) {
     unw_word_t sp = 0;
     library.get_register(&cursor, UNW_REG_IP, &pc);
     library.get_register(&cursor, UNW_REG_SP, &sp);
+    stepping.pc = pc;
     if (!walker.unwinder.append(pc, sp, origin, path) || library.step(&cursor) <= 0) break;
     origin = is_signal_return(stepping, pc) ? Origin::interrupted : Origin::return_address;
   }
   errno = saved_errno;
-  return has_begun;
+  // Before its version 1.8, libunwind gives up at the CFI of pointer authentication.
+  const bool is_beaten =
+      arch::has_link_register && path.stop == unwind::Stop::no_rule &&
+      walker.unwinder.signs_return_address(stepping.pc - (origin == Origin::interrupted ? 0 : 1));
+  if (is_beaten) path.size = given;
+  return has_begun && !is_beaten;
 }
 
 template <class Function>
@@ -126,7 +142,12 @@ void load_reference_unwinder(std::string_view choice) {
     dlerror();
     return warn(SONDE_LIBUNWIND_FILE " cannot be loaded, so only the fast unwinder runs");
   }
-  unw_accessors_t accessors{};
+  // A later version than the header's copies more of them.
+  struct {
+    unw_accessors_t known;
+    void* later[8];
+  } padded{};
+  unw_accessors_t& accessors = padded.known;
   accessors.find_proc_info = &find_procedure;
   accessors.put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {};
   accessors.get_dyn_info_list_addr = [](unw_addr_space_t, unw_word_t*, void*) { return -int{UNW_ENOINFO}; };

@@ -8,6 +8,7 @@
 #include "hpcrun-like/arch/abi.hpp"
 #include "hpcrun-like/handler/dispatch.hpp"
 #include "hpcrun-like/handler/signal_mask.hpp"
+#include "hpcrun-like/handler/thread_states.hpp"
 #include "hpcrun-like/runtime/death.hpp"
 #include "hpcrun-like/runtime/next.hpp"
 #include "hpcrun-like/store/process.hpp"
@@ -94,7 +95,8 @@ bool program_handles_sampling_signal() { return is_handler(program_action.sa_han
 void take_over_signal() {
   // A sample may interrupt the program's handler, so its stack must hold two of the kernel's frames.
   constexpr unsigned long frame_size_key = 51;  // AT_MINSIGSTKSZ, which older kernels do not give
-  smallest_usable_stack = 2 * std::max(getauxval(frame_size_key), arch::usual_signal_frame_size) + 4096;
+  signal_frame_size = std::max(getauxval(frame_size_key), arch::usual_signal_frame_size);
+  smallest_usable_stack = 2 * signal_frame_size + 4096;
   SONDE_NEXT(sigaction)(sampling_signal, nullptr, &program_action);
   install_handler();
   has_signal = true;

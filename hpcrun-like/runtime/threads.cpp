@@ -1,5 +1,6 @@
 #include "hpcrun-like/runtime/threads.hpp"
 
+#include <link.h>
 #include <pthread.h>
 #include <threads.h>
 
@@ -19,11 +20,19 @@
 namespace sonde::runtime {
 namespace {
 
-using arch::page_size;
 using measurement::Entry;
 using Routine = void* (*)(void*);
 
 pthread_key_t exit_key;
+
+// What a thread's stack size includes, and lies above its descriptor.
+std::size_t bytes_above_descriptor = least_page_size;
+
+int add_thread_local_bytes(dl_phdr_info* binary, std::size_t /*size*/, void* /*unused*/) {
+  for (const ElfW(Phdr) & segment : std::span(binary->dlpi_phdr, binary->dlpi_phnum))
+    bytes_above_descriptor += segment.p_type == PT_TLS ? segment.p_memsz + segment.p_align : 0;
+  return 0;
+}
 
 // A new thread's CPU clock has run since it was created.
 void start_sources(Thread& thread, bool is_new) {
@@ -95,7 +104,7 @@ void be_born(Thread& thread) {
   be_born(thread);
   // The C library keeps a thread's descriptor at the top of its stack. Asking it for the bounds allocates.
   const unwind::Address top = pthread_self();
-  begin_thread(thread, Entry::application_thread, {top + page_size - thread.stack_size, top});
+  begin_thread(thread, Entry::application_thread, {top + bytes_above_descriptor - thread.stack_size, top});
   void* result = thread.routine(thread.argument);
   asm volatile("");  // keeps the call from becoming a jump
   return result;
@@ -148,6 +157,7 @@ void begin_main_thread(unwind::Address stack_end) {
   constexpr rlim_t largest = rlim_t{4} << 30;
   rlimit limit{};
   system_call(SYS_getrlimit, RLIMIT_STACK, &limit);
+  if (arch::has_tls_above_descriptor) dl_iterate_phdr(&add_thread_local_bytes, nullptr);
   pthread_key_create(&exit_key, &end_thread);
   if (Thread* thread = acquire_state()) {
     thread->id = process.pid;

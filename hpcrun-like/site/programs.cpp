@@ -19,7 +19,8 @@ constexpr char tools[] =
     "hwloc-* hostname date sleep echo true cat ls cp mv rm mkdir sed grep awk gawk find tar rsync ssh git "
     "lua* tclsh* perl* micromamba mamba uv apptainer singularity starter ch-run nvidia-smi ompi_info "
     "make gmake cmake ninja ccache cc c++ gcc gcc-* g++ g++-* gfortran* cc1 cc1plus f951 lto1 collect2 as ld "
-    "ld.* clang clang-* clang++ flang* icx icpx ifx ifort nvcc cicc ptxas opal_wrapper x86_64-* gdb perf";
+    "ld.* clang clang-* clang++ flang* icx icpx ifx ifort nvcc cicc ptxas opal_wrapper gdb perf "
+    "x86_64-* aarch64-*";
 constexpr char system_folders[] = "/bin/* /sbin/* /lib/* /lib64/* /usr/bin/* /usr/sbin/* /usr/lib*";
 constexpr char interpreters[] = "python* platform-python* pypy* R julia java octave*";
 

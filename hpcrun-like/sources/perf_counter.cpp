@@ -5,7 +5,6 @@
 
 #include <utility>
 
-#include "hpcrun-like/arch/abi.hpp"
 #include "hpcrun-like/arch/counters.hpp"
 #include "hpcrun-like/base/sampling_signal.hpp"
 #include "hpcrun-like/format/layout.hpp"
@@ -15,9 +14,8 @@
 namespace sonde::runtime {
 namespace {
 
-using arch::page_size;
-
-constexpr std::size_t mapped_size = 2 * page_size;  // the control page, and a ring of one page
+// The control page, and a ring of one page.
+std::size_t mapped_size() { return 2 * kernel_page_size; }
 
 long route_overflows(int descriptor, int thread_id) {
   const f_owner_ex owner{F_OWNER_TID, thread_id};
@@ -47,7 +45,7 @@ int PerfCounter::open(perf_event_attr attributes, Scaling scaling) {
     if (event < 0) return;
     result = attributes.sample_period != 0 ? route_overflows(static_cast<int>(event), thread_id) : 0;
     if (result == 0)
-      result = system_call(SYS_mmap, 0, mapped_size, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
+      result = system_call(SYS_mmap, 0, mapped_size(), PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
     if (result > 0) system_call(SYS_ioctl, event, PERF_EVENT_IOC_ENABLE, 0);
     descriptor_ = static_cast<int>(event);
     // The clocks need descriptors more.
@@ -60,16 +58,17 @@ int PerfCounter::open(perf_event_attr attributes, Scaling scaling) {
 
 void PerfCounter::close() {
   if (descriptor_owner_ == system_call(SYS_gettid)) system_call(SYS_close, descriptor_);
-  unmap_memory(page_, mapped_size);
+  unmap_memory(page_, mapped_size());
   *this = {};
 }
 
 CounterProgress PerfCounter::take_overflows() {
   if (page_ == nullptr) return {};
-  const auto* ring = reinterpret_cast<const std::uint64_t*>(reinterpret_cast<const char*>(page_) + page_size);
+  const auto* ring =
+      reinterpret_cast<const std::uint64_t*>(reinterpret_cast<const char*>(page_) + kernel_page_size);
   const std::uint64_t head = __atomic_load_n(&page_->data_head, __ATOMIC_ACQUIRE);
-  const CounterProgress progress =
-      account_.take_records({ring, page_size / sizeof *ring}, page_->data_tail, head, is_precise_, scaling_);
+  const CounterProgress progress = account_.take_records({ring, kernel_page_size / sizeof *ring},
+                                                         page_->data_tail, head, is_precise_, scaling_);
   __atomic_store_n(&page_->data_tail, head, __ATOMIC_RELEASE);
   return progress;
 }
@@ -93,8 +92,9 @@ std::optional<std::uint64_t> PerfCounter::read_register() const {
     const std::uint32_t version = page->lock, index = page->index, width = page->pmc_width;
     if (page->cap_user_rdpmc == 0 || width == 0) return std::nullopt;
     const std::int64_t offset = page->offset;
-    const std::uint64_t value = index != 0 ? arch::read_counter_register(index - 1) : 0;
-    if (page->lock == version) return count_from_register(offset, value, width);
+    const std::optional<std::uint64_t> value = index != 0 ? arch::read_counter_register(index - 1) : 0;
+    if (!value) return std::nullopt;
+    if (page->lock == version) return count_from_register(offset, *value, width);
   }
 }
 

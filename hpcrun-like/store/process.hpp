@@ -72,6 +72,7 @@ struct Process {
   std::atomic<std::uint32_t> timelines = 0;
   std::atomic<std::uint32_t> slowdown = 1;  // see time/slowdown.hpp for these two
   std::atomic<std::uint64_t> windows_ns = 0;
+  std::atomic<std::uint64_t> cache_bytes;  // the largest, where only the kernel tells
   PausedTime paused_cpu;
   PausedTime paused_wall;
 };
@@ -81,9 +82,12 @@ inline constinit Process process;
 inline constinit std::atomic<bool> paused = false;
 
 // Points into a page that the kernel zeroes in a child, however that was made.
-inline constinit const volatile bool* measuring_flag = nullptr;
+inline constinit const bool* measuring_flag = nullptr;
 
-inline bool is_measuring() { return measuring_flag != nullptr && *measuring_flag; }
+// A thread that was started before the runtime must also see all that was set up before the flag.
+inline bool is_measuring() {
+  return measuring_flag != nullptr && __atomic_load_n(measuring_flag, __ATOMIC_ACQUIRE);
+}
 
 // False also in the child of a vfork, which shares the parent's memory.
 inline bool is_measuring_this_process() { return is_measuring() && system_call(SYS_getpid) == process.pid; }

@@ -14,6 +14,7 @@ using Kind = Location::Kind;
 struct Cie {
   std::uint64_t code_alignment = 1;
   std::int64_t data_alignment = 1;
+  std::uint64_t return_column = 0;
   std::uint8_t pointer_encoding = DW_EH_PE_absptr;
   bool has_augmentation = false;
   bool is_signal_frame = false;
@@ -37,7 +38,7 @@ bool read_cie(Range data, Address address, Cie& cie) {
   if (version >= 4) cursor.take(2);  // address and segment sizes
   cie.code_alignment = cursor.unsigned_leb();
   cie.data_alignment = cursor.signed_leb();
-  const std::uint64_t return_column = version == 1 ? cursor.fixed<std::uint8_t>() : cursor.unsigned_leb();
+  cie.return_column = version == 1 ? cursor.fixed<std::uint8_t>() : cursor.unsigned_leb();
   const char first = letters.fixed<char>();
   cie.has_augmentation = first == 'z';
   if (cie.has_augmentation) {
@@ -50,7 +51,9 @@ bool read_cie(Range data, Address address, Cie& cie) {
     }
   }
   cie.instructions = cursor.rest();
-  return !cursor.failed() && return_column == Registers::program_counter && (first == 0 || first == 'z');
+  const bool is_usable = arch::has_link_register ? cie.return_column < Registers::count
+                                                 : cie.return_column == Registers::program_counter;
+  return !cursor.failed() && is_usable && (first == 0 || first == 'z');
 }
 
 // The address of the last FDE that starts at or before `pc`, or 0.
@@ -103,6 +106,8 @@ class Interpreter {
     return !cursor.failed();
   }
 
+  bool has_met_signing() const { return has_met_signing_; }
+
  private:
   std::int64_t scaled(std::uint64_t factor) const {
     return static_cast<std::int64_t>(factor * cie_.data_alignment);
@@ -136,6 +141,8 @@ class Interpreter {
     }
     switch (opcode) {
       case DW_CFA_nop: break;
+      // On AArch64 this is DW_CFA_AARCH64_negate_ra_state. Every return address is stripped, signed or not.
+      case DW_CFA_GNU_window_save: has_met_signing_ = true; return arch::has_link_register;
       case DW_CFA_GNU_args_size: cursor.unsigned_leb(); break;
       case DW_CFA_set_loc: location_ = cursor.pointer(cie_.pointer_encoding); break;
       case DW_CFA_advance_loc1: location_ += cursor.fixed<std::uint8_t>() * cie_.code_alignment; break;
@@ -193,6 +200,7 @@ class Interpreter {
   Row& row_;
   Address location_;
   unsigned remembered_ = 0;
+  bool has_met_signing_ = false;
 };
 
 Step run_expression(const FrameDescription& description, const Location& location, const Registers& registers,
@@ -262,7 +270,26 @@ bool describe_frame(const Module& module, Address pc, CfiScratch& scratch, Frame
   Interpreter interpreter(cie, scratch, description.row, description.function);
   if (!interpreter.run(cie.instructions, pc)) return false;
   scratch.initial = description.row;
-  return interpreter.run(fde.instructions, pc) && description.row.cfa.kind != Kind::unchanged;
+  if (!interpreter.run(fde.instructions, pc)) return false;
+  description.signs_return_address = interpreter.has_met_signing();
+  if (cie.return_column != Registers::program_counter) {
+    // The caller goes on at what this column held at the call.
+    const Location& kept = description.row.registers[cie.return_column];
+    description.row.registers[Registers::program_counter] =
+        kept.kind != Kind::unchanged
+            ? kept
+            : Location{Kind::in_register, static_cast<std::uint32_t>(cie.return_column)};
+  }
+  return description.row.cfa.kind != Kind::unchanged;
+}
+
+// As in CFI that is written for such a frame, the function starts a byte early, where its "call" is looked
+// up.
+void describe_signal_frame(Address code, FrameDescription& description) {
+  description = {.function = code - 1, .is_signal_frame = true};
+  description.row.cfa = {Kind::is_offset, Registers::stack_pointer, 0};
+  for (unsigned number = 0; number < Registers::count; ++number)
+    description.row.registers[number] = {Kind::saved_at_offset, 0, arch::place_in_signal_frame(number)};
 }
 
 Step step_frame(const FrameDescription& description, Memory& memory, CfiScratch& scratch,
@@ -277,13 +304,15 @@ Step step_frame(const FrameDescription& description, Memory& memory, CfiScratch&
     Address value = 0;
     const Step step = recover(description, number, cfa, registers, memory, value);
     if (step == Step::done) {
-      scratch.caller.set(number, value);
+      scratch.caller.set(number, number == Registers::program_counter ? arch::strip_signature(value) : value);
     } else if (number == Registers::program_counter || number == Registers::stack_pointer) {
       return step;
     } else {
       scratch.caller.forget(number);
     }
   }
+  // The call has overwritten it.
+  if (arch::has_link_register && !description.is_signal_frame) scratch.caller.forget(Registers::link);
   registers = scratch.caller;
   return Step::done;
 }

@@ -35,6 +35,7 @@ struct FrameDescription {
   Address function = 0;  // its first instruction
   Range data;            // where expressions may lie
   bool is_signal_frame = false;
+  bool signs_return_address = false;
 };
 
 // Too large for a small signal stack, so the caller keeps it.
@@ -58,6 +59,10 @@ FrameTable frame_table(const Module& module);
 Address function_around(const Module& module, Address pc);
 
 bool describe_frame(const Module& module, Address pc, CfiScratch& scratch, FrameDescription& description);
+
+// The frame that the kernel makes for a handler, where that has no CFI. `code` is what the handler returns
+// to.
+void describe_signal_frame(Address code, FrameDescription& description);
 
 enum class Step : std::uint8_t { done, outermost, needs_register, failed };
 

@@ -37,9 +37,9 @@ Instruction Code::instruction_at(Address address) {
 Address Code::target_of(const Instruction& instruction) {
   if (instruction.target_kind == Target::direct) return instruction.target;
   Address target = 0;
-  const bool is_read =
-      instruction.target_kind == Target::in_memory && host_->copy(instruction.target, &target, sizeof target);
-  return is_read ? target : 0;
+  const bool is_read = instruction.target_kind == Target::in_memory && instruction.target != 0 &&
+                       host_->copy(instruction.target, &target, sizeof target);
+  return is_read ? arch::strip_signature(target) : 0;
 }
 
 bool Code::is_padding(Address address) {
@@ -49,7 +49,7 @@ bool Code::is_padding(Address address) {
     if (!instruction.is_padding) return false;
     end += instruction.length;
   }
-  return end - address > 1;  // unoptimised code has single ones anywhere
+  return end - address > arch::shortest_instruction;  // unoptimised code has single ones anywhere
 }
 
 // 0 where there is no CFI.
@@ -148,13 +148,16 @@ void Code::follow_route(Place end, Visit visit) {
   for (std::uint16_t block = end.block; block != 0; block = blocks_[block].parent) route_[size++] = block;
   effect_.reset();
   for (Address at = blocks_[0].start;; at = blocks_[route_[--size]].start) {
-    // Jumps, branches and calls, which end a block, leave the registers that matter as they are.
+    // Jumps, branches and calls, which end a block, change no register that matters but the link register.
     for (const Address exit = size == 0 ? end.address : blocks_[route_[size - 1]].parent_exit; at < exit;) {
       const Instruction instruction = instruction_at(at);
       at += instruction.length;
       effect_.apply(instruction, static_cast<std::int64_t>(at - blocks_[0].start));
       visit(false);
     }
+    if (arch::has_link_register && size > 0 &&
+        instruction_at(blocks_[route_[size - 1]].parent_exit).flow == Flow::call)
+      effect_.apply({.clobbered = arch::RegisterSet{1} << Registers::link}, 0);
     visit(true);
     if (size == 0) return;
   }

@@ -52,6 +52,19 @@ class Code {
   // Where the function of `code` that was called before `return_address` jumps out, given that it has.
   TailCall find_tail_call(Range code, Address return_address, std::uint32_t callee);
 
+  // The function that the call before `return_address` enters, beyond any stubs; 0 if that is not known.
+  Address function_called_before(Address return_address);
+
+  // A call, or a jump out of a function.
+  struct Exit {
+    Address end = 0;  // of the instruction; 0 if there is none
+    bool is_call = false;
+    Address function = 0;  // that a jump enters; 0 if that is not known
+  };
+
+  // The first at or after `from`.
+  Exit next_exit(Address function, Address from);
+
   // False only if every call that leads to the function names its target: see pointer_targets.cpp.
   bool may_be_called_by_pointer(Address function);
 
@@ -89,6 +102,9 @@ class Code {
   template <class Visit>
   void follow_route(Place end, Visit visit);
   Link link_through(const Instruction& call, Address callee);
+
+  // link_register.cpp
+  Address function_entered_by(const Instruction& instruction);
 
   // pointer_targets.cpp
   struct Reached;

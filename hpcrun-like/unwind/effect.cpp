@@ -48,6 +48,7 @@ Step Epilogue::step(Memory& memory, Address thread_pointer, Registers& registers
     if (result.step == Step::done) caller.set(number, result.value + values[i].offset);
     if (result.step != Step::done && is_essential(number)) return result.step;
   }
+  caller.set(Registers::program_counter, arch::strip_signature(caller.get(Registers::program_counter)));
   registers = caller;
   return Step::done;
 }
@@ -113,8 +114,8 @@ void Effect::apply(const Instruction& instruction, std::int64_t end) {
       case Move::Kind::store: store(source, data); break;
     }
   }
-  for (std::uint32_t rest = instruction.clobbered; rest != 0; rest &= rest - 1) {
-    values_[__builtin_ctz(rest)] = new_unknown();
+  for (arch::RegisterSet rest = instruction.clobbered; rest != 0; rest &= rest - 1) {
+    values_[__builtin_ctzll(rest)] = new_unknown();
   }
 }
 

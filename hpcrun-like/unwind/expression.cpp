@@ -138,8 +138,9 @@ Step evaluate(Range expression, const Registers& registers, Memory& memory, Addr
     const auto operation = code.fixed<std::uint8_t>();
     if (operation == DW_OP_bregx || (operation >= DW_OP_breg0 && operation <= DW_OP_breg31)) {
       const std::uint64_t number = operation == DW_OP_bregx ? code.unsigned_leb() : operation - DW_OP_breg0;
-      if (!registers.has(number)) return Step::needs_register;
-      stack.push(registers.get(number) + code.signed_leb());
+      const bool is_length = arch::is_vector_length(number);
+      if (!is_length && !registers.has(number)) return Step::needs_register;
+      stack.push((is_length ? memory.host().vector_bits() / 64 : registers.get(number)) + code.signed_leb());
     } else if (!operate(operation, code, memory, stack)) {
       return Step::failed;
     }

@@ -110,6 +110,26 @@ bool look_up(Cursor table, Address offset, std::int64_t& value) {
   return value >= 0;
 }
 
+// Where a frame of this size has its return address and its caller's frame pointer.
+void place_linkage(std::int64_t size, FrameDescription& description) {
+  using Kind = Location::Kind;
+  constexpr std::int64_t word = sizeof(Address);
+  Location* registers = description.row.registers;
+  if (size > 0)
+    registers[Registers::frame_pointer] = {Kind::saved_at_offset, 0,
+                                           arch::has_link_register ? -size - word : -2 * word};
+  if (!arch::has_link_register) {
+    registers[Registers::program_counter] = {Kind::saved_at_offset, 0, -word};
+    return;
+  }
+  registers[Registers::program_counter] =
+      size > 0 ? Location{Kind::saved_at_offset, 0, -size} : Location{Kind::in_register, Registers::link};
+  if (!description.is_signal_frame) return;
+  // The handler has pushed the link register, to make room for its return address.
+  registers[Registers::stack_pointer] = {Kind::is_offset, 0, 2 * word};
+  registers[Registers::link] = {Kind::saved_at_offset, 0, 0};
+}
+
 }  // namespace
 
 Address find_go_table(std::span<const Elf64_Phdr> segments, Address bias) {
@@ -164,17 +184,15 @@ bool describe_go_frame(const Module& module, Address pc, FrameDescription& descr
       !look_up(data.pc_tables.at(record.sp_table), pc - description.function, size)) {
     return false;
   }
-  constexpr std::int64_t word = sizeof(Address);
   row.cfa = {Kind::is_offset, Registers::stack_pointer, size + arch::entry_cfa_offset};
   // Go's convention preserves no other register.
   for (const unsigned number : arch::preserved) {
     if (number != Registers::stack_pointer && number != Registers::frame_pointer)
       row.registers[number].kind = Kind::undefined;
   }
-  row.registers[Registers::program_counter] = {Kind::saved_at_offset, 0, -word};
-  if (size > 0) row.registers[Registers::frame_pointer] = {Kind::saved_at_offset, 0, -2 * word};
   // A signal handler makes it seem that the interrupted instruction has called these.
   description.is_signal_frame = is_named(name, "runtime.asyncPreempt") || is_named(name, "runtime.sigpanic");
+  place_linkage(size, description);
   return true;
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 constexpr Address word_size = sizeof(Address);
 constexpr unsigned scan_words = 128;
-constexpr unsigned saved_register_words = 6;      // a function pushes rbp among its first six
+constexpr unsigned saved_register_words = 6;      // a function saves the frame pointer among its first six
 constexpr std::uint32_t link_lifetime = 1 << 15;  // generated code gets replaced
 constexpr Address lowest_code = 0x10000;
 constexpr Address highest_code = Address{1} << 56;
@@ -118,7 +118,9 @@ Unwinder::Trail Unwinder::follow_trail(State state, Address callee, bool is_scan
     const Step step = step_by_cfi(state);
     if (step == Step::failed) return {};
     if (step != Step::done) return ending(step == Step::outermost ? End::at_root : End::lost);
-    if (state.origin == Origin::return_address && state.position().sp <= at.sp) return {};
+    if (state.origin == Origin::return_address &&
+        state.position().sp + (at.may_have_no_frame() ? 1 : 0) <= at.sp)
+      return {};
     callee = description_.function;
     if (callee == first_callee) trail.recursion_end = state.position().sp;
   }
@@ -131,13 +133,15 @@ bool Unwinder::guess_by_scan(Address callee, unsigned first_word, unsigned end_w
     const Address slot = at.sp + word * word_size;
     Address pc = 0;
     if (!memory_.read(slot, pc)) return false;
+    pc = arch::strip_signature(pc);
     if (link(pc, callee) < Link::possible) continue;
     State caller{.origin = Origin::return_address};
     const auto works = [&](Address bp) {
-      caller.registers.set_only(pc, slot + word_size, bp);
+      caller.registers.set_only(pc, stack_pointer_of(pc, bp, slot + word_size), bp);
       return follow_trail(caller, callee, true).is_viable();
     };
-    // The caller's rbp is either untouched or was pushed. Of those that work, the lowest skips no frame.
+    // The caller's frame pointer is either untouched or was saved. Of those that work, the lowest skips no
+    // frame.
     Address best = at.bp;
     bool found = works(best);
     for (unsigned pushed = 1; pushed <= saved_register_words && pushed <= word; ++pushed) {
@@ -149,7 +153,7 @@ bool Unwinder::guess_by_scan(Address callee, unsigned first_word, unsigned end_w
       }
     }
     if (found) {
-      state.registers.set_only(pc, slot + word_size, best);
+      state.registers.set_only(pc, stack_pointer_of(pc, best, slot + word_size), best);
       state.origin = Origin::return_address;
       return true;
     }
@@ -163,18 +167,20 @@ bool Unwinder::guess_by_frame_pointer(State& state) {
   Address bp = 0;
   if (at.bp < at.sp || !memory_.read(at.bp, bp) || !memory_.read(at.bp + word_size, pc)) return false;
   State caller{.origin = Origin::return_address};
-  caller.registers.set_only(pc, at.bp + 2 * word_size, bp);
+  pc = arch::strip_signature(pc);
+  caller.registers.set_only(pc, stack_pointer_of(pc, bp, at.bp + 2 * word_size), bp);
   if (!follow_trail(caller, 0, false).is_viable()) return false;
   state = caller;
   return true;
 }
 
 bool Unwinder::guess(bool in_module, State& state) {
+  if (arch::has_link_register && guess_by_link_register(state)) return true;
   // Generated code tends to keep a frame pointer. Assembly tends to leave its caller's, which skips a frame.
   if (in_module)
     return guess_by_scan(state.position().key(), 0, scan_words, state) || guess_by_frame_pointer(state);
-  return guess_by_scan(0, 0, 1, state) || guess_by_frame_pointer(state) ||
-         guess_by_scan(0, 1, scan_words, state);
+  return (!arch::has_link_register && guess_by_scan(0, 0, 1, state)) || guess_by_frame_pointer(state) ||
+         guess_by_scan(0, arch::has_link_register ? 0 : 1, scan_words, state);
 }
 
 }  // namespace sonde::unwind

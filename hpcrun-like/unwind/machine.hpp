@@ -16,15 +16,16 @@ class Registers {
   static constexpr unsigned frame_pointer = arch::frame_pointer;
   static constexpr unsigned stack_pointer = arch::stack_pointer;
   static constexpr unsigned program_counter = arch::program_counter;
+  static constexpr unsigned link = arch::link_register;  // never known where there is none
   static constexpr unsigned count = arch::register_count;
 
   bool has(std::uint64_t number) const { return number < count && (known_ >> number & 1) != 0; }
   Address get(unsigned number) const { return values_[number]; }
   void set(unsigned number, Address value) {
     values_[number] = value;
-    known_ |= 1U << number;
+    known_ |= arch::RegisterSet{1} << number;
   }
-  void forget(unsigned number) { known_ &= ~(1U << number); }
+  void forget(unsigned number) { known_ &= ~(arch::RegisterSet{1} << number); }
 
   // Forgets all but the three that compact rules follow. A frame pointer of 0 is one that is not known.
   void set_only(Address pc, Address sp, Address bp = 0) {
@@ -36,7 +37,7 @@ class Registers {
 
  private:
   Address values_[count] = {};
-  std::uint32_t known_ = 0;
+  arch::RegisterSet known_ = 0;
 };
 
 struct Range {
@@ -69,6 +70,9 @@ class Host {
   virtual bool begin_guess() = 0;
   virtual void end_guess() = 0;
 
+  // The thread's, on which the size of a frame with scalable vectors depends.
+  virtual unsigned vector_bits() = 0;
+
  protected:
   ~Host() = default;
 };
@@ -82,6 +86,8 @@ class Memory {
     stack_words_end_ = stack.end >= stack.begin + sizeof(Address) ? stack.end - stack.begin - 7 : 0;
     window_begin_ = no_window;
   }
+
+  Host& host() const { return *host_; }
 
   bool is_on_stack(Address address) const { return address - stack_begin_ < stack_words_end_; }
 

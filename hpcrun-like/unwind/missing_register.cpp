@@ -1,5 +1,5 @@
 // Unwinding when a rule needs a register that is not known. Of a blocked thread only the program counter and
-// the stack pointer can be had, and often no inner frame has saved rbp.
+// the stack pointer can be had, and often no inner frame has saved the frame pointer.
 //
 // The register points into the frame, and the prologue says how far above the stack pointer. After `alloca`
 // or an alignment it only says how far at least, and the stack is searched from there. The gap is full of
@@ -25,8 +25,12 @@ constexpr std::uint32_t max_links_per_scan = 2048;    // and so does reading cod
 struct Unwinder::Need {
   Address function = 0;
   Location cfa;
+  Location return_address;
 
   bool is_offset() const { return cfa.kind == Location::Kind::is_offset; }
+  bool has_return_slot() const {
+    return is_offset() && return_address.kind == Location::Kind::saved_at_offset;
+  }
   // Compilers write an expression only for a realigned stack, and base it on the frame pointer.
   unsigned number() const { return is_offset() ? cfa.number : Registers::frame_pointer; }
 };
@@ -59,9 +63,10 @@ bool Unwinder::scan_for_register(const Need& need, Address first, State& state) 
   links_read_ = 0;
   for (Address value = first; value < end && links_read_ < max_links_per_scan; value += word_size) {
     // Most words can be dismissed without interpreting CFI.
-    if (need.is_offset()) {
+    if (need.has_return_slot()) {
       Address word = 0;
-      if (!memory_.read(value + need.cfa.value - word_size, word)) break;
+      if (!memory_.read(value + need.cfa.value + need.return_address.value, word)) break;
+      word = arch::strip_signature(word);
       const Link needed = best == Link::no_call ? Link::possible : Link::certain;
       if (word == 0 || (word != options_.roots.coroutine_exit && link(word, need.function) < needed))
         continue;
@@ -89,7 +94,11 @@ bool Unwinder::scan_for_register(const Need& need, Address first, State& state) 
 bool Unwinder::step_without_register(State& state) {
   const Position at = state.position();
   if (!describe(at.key())) return false;
-  const Need need{description_.function, description_.row.cfa};
+  const Need need{description_.function, description_.row.cfa,
+                  description_.row.registers[Registers::program_counter]};
+  if (at.may_have_no_frame() && need.return_address.kind == Location::Kind::in_register &&
+      need.return_address.number == Registers::link && !state.registers.has(Registers::link))
+    return step_without_link_register(state);
   if (need.number() >= Registers::count || state.registers.has(need.number())) return false;
 
   const Code::Distance distance = code_.distance_to(need.number(), need.function, at.pc);

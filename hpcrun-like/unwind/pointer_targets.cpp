@@ -10,13 +10,6 @@ namespace {
 
 constexpr Address largest_searched_image = 8 << 20;
 
-template <class Number>
-Number number_at(const std::uint8_t* bytes) {
-  Number number = 0;
-  __builtin_memcpy(&number, bytes, sizeof number);
-  return number;
-}
-
 }  // namespace
 
 // A function, and those that jump to it.
@@ -48,24 +41,32 @@ bool Code::is_call_or_jump(Address end, Address target, Reached& reached) {
 }
 
 bool Code::is_address_taken(const Module& module, Address function, Reached& reached) {
+  using Kind = arch::Mention::Kind;
+  // The last functions to have either half of the address. Only both in one function count.
+  std::optional<Address> names_page, names_offset;
   for (Address at = module.image.begin; at < module.image.end; ++at) {
     const std::uint8_t* bytes = bytes_at(at);
     if (bytes == nullptr) {
       at |= window_size - 1;
       continue;
     }
-    const auto word = number_at<Address>(bytes);
+    Address word = 0;
+    __builtin_memcpy(&word, bytes, sizeof word);
     if (at % sizeof word == 0 && (word == function || word == function - module.bias)) return true;
     if (!module.code.holds(at)) {
       at |= sizeof word - 1;
       continue;
     }
-    // An operand is an address, or its distance from the instruction's end. A distance of 0 is only padding.
-    const auto operand = number_at<std::int32_t>(bytes);
-    const Address end = at + sizeof operand;
-    if (at + 1 + number_at<std::int8_t>(bytes) == function) is_call_or_jump(at + 1, function, reached);
-    if (static_cast<Address>(operand) == function) return true;
-    if (operand != 0 && end + operand == function && !is_call_or_jump(end, function, reached)) return true;
+    const auto [kind, length] = arch::mention_of(function, bytes, at);
+    if (kind == Kind::none) [[likely]]
+      continue;
+    if (kind == Kind::address) return true;
+    if (kind == Kind::jump || kind == Kind::distance) {
+      if (!is_call_or_jump(at + length, function, reached) && kind == Kind::distance) return true;
+    } else {
+      (kind == Kind::page ? names_page : names_offset) = function_at(at);
+      if (names_page && names_page == names_offset) return true;
+    }
   }
   return false;
 }

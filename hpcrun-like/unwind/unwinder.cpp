@@ -36,6 +36,7 @@ void Unwinder::forget() {
   epilogue_count_ = target_count_ = 0;
   if (has_tail_calls_) std::ranges::fill(tail_calls_, KnownTailCall{});
   has_tail_calls_ = false;
+  if (arch::has_link_register) std::ranges::fill(calls_of_leaves_, KnownCallOfLeaf{});
   forget_links();
 }
 
@@ -45,14 +46,17 @@ void Unwinder::make_compact(Site& site) const {
   const Location& pc = row.registers[Registers::program_counter];
   const Location& bp = row.registers[Registers::frame_pointer];
   const bool bp_is_saved = bp.kind == Kind::saved_at_offset && bp.value != 0 && fits<std::int16_t>(bp.value);
-  const bool is_simple =
-      row.cfa.kind == Kind::is_offset && fits<std::int32_t>(row.cfa.value) &&
-      pc.kind == Kind::saved_at_offset && pc.value == -8 && (bp_is_saved || bp.kind == Kind::unchanged) &&
-      row.registers[Registers::stack_pointer].kind == Kind::unchanged && !description_.is_signal_frame;
+  const bool is_leaf =
+      arch::has_link_register && pc.kind == Kind::in_register && pc.number == Registers::link;
+  const bool is_simple = row.cfa.kind == Kind::is_offset && fits<std::int32_t>(row.cfa.value) &&
+                         (is_leaf || (pc.kind == Kind::saved_at_offset && site.return_slot.set(pc.value))) &&
+                         (bp_is_saved || bp.kind == Kind::unchanged) &&
+                         row.registers[Registers::stack_pointer].kind == Kind::unchanged &&
+                         !description_.is_signal_frame;
   site.rule = pc.kind == Kind::undefined ? Rule::outermost : Rule::interpreted;
   if (!is_simple) return;
-  if (row.cfa.number == Registers::stack_pointer) site.rule = Rule::from_stack_pointer;
-  if (row.cfa.number == Registers::frame_pointer) site.rule = Rule::from_frame_pointer;
+  if (row.cfa.number == Registers::stack_pointer) site.rule = is_leaf ? Rule::leaf : Rule::from_stack_pointer;
+  if (row.cfa.number == Registers::frame_pointer && !is_leaf) site.rule = Rule::from_frame_pointer;
   site.cfa_offset = static_cast<std::int32_t>(row.cfa.value);
   site.frame_pointer_offset = static_cast<std::int16_t>(bp_is_saved ? bp.value : 0);
 }
@@ -65,13 +69,13 @@ Unwinder::SiteNumber Unwinder::learn(Address key) {
     site.address = key - module->bias;
     site.module = module->id;
     site.hidden = module->hidden;
-    if (describe(key)) {
-      site.function = static_cast<std::uint32_t>(description_.function);
-      make_compact(site);
-      // The signal trampoline is returned to without having made a call.
-      if (description_.is_signal_frame && key == description_.function) ++site.address;
-      is_root |= std::ranges::count(options_.roots.functions, description_.function) > 0;
-    }
+  }
+  if (site.module != no_module ? describe(key) : describe_signal_return(key)) {
+    site.function = static_cast<std::uint32_t>(description_.function);
+    make_compact(site);
+    // The signal trampoline is returned to without having made a call.
+    if (description_.is_signal_frame && key == description_.function) ++site.address;
+    is_root |= std::ranges::count(options_.roots.functions, description_.function) > 0;
   }
   if (is_root) {
     site.rule = Rule::outermost;
@@ -103,8 +107,23 @@ bool Unwinder::append(Address pc, Address sp, Origin origin, Path& path) {
 
 bool Unwinder::describe(Address key) {
   const Module* module = module_at(key);
-  return module != nullptr && (describe_go_frame(*module, key, description_) ||
-                               describe_frame(*module, key, scratch_, description_));
+  const bool has_rules = module != nullptr && (describe_go_frame(*module, key, description_) ||
+                                               describe_frame(*module, key, scratch_, description_));
+  return (has_rules && !description_.is_signal_frame) || describe_signal_return(key) || has_rules;
+}
+
+// Its two instructions tell it. It is returned to, or interrupted at one of them.
+bool Unwinder::describe_signal_return(Address key) {
+  if (arch::signal_frame_has_cfi) return false;
+  for (const Address code : {key + 1, key, key - arch::shortest_instruction}) {
+    std::uint8_t bytes[sizeof arch::signal_return_code];
+    if (code % arch::shortest_instruction == 0 && host_->copy(code, bytes, sizeof bytes) &&
+        arch::is_signal_return(bytes)) {
+      describe_signal_frame(code, description_);
+      return true;
+    }
+  }
+  return false;
 }
 
 Step Unwinder::step_by_cfi(State& state) {
@@ -149,10 +168,11 @@ Unwinder::SiteNumber Unwinder::follow_last_callers(SiteNumber callee, Position& 
     if (site.hidden || site.function == last_function) break;
     const Address cfa = (site.rule == Rule::from_stack_pointer ? sp : bp) + site.cfa_offset;
     const Address saved_bp = cfa + site.frame_pointer_offset;
-    if (cfa <= sp || !memory_.is_on_stack(cfa - sizeof pc) || !memory_.is_on_stack(saved_bp)) break;
+    const Address saved_pc = cfa + site.return_slot.offset();
+    if (cfa <= sp || !memory_.is_on_stack(saved_pc) || !memory_.is_on_stack(saved_bp)) break;
     path.frames[size] = {site.address, sp, site.module, site.function};
     last_function = site.function;
-    pc = Memory::read_stack(cfa - sizeof pc);
+    pc = arch::strip_signature(Memory::read_stack(saved_pc));
     if (saved_bp != cfa) bp = Memory::read_stack(saved_bp);
     sp = cfa;
     callee = expected;
@@ -178,7 +198,10 @@ bool Unwinder::walk(const Registers& start, bool follow_all, Path& path) {
     number = find_caller(number, at.key());
     const Site& site = sites_[number];
     if (!record(site, at.sp, path)) return true;
-    if (site.rule <= Rule::from_frame_pointer && !follow_all && step_compactly(site, at)) [[likely]] {
+    const bool is_first_leaf = arch::has_link_register && site.rule == Rule::leaf && known == &start;
+    if (!follow_all && (is_first_leaf ? step_from_leaf(site, start, at)
+                                      : site.rule <= Rule::from_frame_pointer && step_compactly(site, at)))
+        [[likely]] {
       number = follow_last_callers(number, at, path);
       known = nullptr;
     } else {
@@ -191,10 +214,12 @@ bool Unwinder::walk(const Registers& start, bool follow_all, Path& path) {
       if (step == Step::needs_register) return false;
       if (step != Step::done) return stop(step == Step::outermost ? Stop::root : failure);
       const Position caller = state_.position();
+      const bool has_no_frame = at.may_have_no_frame() && caller.sp == at.sp;
       if (caller.sp <= at.sp && ++stack_switches > max_stack_switches) return stop(Stop::no_progress);
       // A thread's own data tells of its latest switch of stacks only, so an earlier one would lead in a
       // circle.
-      if (failure == Stop::no_rule && has_frame_at(path, caller.sp)) return stop(Stop::no_progress);
+      if (failure == Stop::no_rule && !has_no_frame && has_frame_at(path, caller.sp))
+        return stop(Stop::no_progress);
       at = caller;
     }
     // Coroutine libraries end their stacks with a zero.
@@ -202,7 +227,8 @@ bool Unwinder::walk(const Registers& start, bool follow_all, Path& path) {
   }
 }
 
-// Most functions that save rbp keep any value of theirs in it, so it counts only where a rule uses it.
+// Most functions that save the frame pointer keep any value of theirs in it, so it counts only where a rule
+// uses it.
 bool Unwinder::witness(Address pc, Address sp, Address bp, Witness& witness) {
   if (!stack_.holds(sp)) return false;
   memory_.reset(*host_, {sp, stack_.end});
@@ -213,8 +239,9 @@ bool Unwinder::witness(Address pc, Address sp, Address bp, Witness& witness) {
     if (site.rule > Rule::from_frame_pointer) return site.rule == Rule::outermost;
     if (site.rule == Rule::from_frame_pointer && bp_place == 0) witness.add_frame_pointer(bp);
     if (site.rule == Rule::from_frame_pointer && bp_place != 0 && !witness.add(bp_place, at.bp)) return false;
-    if (!step_compactly(site, at) || !stack_.holds(at.sp) || !witness.add(at.sp - sizeof pc, at.pc))
-      return false;
+    if (!step_compactly(site, at) || !stack_.holds(at.sp)) return false;
+    const Address saved_pc = at.sp + site.return_slot.offset();
+    if (!memory_.is_on_stack(saved_pc) || !witness.add(saved_pc, Memory::read_stack(saved_pc))) return false;
     if (site.frame_pointer_offset != 0) bp_place = at.sp + site.frame_pointer_offset;
   }
 }

@@ -1,10 +1,11 @@
 // The stack walker.
 //
-// Interpreting CFI takes hundreds of nanoseconds a frame, but nearly every row comes down to "the CFA is rsp
-// or rbp plus a constant, and rbp is saved at a constant". So each address is interpreted once, and kept in a
-// cache as such a compact rule beside its module and offset. A frame then costs one look-up and two loads.
-// Rows that do not fit are interpreted every time. Compact rules follow only three registers, so in the rare
-// case that a row needs another, the walk starts again and follows them all.
+// Interpreting CFI takes hundreds of nanoseconds a frame, but nearly every row comes down to "the CFA is the
+// stack pointer or the frame pointer (bp) plus a constant, and the return address and bp are saved at
+// constants". So each address is interpreted once, and kept in a cache as such a compact rule beside its
+// module and offset. A frame then costs one look-up and two loads. Rows that do not fit are interpreted every
+// time. Compact rules follow only three registers, so in the rare case that a row needs another, the walk
+// starts again and follows them all.
 //
 // It does no I/O, takes no lock and allocates nothing. All-zero memory is a valid, empty Unwinder.
 #pragma once
@@ -53,12 +54,23 @@ class Unwinder {
   // For the path that was found last: see tail_calls.cpp.
   void restore_tail_callers(Path& path);
 
+  // Whether the CFI at this address says that the function signs its return address.
+  bool signs_return_address(Address key) { return describe(key) && description_.signs_return_address; }
+
   // Notes what a walk from here depends on. False unless compact rules lead to the root on the thread's
   // stack.
   bool witness(Address pc, Address sp, Address bp, Witness& witness);
 
  private:
-  enum class Rule : std::uint8_t { from_stack_pointer, from_frame_pointer, interpreted, missing, outermost };
+  // A leaf's CFA is from the stack pointer too, and its return address is in the link register.
+  enum class Rule : std::uint8_t {
+    from_stack_pointer,
+    from_frame_pointer,
+    leaf,
+    interpreted,
+    missing,
+    outermost
+  };
 
   struct Site {
     Address key = 0;  // the run-time address
@@ -69,6 +81,7 @@ class Unwinder {
     std::int16_t frame_pointer_offset = 0;  // from the CFA; 0 if the function leaves it alone
     Rule rule = Rule::from_stack_pointer;
     bool hidden = false;
+    [[no_unique_address]] arch::ReturnSlot return_slot;
   };
 
   struct Position {
@@ -79,6 +92,9 @@ class Unwinder {
 
     // A return address may lie in the next function or line, so its call is looked up instead.
     Address key() const { return origin == Origin::interrupted ? pc : pc - 1; }
+
+    // Its caller then has the same stack pointer.
+    bool may_have_no_frame() const { return arch::has_link_register && origin == Origin::interrupted; }
   };
 
   // A frame with all the registers that are known.
@@ -122,6 +138,20 @@ class Unwinder {
     Code::TailCall call;
   };
 
+  // Where a function calls a leaf: see link_register.cpp.
+  struct CallOfLeaf {
+    Address return_address = 0;  // 0 if it does not
+    Link link = Link::no_call;
+    bool may_leave_unseen = false;  // the function is not known, or jumps through a pointer
+  };
+
+  struct KnownCallOfLeaf {
+    Address outer_return_address = 0;
+    std::uint32_t leaf = 0;
+    std::uint32_t slot_offset = 0;
+    CallOfLeaf call;
+  };
+
   // Sites lie in the order in which they were met, so a walk reads few pages. 0 is no site.
   using SiteNumber = std::uint16_t;
 
@@ -130,6 +160,7 @@ class Unwinder {
   static constexpr std::uint32_t max_sites = index_size / 2;
   static constexpr std::uint32_t max_links = 1024;
   static constexpr std::uint32_t max_tail_calls = 1024;
+  static constexpr std::uint32_t max_calls_of_leaves = arch::has_link_register ? 256 : 1;
   static constexpr std::uint32_t max_targets = 64;
   static constexpr std::uint32_t max_epilogues = 64;
   static constexpr std::int32_t no_epilogue = -1;
@@ -161,9 +192,9 @@ class Unwinder {
     const Address cfa = (site.rule == Rule::from_stack_pointer ? at.sp : at.bp) + site.cfa_offset;
     Address pc = 0;
     Address bp = at.bp;
-    if (cfa <= at.sp || !memory_.read(cfa - sizeof pc, pc)) return false;
+    if (cfa <= at.sp || !memory_.read(cfa + site.return_slot.offset(), pc)) return false;
     if (site.frame_pointer_offset != 0 && !memory_.read(cfa + site.frame_pointer_offset, bp)) return false;
-    at = {pc, cfa, bp, Origin::return_address};
+    at = {arch::strip_signature(pc), cfa, bp, Origin::return_address};
     return true;
   }
 
@@ -175,6 +206,7 @@ class Unwinder {
   bool walk(const Registers& start, bool follow_all, Path& path);
   bool is_root(const Site& site, Address sp) const;
   bool describe(Address key);
+  bool describe_signal_return(Address key);
   Step step_by_cfi(State& state);
   Step step_slowly(const Site& site, bool follow_all, Path& path);
 
@@ -200,6 +232,16 @@ class Unwinder {
   bool scan_for_register(const Need& need, Address first, State& state);
   bool step_without_register(State& state);
 
+  // link_register.cpp
+  bool step_from_leaf(const Site& site, const Registers& registers, Position& at);
+  Address stack_pointer_of(Address pc, Address bp, Address least);
+  bool guess_by_link_register(State& state);
+  bool keeps_return_address_at(Address pc, Address slot_offset);
+  void find_call_of_leaf(Address function, Address leaf, Address slot_offset, unsigned depth,
+                         CallOfLeaf& best);
+  CallOfLeaf call_of_leaf(Address outer_return_address, Address leaf, Address slot_offset);
+  bool step_without_link_register(State& state);
+
   Host* host_ = nullptr;
   Options options_;
   Range stack_;
@@ -221,6 +263,7 @@ class Unwinder {
   Code code_;
   KnownLink links_[max_links];
   KnownTailCall tail_calls_[max_tail_calls];
+  KnownCallOfLeaf calls_of_leaves_[max_calls_of_leaves];
   KnownTarget targets_[max_targets];
   Epilogue epilogues_[max_epilogues];
 };

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import guest
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -20,9 +21,7 @@ COMMANDS = (
 )
 
 
-def run(*command, status=0, env=None, timeout=120, **options):
-    """Runs a command and checks its exit status (None for any). At the time limit, kills all it started."""
-    words = [str(word) for word in command]
+def run_here(words, env, timeout, **options):
     with subprocess.Popen(
         words,
         stdin=subprocess.DEVNULL,
@@ -39,8 +38,18 @@ def run(*command, status=0, env=None, timeout=120, **options):
         except subprocess.TimeoutExpired:
             os.killpg(process.pid, signal.SIGKILL)
             pytest.fail(f"{words} did not end within {timeout} s")
-    assert status in (None, process.returncode), f"{words} ended with {process.returncode}:\n{out}\n{err}"
     return subprocess.CompletedProcess(words, process.returncode, out, err)
+
+
+def run(*command, status=0, env=None, timeout=120, **options):
+    """Runs a command and checks its exit status (None for any). At the time limit, kills all it started."""
+    words = [str(word) for word in command]
+    here = guest.for_this_machine(words) if guest.FOLDER else words
+    done = run_here(here, env, timeout, **options) if here else guest.run(words, env or {}, timeout)
+    assert status in (None, done.returncode), (
+        f"{words} ended with {done.returncode}:\n{done.stdout}\n{done.stderr}"
+    )
+    return done
 
 
 def sonde(*arguments, **options):
@@ -57,7 +66,7 @@ def error_of(*arguments, status=1, **options):
 def need(*names):
     """The path of the first of these programs that is installed. Skips the test if none is."""
     for name in names:
-        if path := shutil.which(name):
+        if path := (guest.which if guest.FOLDER else shutil.which)(name):
             return path
     pytest.skip(f"{names[0]} is not installed")
 

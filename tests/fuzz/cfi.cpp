@@ -21,6 +21,7 @@ class NoHost final : public Host {
   bool copy(Address /*from*/, void* /*to*/, std::size_t /*size*/) override { return false; }
   bool begin_guess() override { return false; }
   void end_guess() override {}
+  unsigned vector_bits() override { return 128; }
 };
 
 std::string bytes(std::initializer_list<int> values) { return {values.begin(), values.end()}; }

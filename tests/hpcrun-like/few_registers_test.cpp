@@ -6,6 +6,7 @@
 
 #include <memory>
 
+#include "hpcrun-like/arch/context.hpp"
 #include "hpcrun-like/unwind/unwinder.hpp"
 #include "tests/hpcrun-like/loaded_modules.hpp"
 
@@ -14,10 +15,16 @@ using Shape = void (*)();
 extern "C" const Shape unoptimised_shapes[], optimised_shapes[], hardened_shapes[];
 extern "C" const Shape unoptimised_doubtful, optimised_doubtful, hardened_doubtful;
 
+// A shape sets this if it has called its last function before, through another. On AArch64, GCC puts a return
+// address at the bottom of its frame, so the earlier path stays whole and fits as well as the true one.
+extern "C" {
+int repeats_a_function = 0;
+}
+
 namespace sonde::unwind {
 namespace {
 
-int walks_without_rbp = 0;
+int walks_without_bp = 0;
 bool may_give_up = false;
 
 // Like the runtime's caller of a thread's routine.
@@ -57,15 +64,18 @@ std::vector<Address> callers(const Path& path, std::uint32_t first) {
 extern "C" void compare_walks() {
   ucontext_t context;
   getcontext(&context);
-  const auto& all = context.uc_mcontext.gregs;
-  const auto truth = walk(all[REG_RIP], all[REG_RSP], all[REG_RBP]);
+  Registers all;
+  arch::read_registers(context, [&](unsigned number, Address value) { all.set(number, value); });
+  const auto truth = walk(all.get(Registers::program_counter), all.get(Registers::stack_pointer),
+                          all.get(Registers::frame_pointer));
   ASSERT_EQ(truth->stop, Stop::root);
   ASSERT_FALSE(truth->guessed);
   const auto found = walk(reinterpret_cast<Address>(__builtin_return_address(0)), truth->frames[1].stack, 0);
-  if (may_give_up && found->stop != Stop::root && found->size == 1) return;
+  const bool is_ambiguous = may_give_up || (arch::has_link_register && repeats_a_function != 0);
+  if (is_ambiguous && found->stop != Stop::root && found->size == 1) return;
   EXPECT_EQ(found->stop, Stop::root);
   EXPECT_EQ(callers(*found, 1), callers(*truth, 2));
-  walks_without_rbp += found->guessed ? 1 : 0;
+  walks_without_bp += found->guessed ? 1 : 0;
 }
 
 void run_on_a_clean_stack(Shape shape) {
@@ -80,16 +90,17 @@ void run_on_a_clean_stack(Shape shape) {
 }
 
 void check(const Shape* shapes) {
-  walks_without_rbp = 0;
+  walks_without_bp = 0;
   for (int index = 0; shapes[index] != nullptr; ++index) {
     SCOPED_TRACE(index);
     may_give_up = false;
+    repeats_a_function = 0;
     run_on_a_clean_stack(shapes[index]);
     // Here each shape finds the remains of the others, which the same call through a pointer has made.
     may_give_up = true;
     shapes[index]();
   }
-  EXPECT_GT(walks_without_rbp, 20);
+  EXPECT_GT(walks_without_bp, 20);
 }
 
 TEST(FewRegisters, Unoptimised) { check(unoptimised_shapes); }

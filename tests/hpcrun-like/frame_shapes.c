@@ -1,4 +1,4 @@
-// Functions whose frames only rbp describes, some with remains of earlier calls in them. Each case calls
+// Functions whose frames only the frame pointer describes, some with remains of earlier calls in them. Each case calls
 // `compare_walks`. The file is compiled with several sets of flags.
 #include <alloca.h>
 #include <signal.h>
@@ -8,6 +8,7 @@
 #define USE(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
 
 void compare_walks(void);
+extern int repeats_a_function;
 
 static volatile int some = 9000;
 static volatile int few = 16;
@@ -39,6 +40,7 @@ APART static void padded_fixed(void) {
 }
 
 static void after_the_same_functions(void) {
+  repeats_a_function = 1;
   padded_fixed();
   fixed();
   padded_variable();
@@ -88,6 +90,7 @@ static void in_a_loop(void) {
 APART static void tail_caller(void) { variable(some); }
 
 static void by_a_tail_call(void) {
+  repeats_a_function = 1;
   padded_variable();
   tail_caller();
   USE(0);
@@ -128,6 +131,7 @@ static void handle(int signal_number) {
 static void in_a_signal_handler(void) {
   signal(SIGUSR1, handle);
   raise(SIGUSR1);
+  repeats_a_function = 1;
   variable(some);
   USE(0);
 }

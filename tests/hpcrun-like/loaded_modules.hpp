@@ -2,7 +2,6 @@
 #pragma once
 
 #include <link.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <span>
@@ -14,7 +13,13 @@ namespace sonde::unwind {
 
 class LoadedModules final : public Host {
  public:
-  LoadedModules() { dl_iterate_phdr(&add, &modules); }
+  LoadedModules() {
+    if (pipe(pipe_) == 0) dl_iterate_phdr(&add, &modules);
+  }
+  LoadedModules(const LoadedModules&) = delete;
+  ~LoadedModules() {
+    for (const int end : pipe_) close(end);
+  }
 
   bool find_module(Address pc, Module& module) override {
     for (const Module& known : modules) {
@@ -25,14 +30,15 @@ class LoadedModules final : public Host {
     return false;
   }
 
+  // Through a pipe, since qemu-user has no process_vm_readv.
   bool copy(Address from, void* to, std::size_t size) override {
-    const iovec local{to, size};
-    const iovec remote{reinterpret_cast<void*>(from), size};
-    return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == static_cast<ssize_t>(size);
+    const ssize_t written = write(pipe_[1], reinterpret_cast<void*>(from), size);
+    return written > 0 && read(pipe_[0], to, written) == static_cast<ssize_t>(size);
   }
 
   bool begin_guess() override { return true; }
   void end_guess() override {}
+  unsigned vector_bits() override { return 128; }
 
   std::vector<Module> modules;
 
@@ -49,6 +55,8 @@ class LoadedModules final : public Host {
     all.push_back(module);
     return 0;
   }
+
+  int pipe_[2] = {-1, -1};
 };
 
 }  // namespace sonde::unwind

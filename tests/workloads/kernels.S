@@ -6,6 +6,7 @@
 \name:
     .endm
 
+#if defined(__x86_64__)
 // As OpenBLAS's dgemm does, it keeps the stack pointer in rbx, and aligns a large buffer.
 function keeps_sp_in_a_register
     sub   $0x60, %rsp
@@ -44,5 +45,40 @@ function keeps_sp_in_memory
     lea   (%rsi), %rsp
     ret
     .size keeps_sp_in_memory, . - keeps_sp_in_memory
+#else
+// A leaf that saves what it uses, but not its return address.
+function keeps_sp_in_a_register
+    stp   x19, x29, [sp, #-0x60]!
+    mov   x19, sp
+    sub   x9, sp, #0x7000
+    and   sp, x9, #-4096
+    mov   x29, #0
+1:  subs  x0, x0, #1
+    b.ne  1b
+    mov   sp, x19
+    ldp   x19, x29, [sp], #0x60
+    ret
+    .size keeps_sp_in_a_register, . - keeps_sp_in_a_register
+
+// It keeps the stack pointer in the frame, signs its return address, and calls another without CFI.
+function keeps_sp_in_memory
+    hint  #25  // paciasp
+    stp   x20, x30, [sp, #-16]!
+    mov   x10, sp
+    sub   x9, sp, #0x9000
+    and   sp, x9, #-64
+    str   x10, [sp, #40]
+    lsr   x20, x0, #1
+    mov   x0, x20
+    bl    keeps_sp_in_a_register
+1:  subs  x20, x20, #1
+    b.ne  1b
+    ldr   x10, [sp, #40]
+    mov   sp, x10
+    ldp   x20, x30, [sp], #16
+    hint  #29  // autiasp
+    ret
+    .size keeps_sp_in_memory, . - keeps_sp_in_memory
+#endif
 
     .section .note.GNU-stack, "", @progbits

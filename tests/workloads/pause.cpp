@@ -12,7 +12,6 @@
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <x86intrin.h>
 
 #include <algorithm>
 #include <chrono>
@@ -28,22 +27,32 @@ constexpr int max_depth = 256;
 std::vector<double> pauses_us;
 double ticks_per_us = 0;
 
+unsigned long long time_stamp() {
+#if defined(__x86_64__)
+  return __builtin_ia32_rdtsc();
+#else
+  unsigned long long count = 0;
+  asm volatile("mrs %0, cntvct_el0" : "=r"(count));
+  return count;
+#endif
+}
+
 void calibrate() {
   using clock = std::chrono::steady_clock;
   const auto start = clock::now();
-  const auto first = __rdtsc();
+  const auto first = time_stamp();
   while (clock::now() - start < std::chrono::milliseconds(20)) {
   }
   ticks_per_us =
-      (__rdtsc() - first) / std::chrono::duration<double, std::micro>(clock::now() - start).count();
+      (time_stamp() - first) / std::chrono::duration<double, std::micro>(clock::now() - start).count();
 }
 
 [[gnu::noinline]] void spin(double seconds) {
   const auto threshold = static_cast<unsigned long long>(2 * ticks_per_us);
-  auto before = __rdtsc();
+  auto before = time_stamp();
   const auto end = before + static_cast<unsigned long long>(seconds * 1e6 * ticks_per_us);
   while (before < end) {
-    const auto now = __rdtsc();
+    const auto now = time_stamp();
     if (now - before > threshold) pauses_us.push_back((now - before) / ticks_per_us);
     before = now;
   }

@@ -119,12 +119,13 @@ WRAP(fflush, flushes) WRAP(fflush_unlocked, flushes) WRAP(fclose, flushes)
 // clang-format on
 
 // A function with variable arguments after one, two or three others goes on as its twin that takes a va_list.
+// That is passed by its address, whether it is an array or a structure.
 #define VARIADIC(name, twin, parameters, last, ...)                                    \
   SONDE_EXPORT Word measured_##name parameters asm(#name);                             \
   Word measured_##name parameters {                                                    \
     va_list rest;                                                                      \
     va_start(rest, last);                                                              \
-    const Words words = words_of(__VA_ARGS__ __VA_OPT__(, ) last, +rest);              \
+    const Words words = words_of(__VA_ARGS__ __VA_OPT__(, ) last, &rest);              \
     const Word result = measured_##twin(words[0], words[1], words[2], words[3], 0, 0); \
     va_end(rest);                                                                      \
     return result;                                                                     \

@@ -50,7 +50,7 @@ Target<Function> find_target(Function cl_icd_dispatch::* entry, const void* obje
   // The loader checks the object before it calls a layer, and what lies beneath relies on that.
   if (object == nullptr) return {};
   void* exported = known.load(std::memory_order_relaxed);
-  const cl_icd_dispatch* table = layer_target.load(std::memory_order_relaxed);
+  const cl_icd_dispatch* table = layer_target.load(std::memory_order_acquire);
   if (table == nullptr && exported == nullptr) table = table_of(object);
   return {table != nullptr ? table->*entry : reinterpret_cast<Function>(exported), {exported, Name.letters}};
 }

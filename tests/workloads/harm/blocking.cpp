@@ -192,7 +192,7 @@ CASE(times_out_by_alarm) {
   constexpr int count = 400;
   std::vector<pid_t> children(count);
   for (pid_t& one : children) {
-    if ((one = static_cast<pid_t>(syscall(SYS_fork))) == 0) syscall(SYS_exit, syscall(SYS_pause));
+    if ((one = fork_by_system_call()) == 0) syscall(SYS_exit, syscall(SYS_ppoll, 0, 0, 0, 0, 0));
   }
   int lost = 0;
   for (int round = 0; round < 1500; ++round) {

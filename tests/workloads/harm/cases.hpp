@@ -28,4 +28,7 @@ double wall_seconds();
 const char* self();
 std::string beside_self(const char* name);
 
+// The C library does not learn of this child. Not every processor has SYS_fork.
+int fork_by_system_call();
+
 void expect_success_of(int child);

@@ -1,6 +1,8 @@
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <ctime>
 #include <map>
@@ -55,6 +57,8 @@ std::string beside_self(const char* name) {
   const std::string path = own_path;
   return path.substr(0, path.rfind('/') + 1) + name;
 }
+
+int fork_by_system_call() { return static_cast<int>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)); }
 
 void expect_success_of(int child) {
   int status = -1;

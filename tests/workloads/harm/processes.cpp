@@ -62,7 +62,7 @@ CASE(forks_among_threads) {
 }
 
 CASE(forks_by_system_call) {
-  const auto child = static_cast<pid_t>(syscall(SYS_fork));
+  const pid_t child = fork_by_system_call();
   if (child == 0) {
     usleep(20'000);
     std::exit(0);

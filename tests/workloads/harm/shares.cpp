@@ -43,10 +43,15 @@ void read_zeros() {
 // A string instruction looks like a fault to the signal that interrupts it.
 void copy_strings() {
   static char from[4 << 20], to[4 << 20];
+#if defined(__x86_64__)
   void* source = from;
   void* target = to;
   std::size_t size = sizeof to;
   asm volatile("rep movsb" : "+S"(source), "+D"(target), "+c"(size) : : "memory");
+#else
+  std::memcpy(to, from, sizeof to);
+  asm volatile("" : : "r"(to), "r"(from) : "memory");
+#endif
 }
 
 void compute() { count_to(1'000'000 + std::rand() % 500'000); }

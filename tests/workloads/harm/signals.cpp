@@ -14,6 +14,13 @@ namespace {
 volatile std::sig_atomic_t received = 0;
 sigjmp_buf recovery;
 
+// The least that the kernel accepts.
+#if defined(__x86_64__)
+constexpr std::size_t tiniest_stack = 2048;
+#else
+constexpr std::size_t tiniest_stack = 5120;
+#endif
+
 void count_signal(int /*signal*/) { received = received + 1; }
 
 void handle(int signal, void (*handler)(int), int flags) {
@@ -131,7 +138,7 @@ CASE(works_on_an_alternate_stack) {
 }
 
 CASE(has_a_tiny_alternate_stack) {
-  const std::vector<char> stack = set_alternate_stack(2048);
+  const std::vector<char> stack = set_alternate_stack(tiniest_stack);
   burn();
   drop_alternate_stack();
 }

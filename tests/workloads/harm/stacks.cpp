@@ -22,7 +22,11 @@ void pong(int depth);
 [[gnu::noinline]] void coroutine() { burn(); }
 
 // Its frame is found by an expression.
-[[gnu::noinline, gnu::force_align_arg_pointer]] void realigned(int size) {
+#if defined(__x86_64__)
+[[gnu::force_align_arg_pointer]]
+#endif
+[[gnu::noinline]] void
+realigned(int size) {
   alignas(64) volatile char aligned[64];
   auto* sized = static_cast<volatile char*>(__builtin_alloca(size));
   aligned[0] = 0;
@@ -52,15 +56,24 @@ CASE(works_in_a_coroutine) {
 }
 
 CASE(generates_code) {
+#if defined(__x86_64__)
   constexpr std::uint8_t code[] = {
       0x55, 0x48, 0x89, 0xe5,        // push %rbp; mov %rsp, %rbp
       0xb9, 0x00, 0x00, 0x00, 0x01,  // mov $0x1000000, %ecx
       0xff, 0xc9, 0x75, 0xfc,        // 1: dec %ecx; jnz 1b
       0xff, 0xd7, 0x5d, 0xc3,        // call *%rdi; pop %rbp; ret
   };
+#else
+  constexpr std::uint32_t code[] = {
+      0xa9be7bfd, 0x910003fd,              // stp x29, x30, [sp, #-32]!; mov x29, sp
+      0x52a02001, 0x71000421, 0x54ffffe1,  // mov w1, #0x1000000; 1: subs w1, w1, #1; b.ne 1b
+      0xd63f0000, 0xa8c27bfd, 0xd65f03c0,  // blr x0; ldp x29, x30, [sp], #32; ret
+  };
+#endif
   void* page = mmap(nullptr, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   CHECK(page != MAP_FAILED);
   std::memcpy(page, code, sizeof code);
+  __builtin___clear_cache(static_cast<char*>(page), static_cast<char*>(page) + sizeof code);
   reinterpret_cast<void (*)(void (*)())>(page)(burn);
 }
 

@@ -38,9 +38,10 @@ CASE(clears_its_environment) {
 
 CASE(traps_floating_point_errors) {
   constexpr int errors = FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW;
-  CHECK(feenableexcept(errors) == 0 && std::fesetround(FE_UPWARD) == 0);
+  const int trapped = feenableexcept(errors) == 0 ? errors : 0;  // Most AArch64 processors cannot trap.
+  CHECK(std::fesetround(FE_UPWARD) == 0);
   std::thread(burn).join();
-  CHECK(fegetexcept() == errors && std::fegetround() == FE_UPWARD);
+  CHECK(fegetexcept() == trapped && std::fegetround() == FE_UPWARD);
 }
 
 CASE(keeps_errno) {

@@ -12,7 +12,11 @@
 #include <unistd.h>
 #include <utime.h>
 
+#if defined(__x86_64__)
 static const unsigned char count_down[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3}; /* dec rdi; jnz; ret */
+#else
+static const unsigned count_down[] = {0xf1000400, 0x54ffffe1, 0xd65f03c0}; /* subs x0, x0, #1; b.ne; ret */
+#endif
 
 static __attribute__((noinline)) void run_generated(void* code, double seconds) {
   void (*function)(long);
@@ -24,6 +28,7 @@ int main(int count, char** arguments) {
   const char* mode = count > 1 ? arguments[1] : "exit";
   void* code = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   memcpy(code, count_down, sizeof count_down);
+  __builtin___clear_cache(code, (char*)code + sizeof count_down);
   mprotect(code, 4096, PROT_READ | PROT_EXEC);
 
   char path[64];

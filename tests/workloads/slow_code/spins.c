@@ -4,11 +4,17 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#if defined(__x86_64__)
+#define PAUSE() __builtin_ia32_pause()
+#else
+#define PAUSE() __asm__ volatile("yield")
+#endif
+
 static atomic_int done;
 static volatile double sink;
 
 static void* assemble(void* unused) {
-  while (!atomic_load(&done)) __builtin_ia32_pause();
+  while (!atomic_load(&done)) PAUSE();
   return unused;
 }
 

@@ -1,22 +1,13 @@
 // The unwinder on arrays that pose as a module and a stack.
-#include "hpcrun-like/unwind/unwinder.hpp"
-
-#include <dwarf.h>
-#include <gmock/gmock.h>
-
-#include <cstring>
-#include <memory>
-#include <vector>
+#include "tests/hpcrun-like/made_up_process.hpp"
 
 namespace sonde::unwind {
 namespace {
 
 using ::testing::ElementsAre;
-using Code = std::vector<std::uint8_t>;
 
 constexpr std::uint8_t rbx = 3;
 constexpr std::uint8_t rbp = Registers::frame_pointer;
-constexpr Address function_size = 0x100;
 
 // Functions, by their link-time addresses.
 constexpr Address leaf = 0x1000;
@@ -27,99 +18,22 @@ constexpr Address by_expression = 0x1400;
 constexpr Address outermost = 0x1500;
 constexpr Address without_rules = 0x1600;
 
-class UnwinderTest : public ::testing::Test, public Host {
+class UnwinderTest : public MadeUpProcess {
  protected:
-  UnwinderTest() {
-    write_tables({{},
-                  {DW_CFA_def_cfa_offset, 16},
-                  {DW_CFA_def_cfa, rbp, 16, DW_CFA_offset | rbp, 2},
-                  {DW_CFA_def_cfa, rbx, 8},
-                  {DW_CFA_def_cfa_expression, 3, DW_OP_breg7, 0, DW_OP_deref},
-                  {DW_CFA_undefined, Registers::program_counter}});
-    unwinder_->attach(*this, {}, {slot(0), slot(stack_.size())});
-  }
-
-  Address at(Address address) const { return reinterpret_cast<Address>(image_.data()) + address; }
-  Address slot(std::size_t index) const { return reinterpret_cast<Address>(stack_.data() + index); }
-
-  std::vector<Address> unwind(Address pc, const std::vector<Address>& words, Registers registers = {}) {
-    std::ranges::copy(words, stack_.begin());
-    registers.set(Registers::program_counter, at(pc));
-    registers.set(Registers::stack_pointer, slot(0));
-    path_->size = 0;
-    unwinder_->unwind(registers, *path_);
-    std::vector<Address> addresses(path_->size);
-    for (std::uint32_t i = 0; i < path_->size; ++i) addresses[i] = path_->frames[i].address;
-    return addresses;
-  }
-
-  void put_code(Address address, const Code& code) {
-    std::memcpy(&image_[address], code.data(), code.size());
-  }
+  UnwinderTest()
+      : MadeUpProcess({DW_CFA_def_cfa, 7, 8, DW_CFA_offset | 16, 1},
+                      {{},
+                       {DW_CFA_def_cfa_offset, 16},
+                       {DW_CFA_def_cfa, rbp, 16, DW_CFA_offset | rbp, 2},
+                       {DW_CFA_def_cfa, rbx, 8},
+                       {DW_CFA_def_cfa_expression, 3, DW_OP_breg7, 0, DW_OP_deref},
+                       {DW_CFA_undefined, Registers::program_counter}}) {}
 
   void put_call(Address from, Address to) {
     const auto distance = static_cast<std::int32_t>(to - (from + 5));
     image_[from] = 0xe8;
     std::memcpy(&image_[from + 1], &distance, sizeof distance);
   }
-
-  Code image_ = Code(0x2000);
-  std::vector<Address> stack_ = std::vector<Address>(4096);
-  std::unique_ptr<Unwinder> unwinder_ = std::make_unique<Unwinder>();
-  std::unique_ptr<Path> path_ = std::make_unique<Path>();
-  int lookups_ = 0;
-  int copies_ = 0;
-
- private:
-  bool find_module(Address pc, Module& module) override {
-    ++lookups_;
-    module = {{at(leaf), at(image_.size())}, at(0), at(0), {at(0), at(leaf)}};
-    return module.code.holds(pc);
-  }
-
-  bool copy(Address from, void* to, std::size_t size) override {
-    ++copies_;
-    if (from < at(0) || from + size > at(image_.size())) return false;
-    std::memcpy(to, reinterpret_cast<const void*>(from), size);
-    return true;
-  }
-
-  bool begin_guess() override { return true; }
-  void end_guess() override {}
-
-  void put(const Code& bytes) {
-    next_ = std::ranges::copy(bytes, image_.begin() + next_).out - image_.begin();
-  }
-  void put_word(std::int64_t value) {
-    std::memcpy(&image_[next_], &value, 4);
-    next_ += 4;
-  }
-
-  void write_tables(const std::vector<Code>& rules) {
-    constexpr std::int64_t common = 0x100;
-    constexpr std::uint8_t relative = DW_EH_PE_pcrel | DW_EH_PE_sdata4;
-    put({1, relative, DW_EH_PE_udata4, DW_EH_PE_datarel | DW_EH_PE_sdata4});
-    put_word(common - next_);
-    put_word(std::ssize(rules));
-    for (std::int64_t i = 0; i < std::ssize(rules); ++i) {
-      put_word(leaf + i * function_size);
-      put_word(common + 0x40 * (i + 1));
-    }
-    next_ = common;
-    put_word(0x40 - 4);
-    put({0, 0, 0, 0, 1, 'z', 'R', 0, 1, 0x78, 16, 1, relative, DW_CFA_def_cfa, 7, 8, DW_CFA_offset | 16, 1});
-    for (std::int64_t i = 0; i < std::ssize(rules); ++i) {
-      next_ = common + 0x40 * (i + 1);
-      put_word(0x40 - 4);
-      put_word(next_ - common);
-      put_word(leaf + i * function_size - next_);
-      put_word(function_size);
-      put({0});
-      put(rules[i]);
-    }
-  }
-
-  std::int64_t next_ = 0;
 };
 
 TEST_F(UnwinderTest, ACallerIsFoundAtItsCallAndAnInterruptedFrameWhereItIs) {

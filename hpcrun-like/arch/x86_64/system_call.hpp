@@ -1,9 +1,19 @@
-// System calls that only older processors have.
 #pragma once
 
 #include <sys/syscall.h>
 
 namespace sonde::arch {
+
+inline long enter_kernel(long number, const long (&words)[6]) {
+  register long fourth asm("r10") = words[3];
+  register long fifth asm("r8") = words[4];
+  register long sixth asm("r9") = words[5];
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(words[0]), "S"(words[1]), "d"(words[2]), "r"(fourth), "r"(fifth), "r"(sixth)
+               : "rcx", "r11", "memory");
+  return number;
+}
 
 // The call of every processor's that waits for the same thing, and has descriptors in the same arguments.
 constexpr long common_call_like(long number) {

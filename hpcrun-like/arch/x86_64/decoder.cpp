@@ -341,11 +341,14 @@ class Decoder {
 
 Instruction decode(const std::uint8_t* bytes, std::uint64_t address) { return Decoder(bytes, address).run(); }
 
-bool is_signal_return(const std::uint8_t* bytes) {
-  // mov $15, %rax; syscall
-  constexpr std::uint8_t code[signal_return_length] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
-  return std::ranges::mismatch(code, code + sizeof code, bytes, bytes + sizeof code).in1 ==
-         code + sizeof code;
+// An operand is an address, or its distance from the instruction's end. A distance of 0 is only padding.
+Mention mention_of(std::uint64_t function, const std::uint8_t* bytes, std::uint64_t address) {
+  std::int32_t operand = 0;
+  __builtin_memcpy(&operand, bytes, sizeof operand);
+  if (static_cast<std::uint64_t>(operand) == function) return {Mention::Kind::address};
+  if (address + 1 + static_cast<std::int8_t>(*bytes) == function) return {Mention::Kind::jump, 1};
+  const bool is_distance = operand != 0 && address + sizeof operand + operand == function;
+  return {is_distance ? Mention::Kind::distance : Mention::Kind::none, sizeof operand};
 }
 
 Instruction plain_return() {
