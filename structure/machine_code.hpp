@@ -22,6 +22,7 @@ struct Work {
   std::uint16_t lanes = 1;
   bool loads = false;
   bool stores = false;
+  bool is_scalable = false;
 };
 
 struct ScaledRegister {
@@ -61,6 +62,7 @@ struct MachineFunction {
   std::string checks;
   unsigned vector_bits = 0;
   bool is_unoptimised = false;
+  schema::code::InstructionSet instruction_set{};
   std::vector<MachineLoop>
       loops;  // the first stands for what lies outside all; a parent precedes its children
   std::vector<MachineInstruction> instructions;  // sorted

@@ -144,7 +144,7 @@ class ModuleRecovery {
     if (file_.is_excerpt() && !file_.holds_instructions()) {
       note("it is gone or has changed, and was too large for its loops to be kept with the measurements");
     } else if (decoder_for(file_) == nullptr && !file_.is_cubin()) {
-      note("its loops are unknown, since it is not for x86-64");
+      note("its loops are unknown, since it is neither for x86-64 nor for AArch64");
     }
   }
 

@@ -1,4 +1,4 @@
-// The instructions of hot code, as the builder stores them in sonde.db. No term here is one processor's own.
+// The instructions of hot code, as the builder stores them in sonde.db. They serve for every processor.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,9 @@
 
 namespace sonde::schema::code {
 
-// Databases hold the numbers of these three, so new ones go at the end.
+// Databases hold the numbers of these four, so new ones go at the end.
+SONDE_NAMED_ENUM(InstructionSet, instruction_set_names, x86_64, aarch64)
+
 SONDE_NAMED_ENUM(Operation, operation_names, other, move,
                  add,       // also a subtraction, a minimum or a maximum
                  multiply,  // also one that is fused with an addition
@@ -29,6 +31,10 @@ SONDE_NAMED_ENUM(Dependence, dependence_names, none,
                  reduction,   // only a floating-point sum, minimum or maximum
                  recurrence)  // a result; also said of a loop that is too large to tell
 
+// The length of a scalable vector, such as SVE's, is the processor's choice. Lanes and strides are stored as
+// they are with the shortest.
+inline constexpr unsigned least_scalable_bits = 128;
+
 constexpr bool is_arithmetic(Operation operation) {
   return operation == Operation::add || operation == Operation::multiply || operation == Operation::divide;
 }
@@ -36,7 +42,7 @@ constexpr bool is_arithmetic(Operation operation) {
 struct FunctionRow {
   static constexpr std::string_view table = "code_functions";
   // `vector_bits` is the widest vector of the instruction sets that it uses, or 0.
-  SONDE_NUMBERS(address, vector_bits, is_unoptimised);
+  SONDE_NUMBERS(address, vector_bits, is_unoptimised, instruction_set);
   // `producer` is the compiler with its flags. `checks` is the flag that adds the checks that it has.
   SONDE_TEXTS(module, name, producer, checks);
 };
@@ -62,7 +68,8 @@ struct InstructionRow {
   // in a loop is the sum of two general registers, each times its scale, of which one may rest while the loop
   // runs.
   SONDE_NUMBERS(loop, address, file, line, blamed, operation, is_float, element_bits, lanes, loads, stores,
-                access, stride, is_check, moving_register, moving_scale, resting_register, resting_scale);
+                access, stride, is_check, moving_register, moving_scale, resting_register, resting_scale,
+                is_scalable);
   SONDE_TEXTS(text, callee);
 };
 

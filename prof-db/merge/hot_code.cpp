@@ -36,7 +36,8 @@ class CodeTables {
                                                loop.spins, loop.float_registers});
     }
     append_row(functions_,
-               schema::code::FunctionRow{function.address, function.vector_bits, function.is_unoptimised},
+               schema::code::FunctionRow{function.address, function.vector_bits, function.is_unoptimised,
+                                         index_of(function.instruction_set)},
                {module, function.name, function.producer, function.checks});
     for (const structure::MachineInstruction& one : function.instructions) {
       const auto [file, is_new] = file_rows_.try_emplace(one.file, files_.rows());
@@ -47,7 +48,7 @@ class CodeTables {
                      first_loop + one.loop, one.begin, file->second, one.line, first_instruction + one.blamed,
                      index_of(one.operation), one.is_float, one.element_bits, one.lanes, one.loads,
                      one.stores, index_of(one.access), one.stride, one.is_check, one.moving.number,
-                     one.moving.scale, one.resting.number, one.resting.scale},
+                     one.moving.scale, one.resting.number, one.resting.scale, one.is_scalable},
                  {one.text, one.callee});
     }
   }

@@ -27,7 +27,8 @@ enum class Flow : std::uint8_t {
 struct Instruction : Range {
   Flow flow = Flow::next;
   std::uint64_t target = 0;  // of a direct call, branch or jump
-  std::uint64_t data = 0;    // an address that it computes, or the pointer that it calls or leaves through
+  std::uint64_t data =
+      0;  // an address that it alone computes, or the pointer that it calls or leaves through
 };
 
 struct JumpTargets {
@@ -39,8 +40,10 @@ class Decoder {
  public:
   virtual ~Decoder() = default;
 
+  virtual schema::code::InstructionSet instruction_set() const = 0;
+
   // The instruction at the start of `code`, which is not empty. It is at least one byte long.
-  virtual Instruction decode(Bytes code, std::uint64_t address) const = 0;
+  virtual Instruction decode(const ElfFile& file, Bytes code, std::uint64_t address) const = 0;
 
   // Where the computed jump `function[jump]` leads. The function's instructions are sorted.
   virtual JumpTargets resolve(const ElfFile& file, std::span<const Instruction> function,
@@ -54,8 +57,11 @@ class Decoder {
   virtual Semantics semantics(const ElfFile& file, const Instruction& instruction) const = 0;
   virtual std::string text(const ElfFile& file, const Instruction& instruction) const = 0;
 
-  // The size of each stub in a section of the procedure linkage table.
-  virtual std::uint64_t stub_size(const Section& table) const = 0;
+  // The stubs in a section of the procedure linkage table, of which the file holds `place`.
+  virtual std::vector<Range> stubs(const ElfFile& file, const Section& table, Range place) const = 0;
+
+  // Where a call to `target` ends up, if the linker has put a veneer there to extend its reach.
+  virtual std::uint64_t past_veneer(const ElfFile& /*file*/, std::uint64_t target) const { return target; }
 
   // Calls `visit` on the instructions of a range, until it returns false.
   template <class Visit>
@@ -63,7 +69,7 @@ class Decoder {
     Bytes code = file.at(range.begin);
     code = code.first(std::min<std::uint64_t>(code.size(), range.end - range.begin));
     for (std::size_t offset = 0; offset < code.size();) {
-      const Instruction instruction = decode(code.subspan(offset), range.begin + offset);
+      const Instruction instruction = decode(file, code.subspan(offset), range.begin + offset);
       if (!visit(instruction)) return;
       offset = instruction.end - range.begin;
     }
@@ -71,11 +77,15 @@ class Decoder {
 };
 
 const Decoder& x86_64_decoder();
+const Decoder& aarch64_decoder();
 
 // Null for a machine whose code Sonde cannot read. Its functions and lines are recovered all the same.
 inline const Decoder* decoder_for(const ElfFile& file) {
-  constexpr unsigned x86_64 = 62;
-  return file.machine() == x86_64 && file.holds_instructions() ? &x86_64_decoder() : nullptr;
+  constexpr unsigned x86_64 = 62, aarch64 = 183;
+  if (!file.holds_instructions()) return nullptr;
+  return file.machine() == x86_64    ? &x86_64_decoder()
+         : file.machine() == aarch64 ? &aarch64_decoder()
+                                     : nullptr;
 }
 
 }  // namespace sonde::structure

@@ -21,6 +21,8 @@ struct MemoryOperand {
   std::int64_t offset = 0;  // the whole address, if that is known
   bool is_on_stack = false;
   unsigned bytes = 0;
+  // What the access also adds to its base, which is not among `writes`. 0 if that is another register.
+  std::optional<std::int64_t> writeback;
 
   bool has_registers_of(const MemoryOperand& other) const {
     return base == other.base && index == other.index && scale == other.scale &&
@@ -37,7 +39,10 @@ struct Semantics : Work {
   std::optional<std::int64_t> step;
   Registers frame_pointer = 0;  // if it makes that one
   unsigned vector_bits = 0;     // the widest vector of its instruction set
+  bool makes_frame = false;     // in the way that unoptimised code does
+  bool may_save = false;        // it moves one of the caller's registers to or from the stack, or a spilt one
   bool is_atomic = false;
+  bool is_unknown = false;  // to the decoder, so that its registers are too
 };
 
 }  // namespace sonde::structure

@@ -197,6 +197,10 @@ class X86Decoder final : public Decoder {
       ZydisFormatterSetProperty(&formatter_, padding, ZYDIS_PADDING_DISABLED);
   }
 
+  schema::code::InstructionSet instruction_set() const override {
+    return schema::code::InstructionSet::x86_64;
+  }
+
   Semantics semantics(const ElfFile& file, const Instruction& instruction) const override {
     const FullInstruction full = decode_in_detail(full_, file, instruction);
     return x86_64_semantics(full.instruction, full.operands.data(), instruction.end);
@@ -213,9 +217,15 @@ class X86Decoder final : public Decoder {
     return is_valid ? buffer.data() : "(bad)";
   }
 
-  std::uint64_t stub_size(const Section& table) const override { return table.entry_size == 8 ? 8 : 16; }
+  std::vector<Range> stubs(const ElfFile& /*file*/, const Section& table, Range place) const override {
+    const std::uint64_t size = table.entry_size == 8 ? 8 : 16;
+    std::vector<Range> found;
+    for (std::uint64_t address = place.begin; address + size <= place.end; address += size)
+      found.push_back({address, address + size});
+    return found;
+  }
 
-  Instruction decode(Bytes code, std::uint64_t address) const override {
+  Instruction decode(const ElfFile& /*file*/, Bytes code, std::uint64_t address) const override {
     ZydisDecodedInstruction decoded;
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&minimal_, nullptr, code.data(), code.size(), &decoded)))
       return {{address, address + 1}, Flow::stop};

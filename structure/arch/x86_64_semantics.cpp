@@ -99,6 +99,7 @@ class Reader {
     if (is(ZYDIS_MNEMONIC_MOV) && register_at(0) == ZYDIS_REGISTER_RBP &&
         register_at(1) == ZYDIS_REGISTER_RSP)
       result_.frame_pointer = bit_of(ZYDIS_REGISTER_RBP);
+    result_.makes_frame = result_.frame_pointer != 0;
     result_.is_atomic =
         (instruction_.attributes & ZYDIS_ATTRIB_HAS_LOCK) != 0 || (is(ZYDIS_MNEMONIC_XCHG) && result_.stores);
     // Compilers make a memory fence of `lock or [rsp], 0`.

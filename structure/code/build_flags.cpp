@@ -58,9 +58,15 @@ bool counts_in_register(std::span<const Studied> function) {
   std::map<std::uint32_t, Registers> written;  // by loop
   for (const Studied& one : function) {
     if (one.loop != 0 && one.step && (one.writes & ~flags_bit & ~written[one.loop]) != 0) return true;
+    if (one.loop != 0 && one.memory.writeback && (one.memory.base & ~written[one.loop]) != 0) return true;
     written[one.loop] |= one.writes;
   }
   return false;
+}
+
+std::size_t uses_of_frame(std::span<const Studied> function) {
+  return std::ranges::count_if(function,
+                               [](const Studied& one) { return one.uses_stack_slot() && !one.may_save; });
 }
 
 // An optimiser uses the stack when it has run out of registers. Without one, every variable lives in the
@@ -68,14 +74,14 @@ bool counts_in_register(std::span<const Studied> function) {
 bool keeps_variables_in_frame(std::span<const Studied> function) {
   constexpr double least_share_in_frame = 0.2, least_share_of_few = 0.85;
   constexpr std::size_t few = 6;
-  if (std::ranges::all_of(function, [](const Studied& one) { return one.frame_pointer == 0; })) return false;
+  if (std::ranges::none_of(function, &Studied::makes_frame)) return false;
   std::array<double, register_count> writes{};
   for (const Studied& one : function) {
     const Registers written = one.writes & ~flags_bit;
     if (one.operation != Operation::call && written != 0) ++writes[std::countr_zero(written)];
   }
   std::ranges::sort(writes, std::greater());
-  const auto in_frame = static_cast<double>(std::ranges::count_if(function, &Studied::uses_stack_slot));
+  const auto in_frame = static_cast<double>(uses_of_frame(function));
   return in_frame >= least_share_in_frame * static_cast<double>(function.size()) &&
          std::accumulate(writes.begin(), writes.begin() + few, 0.0) >=
              least_share_of_few * std::accumulate(writes.begin(), writes.end(), 0.0);
@@ -88,9 +94,8 @@ bool is_unoptimised(std::span<const Studied> function, std::string_view producer
   if (level != producer.npos && !producer.substr(level).starts_with(" -O0")) return false;
   // GCC lists its flags, so no -O among them means -O0. A pragma may still have optimised this function.
   const bool says_so = producer.starts_with("GNU ") && producer.find(" -") != producer.npos;
-  const auto in_frame = static_cast<std::size_t>(std::ranges::count_if(function, &Studied::uses_stack_slot));
   return (keeps_variables_in_frame(function) && !counts_in_register(function)) ||
-         (says_so && in_frame * 8 >= function.size());
+         (says_so && uses_of_frame(function) * 8 >= function.size());
 }
 
 std::string_view mark_checks(std::span<Studied> function) {

@@ -13,6 +13,7 @@
 #include <array>
 #include <bit>
 #include <cstdlib>
+#include <deque>
 #include <map>
 #include <set>
 #include <vector>
@@ -200,7 +201,10 @@ class Flows {
       case Motion::sequential:
         return skips_lines(one, std::abs(distance(one.memory, steps_))) ? Access::strided
                                                                         : Access::sequential;
-      case Motion::strided: return Access::strided;
+      // A loop steps over scalable vectors by a register that holds their length.
+      case Motion::strided:
+        return one.is_scalable && one.memory.index >> first_vector_register == 0 ? Access::sequential
+                                                                                 : Access::strided;
       default: return way.as_address ? Access::chased : Access::indirect;
     }
   }
@@ -279,7 +283,20 @@ class Flows {
 void study_data_flow(std::span<Studied* const> body, std::uint32_t number, MachineLoop& loop) {
   loop.dependence = Dependence::recurrence;
   if (body.size() > longest_studied_body) return;
-  const Flows flows(body, number);
+  // An access that also moves its base, as in `ldr d0, [x1], #8`, is taken as two instructions.
+  std::deque<Studied> steps;
+  std::vector<Studied*> ring;
+  for (Studied* one : body) {
+    ring.push_back(one);
+    if (!one->memory.writeback) continue;
+    Studied& step = steps.emplace_back();
+    step.loop = one->loop;
+    step.reads = step.writes = one->memory.base;
+    step.step = one->memory.writeback;
+    ring.push_back(&step);
+  }
+  const Flows flows(ring, number);
+  if (std::ranges::any_of(body, &Studied::is_unknown)) return;
   loop.dependence = flows.dependence();
   loop.spins = flows.spins();
 }

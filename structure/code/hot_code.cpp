@@ -29,7 +29,10 @@ class Disassembler {
   Disassembler(const CodeMap& code, const ModuleStructure& module, ScopeId function)
       : code_(code), decoder_(*code.decoder()), module_(module) {
     const Scope& scope = module.scopes[index_of(function)];
-    result_ = {.address = scope.address, .name = scope.name, .producer = scope.producer};
+    result_ = {.address = scope.address,
+               .name = scope.name,
+               .producer = scope.producer,
+               .instruction_set = decoder_.instruction_set()};
     result_.loops.push_back({.is_innermost = false});
   }
 
@@ -74,7 +77,7 @@ class Disassembler {
     const std::uint32_t loop = loop_around(statement.scope);
     const std::uint64_t begin = std::max(statement.begin, all_.empty() ? 0 : all_.back().place.end);
     if (begin >= statement.end || all_.size() >= longest_function) return;
-    decoder_.sweep(code_.binary(), {begin, statement.end}, [&](const Instruction& instruction) {
+    code_.sweep({begin, statement.end}, [&](const Instruction& instruction) {
       Studied one{decoder_.semantics(code_.binary(), instruction), instruction, loop, statement.source};
       if (instruction.flow == Flow::call) one.callee = code_.callee_of(instruction);
       if (one.touches_memory()) one.access = schema::code::Access::unknown;

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include <map>
 #include <tuple>
 
 #include "common/cursor.hpp"
@@ -73,6 +74,28 @@ void collect(const ElfFile& binary, const SymbolTable& table, std::vector<Candid
   }
 }
 
+// On Arm, "$d" marks where data begins in a section of code, and "$x" where instructions do.
+std::vector<Range> find_data(const ElfFile& binary, const ElfFile& file, const SymbolTable& table) {
+  std::map<std::uint64_t, bool> is_data_from;
+  for (std::size_t index = 1; index < table.size(); ++index) {
+    const Elf64_Sym symbol = table[index];
+    if (symbol.st_info != ELF64_ST_INFO(STB_LOCAL, STT_NOTYPE) || symbol.st_shndx >= file.sections().size() ||
+        (file.sections()[symbol.st_shndx].flags & SHF_EXECINSTR) == 0)
+      continue;
+    const std::string_view name = table.name(symbol), mark = name.substr(0, name.find('.'));
+    if (mark == "$x") is_data_from[symbol.st_value] = false;
+    if (mark == "$d") is_data_from.try_emplace(symbol.st_value, true);
+  }
+  std::vector<Range> data;
+  for (auto mark = is_data_from.begin(); mark != is_data_from.end();) {
+    const auto [begin, is_data] = *mark++;
+    const Range* code = is_data ? find_range(binary.code(), begin) : nullptr;
+    if (code != nullptr)
+      data.push_back({begin, mark != is_data_from.end() ? std::min(mark->first, code->end) : code->end});
+  }
+  return data;
+}
+
 // "work" for "work.cold" and "work.cold.3"; otherwise empty.
 std::string_view hot_name(std::string_view name) {
   const std::string_view unnumbered = name.substr(0, name.find_last_not_of(".0123456789") + 1);
@@ -104,6 +127,8 @@ Symbols read_symbols(const ElfFile& binary, const ElfFile* debug_file) {
     for (std::size_t index = 0; index < file.sections().size(); ++index) {
       if (file.sections()[index].type != type) continue;
       collect(binary, SymbolTable(file, index), candidates, symbols.damaged);
+      if (type == SHT_SYMTAB && binary.machine() == EM_AARCH64)
+        symbols.data = find_data(binary, file, SymbolTable(file, index));
       return true;
     }
     return false;

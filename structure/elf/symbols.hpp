@@ -17,6 +17,7 @@ struct Symbol : Range {  // empty if the symbol has no size
 
 struct Symbols {
   std::vector<Symbol> functions;  // sorted, with the best-known name for each address
+  std::vector<Range> data;        // amid the code, by its mapping symbols; sorted
   bool complete = false;          // local functions are among them
   bool damaged = false;
 };

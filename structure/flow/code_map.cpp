@@ -33,6 +33,7 @@ CodeMap::CodeMap(const ElfFile& binary, const ElfFile* debug_file)
   const Symbols symbols = read_symbols(binary, debug_file);
   if (symbols.damaged) damage_ = "its symbol table is damaged";
   has_local_symbols_ = symbols.complete;
+  data_ = symbols.data;
   add_stubs();
   add_symbols(symbols);
   make_disjoint(fragments_);
@@ -52,11 +53,10 @@ void CodeMap::add_stubs() {
     if (!section.name.starts_with(".plt") && section.name != ".iplt") continue;
     const Range* code = find_range(binary_.code(), section.address);
     if (code == nullptr) continue;
-    const std::uint64_t size = decoder_->stub_size(section);
     const std::uint64_t end = std::min(code->end, section.address + section.bytes.size());
-    for (std::uint64_t address = section.address; address + size <= end; address += size) {
-      Fragment& stub = fragments_.emplace_back(Fragment{{{address, address + size}}});
-      decoder_->sweep(binary_, stub, [&](const Instruction& instruction) {
+    for (const Range& place : decoder_->stubs(binary_, section, {section.address, end})) {
+      Fragment& stub = fragments_.emplace_back(Fragment{{place}});
+      sweep(stub, [&](const Instruction& instruction) {
         const auto import =
             instruction.flow == Flow::leave ? imports_.find(instruction.data) : imports_.end();
         if (import == imports_.end()) return true;
@@ -131,7 +131,7 @@ std::vector<Range> CodeMap::divide(Range gap, std::size_t most) const {
   std::vector<Range> pieces;
   bool is_open = false;
   std::uint64_t reach = 0;
-  decoder_->sweep(binary_, gap, [&](const Instruction& instruction) {
+  sweep(gap, [&](const Instruction& instruction) {
     const Flow flow = instruction.flow;
     if (!is_open && (flow == Flow::padding || flow == Flow::stop)) return true;
     if (!is_open) pieces.push_back(instruction);
@@ -149,7 +149,7 @@ std::vector<Range> CodeMap::divide(Range gap, std::size_t most) const {
 
 std::vector<const CodeMap::Fragment*> CodeMap::jumped_to(const Fragment& fragment) const {
   std::set<const Fragment*> targets;
-  decoder_->sweep(binary_, fragment, [&](const Instruction& instruction) {
+  sweep(fragment, [&](const Instruction& instruction) {
     if (is_direct_jump(instruction) && !fragment.contains(instruction.target))
       targets.insert(find_range(fragments_, instruction.target));
     return true;
@@ -162,7 +162,7 @@ std::vector<const CodeMap::Fragment*> CodeMap::jumped_to(const Fragment& fragmen
 const CodeMap::Fragment* CodeMap::likely_owner(const Fragment& fragment) const {
   if (!fragment.name.empty() || has_local_symbols_ || decoder_ == nullptr) return nullptr;
   const Fragment* other = nullptr;
-  decoder_->sweep(binary_, fragment, [&](const Instruction& instruction) {
+  sweep(fragment, [&](const Instruction& instruction) {
     if (!is_direct_jump(instruction) || fragment.contains(instruction.target)) return true;
     const Fragment* target = find_range(fragments_, instruction.target);
     if (target != nullptr && target->begin != instruction.target) other = target;
@@ -251,7 +251,7 @@ bool CodeMap::has_no_way_back(const Fragment& callee) const {
     if (is_known_never_to_return(fragment.name)) continue;
     bool may_return = index == most_fragments;
     Flow last = Flow::next;
-    decoder_->sweep(binary_, fragment, [&](const Instruction& instruction) {
+    sweep(fragment, [&](const Instruction& instruction) {
       if (instruction.flow != Flow::padding) last = instruction.flow;
       if (last == Flow::leave || last == Flow::computed_jump) may_return = true;
       if (is_direct_jump(instruction) && !fragment.contains(instruction.target)) {
@@ -272,14 +272,18 @@ std::string_view CodeMap::name_at(std::uint64_t address) const {
   return fragment != nullptr && fragment->begin == address ? fragment->name : std::string_view();
 }
 
+const CodeMap::Fragment* CodeMap::fragment_called_by(const Instruction& call) const {
+  return call.target != 0 ? find_range(fragments_, decoder_->past_veneer(binary_, call.target)) : nullptr;
+}
+
 std::string_view CodeMap::callee_of(const Instruction& call) const {
-  if (const Fragment* callee = find_range(fragments_, call.target)) return callee->name;
+  if (const Fragment* callee = fragment_called_by(call)) return callee->name;
   const auto slot = imports_.find(call.data);
   return slot != imports_.end() ? slot->second.name : std::string_view();
 }
 
 bool CodeMap::never_returns(const Instruction& call) const {
-  const Fragment* callee = find_range(fragments_, call.target);
+  const Fragment* callee = fragment_called_by(call);
   const auto slot = imports_.find(call.data);
   if (const Import* import = callee != nullptr        ? callee->import
                              : slot != imports_.end() ? &slot->second

@@ -30,6 +30,20 @@ class CodeMap {
   const Decoder* decoder() const { return decoder_; }
   const std::string& damage() const { return damage_; }
 
+  // As the decoder's, which must exist, but passes over data amid the code.
+  template <class Visit>
+  void sweep(Range range, Visit visit) const {
+    bool goes_on = true;
+    for (auto data = first_after(data_, range.begin); goes_on && range.begin < range.end; ++data) {
+      const std::uint64_t end =
+          data != data_.end() ? std::clamp(data->begin, range.begin, range.end) : range.end;
+      decoder_->sweep(binary_, {range.begin, end},
+                      [&](const Instruction& instruction) { return goes_on = visit(instruction); });
+      if (data == data_.end()) break;
+      range.begin = data->end;
+    }
+  }
+
   // Both are sorted by entry. The addresses must be sorted.
   std::vector<Function> functions_at(std::span<const std::uint64_t> addresses) const;
   std::vector<Function> all_functions() const;
@@ -58,6 +72,7 @@ class CodeMap {
   const Fragment* likely_owner(const Fragment& fragment) const;
   const Fragment& owner(const Fragment& fragment) const;
   Function function_of(const Fragment& fragment) const;
+  const Fragment* fragment_called_by(const Instruction& call) const;
   bool has_no_way_back(const Fragment& callee) const;
 
   const ElfFile& binary_;
@@ -65,6 +80,7 @@ class CodeMap {
   std::string damage_;
   bool has_local_symbols_ = false;
   bool uses_gomp_ = false;
+  std::vector<Range> data_;
   std::vector<Fde> fdes_;
   std::unordered_map<std::uint64_t, Import> imports_;
   std::vector<Fragment> fragments_;

@@ -17,7 +17,7 @@ class GraphBuilder {
   FlowGraph build() {
     if (code_.decoder() == nullptr) return {};
     for (const Range& part : function_.parts) {
-      code_.decoder()->sweep(code_.binary(), part, [&](const Instruction& instruction) {
+      code_.sweep(part, [&](const Instruction& instruction) {
         graph_.instructions.push_back(instruction);
         return true;
       });

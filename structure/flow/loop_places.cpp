@@ -103,7 +103,7 @@ class LoopPlacer {
     if (instruction.flow == Flow::call) return true;
     const Semantics semantics = decoder_for(*graph_.binary)->semantics(*graph_.binary, instruction);
     const bool follows_pointer = semantics.loads && (semantics.writes & semantics.memory.base) != 0;
-    return semantics.step.has_value() || follows_pointer;
+    return semantics.step || semantics.memory.writeback || follows_pointer;
   }
 
   // The scheduler moves a few of the caller's instructions into a callee's loop. But in

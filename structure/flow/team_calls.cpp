@@ -14,7 +14,7 @@ std::vector<TeamCall> find_team_calls(const CodeMap& code, const Function& funct
   if (!code.uses_gomp() || code.decoder() == nullptr) return {};
   std::vector<Instruction> instructions;
   for (const Range& part : function.parts) {
-    code.decoder()->sweep(code.binary(), part, [&](const Instruction& instruction) {
+    code.sweep(part, [&](const Instruction& instruction) {
       instructions.push_back(instruction);
       return true;
     });

@@ -85,18 +85,31 @@ def recover_with_warning(binary, *options):
     return Structure(result.stdout), warning
 
 
-def build(compiler, source, flags, output="app"):
+def tool(name, is_for_arm):
+    """The command of a compiler or of one of binutils."""
+    if not is_for_arm:
+        return [need(name)]
+    if name.startswith("clang"):
+        return [need(name), "--target=aarch64-linux-gnu", "-Qunused-arguments"]
+    return [need(f"aarch64-linux-gnu-{name}")]
+
+
+def build(compiler, source, flags, output="app", is_for_arm=False):
     """Compiles one of the programs in the current directory."""
-    if not Path("libopaque.so").exists():
-        run(need("cc"), "-shared", "-fPIC", PROGRAMS / "opaque.c", "-o", "libopaque.so")
-    run(need(compiler), "-g", *flags.split(), "-c", PROGRAMS / source, "-o", f"{output}.o")
-    run(need(compiler), "-g", *flags.split(), f"{output}.o", "-o", output, "-L.", "-lopaque")
+    library = "opaque-arm" if is_for_arm else "opaque"
+    if not Path(f"lib{library}.so").exists():
+        run(*tool("gcc", is_for_arm), "-shared", "-fPIC", PROGRAMS / "opaque.c", "-o", f"lib{library}.so")
+    command = [*tool(compiler, is_for_arm), "-g", *flags.split()]
+    run(*command, "-c", PROGRAMS / source, "-o", f"{output}.o")
+    run(*command, f"{output}.o", "-o", output, "-L.", f"-l{library}")
     return Path(output).resolve()
 
 
 def instructions(binary, *options):
     """The address and text of each instruction, by the symbol that objdump puts it under."""
-    listing = run(need("objdump"), "-d", "--no-show-raw-insn", *options, binary).stdout
+    with open(binary, "rb") as file:
+        is_for_arm = file.read(20).endswith(b"\xb7\0")
+    listing = run(*tool("objdump", is_for_arm), "-d", "--no-show-raw-insn", *options, binary).stdout
     functions = {}
     for line in listing.splitlines():
         if heading := re.fullmatch(r"[0-9a-f]+ <(.*)>:", line):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import need, run
-from structure_files import PROGRAMS, build, instructions, recover
+from structure_files import PROGRAMS, build, instructions, recover, tool
 
 FLAGS = [
     "-O0",
@@ -20,6 +20,21 @@ FLAGS = [
     "-O2 -fcf-protection -fno-plt -ffunction-sections",
     "-O3 -march=skylake-avx512 -mprefer-vector-width=512 -funroll-loops",
 ]
+# The same sources must give the same nests on AArch64. Each set of flags for it names an architecture.
+SVE = "-march=armv8.2-a+sve -O3"
+ARM_FLAGS = [
+    "-march=armv8-a -O0",
+    "-march=armv8-a -O2 -fno-pie -no-pie",
+    "-march=armv8-a -O3 -mbranch-protection=standard -Wl,-z,force-bti,-z,pac-plt",
+    "-march=armv8.5-a -O2 -mbranch-protection=pac-ret+leaf+b-key -fno-plt",
+    SVE,
+]
+MULTIPLIES = "mul|fmad|fmla"
+CALL = r"call|^blr?\s"
+
+
+def is_for_arm(flags):
+    return "-march=arm" in flags
 
 
 class Program:
@@ -30,7 +45,7 @@ class Program:
         extra = " -fopenmp"
         if compiler.startswith("clang"):
             extra = " -Xclang -fopenmp -Wl,--unresolved-symbols=ignore-all -Qunused-arguments"
-        self.binary = build(compiler, source, flags + extra)
+        self.binary = build(compiler, source, flags + extra, is_for_arm=is_for_arm(flags))
         self.structure = recover(self.binary)
         os.utime(self.binary, (1, 1))  # A source that is newer than the binary is not consulted.
         self.without_source = recover(self.binary)
@@ -47,7 +62,7 @@ class Program:
         links = [words[link.kind].format(name=link.name, label=self.label(link)) for link in chain[:-1]]
         return " > ".join(links)
 
-    def expect(self, label, *nest, pattern="call", needs_source=False):
+    def expect(self, label, *nest, pattern=CALL, needs_source=False):
         """The line's instructions that match the pattern are in this nest, whose links are patterns too.
 
         Peeling may copy them out of loops, but never into others.
@@ -63,7 +78,7 @@ class Program:
 
 @pytest.mark.parametrize(
     ("compiler", "flags"),
-    [*product(["gcc", "clang"], FLAGS), *product(["clang-19"], ["-O0", "-O2", FLAGS[-1]])],
+    [*product(["gcc", "clang"], FLAGS + ARM_FLAGS), *product(["clang-19"], ["-O0", "-O2", FLAGS[-1], SVE])],
 )
 def test_c(compiler, flags):
     program = Program(compiler, "nests.c", flags)
@@ -74,16 +89,18 @@ def test_c(compiler, flags):
     expect(
         "leaf_body", "inlined_nest", "for inlined_i", "row at inlined_call", "for row_j", "leaf at row_call"
     )
-    expect("vector_body", "vectorised", "for vector_r", "for vector_i", pattern="mul|fmadd")
+    expect("vector_body", "vectorised", "for vector_r", "for vector_i", pattern=MULTIPLIES)
     if "avx512" in flags:
         expect("vector_body", "vectorised", "for vector_r", "for vector_i", pattern="(mul|fmadd).*zmm")
+    if flags == SVE:
+        expect("vector_body", "vectorised", "for vector_r", "for vector_i", pattern=r"(fmad|fmla)\sz")
     expect("unrolled_body", "unrolled", "for unrolled_i")
     expect("switch_first", "switched", "for switch_i")
     expect("switch_inner", "switched", "for switch_i", "for switch_j")
     expect("switch_last", "switched", "for switch_i")
     expect("threaded_add", "threaded", r"for \w+")
     expect("threaded_multiply", "threaded", r"for \w+")
-    expect("threaded_stop", "threaded", pattern="call|jmp")
+    expect("threaded_stop", "threaded", pattern=CALL + r"|jmp|^br?\s")
     expect("irreducible_first", "irreducible", r"for \w+")
     expect("irreducible_second", "irreducible", r"for \w+")
     expect("cold_body", "with_cold_part", "for cold_i")
@@ -92,14 +109,14 @@ def test_c(compiler, flags):
     expect("parallel_body", r"parallel \{OpenMP region( \d+)?\}", "for parallel_i")
     expect("do_body", "do_while_and_break", "for do_loop", needs_source=True)
     region = r"shared_out \{OpenMP region( \d+)?\}"
-    expect("static_body", region, "for static_k", "for static_j", pattern="mul[sp]s", needs_source=True)
+    expect("static_body", region, "for static_k", "for static_j", pattern=r"mul[sp]s|^fmul\s", needs_source=True)
     expect("dynamic_body", region, "for dynamic_chunks", "for dynamic_k", "for dynamic_j", needs_source=True)
     assert len(program.structure.loops_in("irreducible")) == 1
     for function in ["dispatch", "backward_jump", "never_returning", "main"]:
         assert program.structure.loops_in(function) == set()
 
 
-@pytest.mark.parametrize("flags", FLAGS)
+@pytest.mark.parametrize("flags", FLAGS + ARM_FLAGS)
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_cpp(compiler, flags):
     program = Program(compiler, "nests.cpp", flags)
@@ -129,22 +146,22 @@ def test_cpp(compiler, flags):
     )
 
 
-@pytest.mark.parametrize("flags", FLAGS)
+@pytest.mark.parametrize("flags", FLAGS + ARM_FLAGS)
 def test_fortran(flags):
     program = Program("gfortran", "nests.f90", flags + " -fno-inline")
     expect = program.expect
-    expect("sweep_body", "heat::sweep", "for sweep_j", "for sweep_i", pattern="mul|fmadd")
+    expect("sweep_body", "heat::sweep", "for sweep_j", "for sweep_i", pattern=MULTIPLIES)
     expect("solve_call", "heat::solve", "for solve_loop")
     expect("smooth_body", "heat::solve::smooth", "for smooth_k")
     expect("spread_body", r"heat::spread \{OpenMP region 0\}", "for spread_i")
     region = r"heat::stencil \{OpenMP region 0\}"
-    expect("stencil_body", region, "for stencil_k", "for stencil_j", pattern="mul[sp]s", needs_source=True)
-    expect("array_body", region, "for array_k", "for array_body", pattern="div[sp]s", needs_source=True)
+    expect("stencil_body", region, "for stencil_k", "for stencil_j", pattern=r"mul[sp]s|^fmul\s", needs_source=True)
+    expect("array_body", region, "for array_k", "for array_body", pattern=r"div[sp]s|^fdivr?\s", needs_source=True)
     expect("legacy_body", "legacy", "for legacy_i")
     expect("program_body", "simulation", "for program_loop")
 
 
-@pytest.mark.parametrize("flags", ["-O2", "-O3 -gdwarf-4"])
+@pytest.mark.parametrize("flags", ["-O2", "-O3 -gdwarf-4", SVE])
 def test_inlined_fortran(flags):
     program = Program("gfortran", "nests.f90", flags)
     program.expect(
@@ -168,11 +185,11 @@ def test_the_programs_hold_the_hard_cases():
         assert program.structure.at(code[name][0][0])[0].name == name
 
 
-@pytest.mark.parametrize("flags", ["-O0", "-O2", "-O3 -fno-pie -no-pie"])
+@pytest.mark.parametrize("flags", ["-O0", "-O2", "-O3 -fno-pie -no-pie", *ARM_FLAGS[:3]])
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_stripping_keeps_bounds_and_loops(compiler, flags):
-    binary = build(compiler, "nests.c", flags)
-    run(need("strip"), binary, "-o", "stripped")
+    binary = build(compiler, "nests.c", flags, is_for_arm=is_for_arm(flags))
+    run(*tool("strip", is_for_arm(flags)), binary, "-o", "stripped")
     whole, stripped = recover(binary), recover("stripped")
     checked = 0
     for begin, _, chain in whole.statements:

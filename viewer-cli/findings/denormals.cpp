@@ -14,6 +14,12 @@ namespace {
 
 constexpr FindingKind denormals{.name = "denormals", .replaces = {Symptom::hot_code}};
 
+std::string_view way_to_flush(const CodeFunction& function) {
+  if (function.producer.starts_with("GNU Fortran")) return "call ieee_set_underflow_mode(.false.)";
+  return function.is_for_arm() ? "set FZ, bit 24 of FPCR, with _FPU_SETCW"
+                               : "call _mm_setcsr(_mm_getcsr() | 0x8040)";
+}
+
 }  // namespace
 
 double denormal_share_of(const CodeEvidence& code, const LoopCosts& costs) {
@@ -67,11 +73,8 @@ void find_denormals(const CodeEvidence& code, std::vector<Finding>& findings) {
            fmt::format("{} of the samples there found one in a register, and this processor multiplies them "
                        "{:.1f} times as slowly.",
                        percent(denormal_share_of(code, first)), slowdown),
-       .remedy = code.function_of(first).producer.starts_with("GNU Fortran")
-                     ? "Flush them to zero: link with -ffast-math, or call ieee_set_underflow_mode(.false.) "
-                       "in each thread."
-                     : "Flush them to zero: link with -ffast-math, or call _mm_setcsr(_mm_getcsr() | 0x8040) "
-                       "in each thread."},
+       .remedy = fmt::format("Flush them to zero: link with -ffast-math, or {} in each thread.",
+                             way_to_flush(code.function_of(first)))},
       gains));
 }
 

@@ -67,6 +67,7 @@ Finding blas_finding(const CodeEvidence& code, const Gains& gains) {
   for (NodeTime& time : calls) time.node = entry_to(tree, time.node);
   const Node call = blame_functions(code.analysis(), calls).front().example;
   const CodeFunction& hottest = code.function_of(*gains.front().costs);
+  const std::string_view vendors = hottest.is_for_arm() ? "Arm Performance Libraries" : "MKL";
   const bool is_shared = is_linear_algebra(hottest.module);
   return code.placed(
       {.kind = slow_library,
@@ -75,11 +76,13 @@ Finding blas_finding(const CodeEvidence& code, const Gains& gains) {
            fmt::format("{} is in the plain loops of {}. A tuned BLAS works in blocks and with vectors, and "
                        "speeds LAPACK up with it.",
                        code.share_text(cost_of(gains)), hottest.module),
-       .remedy = is_shared
-                     ? "Link with -lopenblas, BLIS or MKL in its place. To try one at once, run with "
-                       "LD_PRELOAD=libopenblas.so.0."
-                     : fmt::format("Leave these routines out of {}, and link with -lopenblas, BLIS or MKL.",
-                                   base_name(hottest.module))},
+       .remedy =
+           is_shared
+               ? fmt::format("Link with -lopenblas, BLIS or {} in its place. To try one at once, run with "
+                             "LD_PRELOAD=libopenblas.so.0.",
+                             vendors)
+               : fmt::format("Leave these routines out of {}, and link with -lopenblas, BLIS or {}.",
+                             base_name(hottest.module), vendors)},
       call, saved_by_line(gains));
 }
 

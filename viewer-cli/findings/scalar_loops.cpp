@@ -21,8 +21,18 @@ constexpr double least_share_of_arithmetic = 0.15;  // of the instructions
 // If the loop around it costs this much of it, it ends after a few iterations.
 constexpr double most_overhead = 0.3;
 
-unsigned useful_bits(const CodeEvidence& code) {
-  return std::min(code.code.processor.vector_bits, widest_worth_asking);
+// Graviton3 has half as many units for its 256-bit SVE as for NEON. The A64FX's 512 bits are a true gain.
+constexpr unsigned neon_bits = 128, least_sve_worth_asking = 512;
+
+unsigned useful_bits(const CodeEvidence& code, const LoopCosts& costs) {
+  const unsigned bits = code.code.processor.vector_bits;
+  if (!code.function_of(costs).is_for_arm()) return std::min(bits, widest_worth_asking);
+  return bits >= least_sve_worth_asking ? bits : neon_bits;
+}
+
+// On Arm, -march chooses the instructions but does not tune for the core.
+std::string_view native_flag(const CodeFunction& function) {
+  return function.is_for_arm() ? "-mcpu=native" : "-march=native";
 }
 
 double share_saved_by(double widening) { return 1 - 1 / (1 + (widening - 1) * efficiency); }
@@ -87,7 +97,10 @@ std::string missing_flags(const CodeEvidence& code, const LoopCosts& costs, bool
   };
   std::vector<std::string> flags;
   if (!has(" -O3") && !has(" -Ofast")) flags.emplace_back("-O3");
-  if (function.vector_bits < useful_bits(code)) flags.emplace_back("-march=native");
+  // SVE suits more loops than NEON does, even where it is no wider.
+  const bool is_generic_arm = function.is_for_arm() && function.vector_bits <= neon_bits && !has(" -mcpu=");
+  if (function.vector_bits < useful_bits(code, costs) || is_generic_arm)
+    flags.emplace_back(native_flag(function));
   if (needs_fast_math && !has(" -ffast-math") && !has(" -Ofast")) flags.emplace_back("-ffast-math");
   if (has(" -fno-tree-vectorize")) flags.emplace_back("-ftree-vectorize");
   return joined(flags, " ");
@@ -133,9 +146,9 @@ Finding describe_narrow(const CodeEvidence& code, const Gains& gains) {
                           code.share_text(cost_of(gains)), counted(gains.size(), "loop"),
                           base_name(function.module), function.vector_bits, code.code.processor.vector_bits,
                           read_counters(code.analysis(), first.own_extent(code.tree())).text()),
-                      .remedy = fmt::format("Build {} for this processor, with -march=native or its own "
+                      .remedy = fmt::format("Build {} for this processor, with {} or its own "
                                             "option for that, or install such a build.",
-                                            base_name(function.module))},
+                                            base_name(function.module), native_flag(function))},
                      gains);
 }
 
@@ -144,16 +157,23 @@ Finding describe_calls(const CodeEvidence& code, const Gains& gains) {
   const std::string_view callee = mix_of(code.code, {&first, 1}).value_or(InstructionMix()).callee;
   double called = 0;
   for (const Gain& gain : gains) called += gain.costs->called;
-  const bool is_clang = code.function_of(first).producer.find("clang") != std::string_view::npos;
+  const CodeFunction& function = code.function_of(first);
+  const bool is_clang = function.producer.find("clang") != std::string_view::npos;
+  const char* library = !is_clang               ? ""
+                        : function.is_for_arm() ? " -fveclib=ArmPL -lamath"
+                                                : " -fveclib=libmvec";
+  const char* condition = !function.is_for_arm() ? ""
+                          : is_clang             ? " That needs Arm Performance Libraries."
+                                                 : " On Arm that needs glibc 2.38 or later.";
   return code.placed(
       {.kind = scalar_calls,
        .headline = fmt::format("Scalar calls to {} in {}", callee, code.place_of(first.example)),
        .detail =
            fmt::format("{} is in libm, called for one number at a time from a loop that could be vectorised.",
                        code.share_text(called)),
-       .remedy = vector_remedy(
-           code, first,
-           std::string(trimmed(missing_flags(code, first, true) + (is_clang ? " -fveclib=libmvec" : ""))))},
+       .remedy =
+           vector_remedy(code, first, std::string(trimmed(missing_flags(code, first, true) + library))) +
+           condition},
       gains);
 }
 
@@ -181,14 +201,14 @@ unsigned element_bits_of(const CodeEvidence& code, const LoopCosts& costs) {
 
 void find_scalar_loops(const CodeEvidence& code, std::vector<Finding>& findings) {
   constexpr double nearly_all = 0.9, nearly_none = 0.1, least_worth_saving = 0.3;
-  if (useful_bits(code) == 0) return;
+  if (code.code.processor.vector_bits == 0) return;
   Gains scalar, narrow, calling;
   for (const LoopCosts& costs : code.loops) {
     if (!code.is_well_sampled(costs)) continue;
     const InstructionMix mix = mix_of(code.code, {&costs, 1}).value_or(InstructionMix());
     const bool could_have_vectors = code.is_users_to_change(costs) && can_be_vectorised(code, costs);
     const double saved =
-        share_saved_by(static_cast<double>(useful_bits(code)) / element_bits_of(code, costs));
+        share_saved_by(static_cast<double>(useful_bits(code, costs)) / element_bits_of(code, costs));
     if (could_have_vectors && costs.called > costs.own / 4 && has_vector_form(mix.callee)) {
       calling.push_back({&costs, saved * costs.total()});
       continue;
@@ -197,9 +217,10 @@ void find_scalar_loops(const CodeEvidence& code, std::vector<Finding>& findings)
     if (most < least_worth_saving) continue;
     if (could_have_vectors && mix.vector_share <= nearly_none) {
       scalar.push_back({&costs, std::min(saved, most) * costs.own});
-    } else if (mix.vector_share >= nearly_all && code.function_of(costs).vector_bits < useful_bits(code) &&
+    } else if (mix.vector_share >= nearly_all &&
+               code.function_of(costs).vector_bits < useful_bits(code, costs) &&
                can_be_widened(code, costs)) {
-      const double widening = static_cast<double>(useful_bits(code)) / mix.vector_bits;
+      const double widening = static_cast<double>(useful_bits(code, costs)) / mix.vector_bits;
       narrow.push_back({&costs, std::min(share_saved_by(widening), most) * costs.own});
     }
   }

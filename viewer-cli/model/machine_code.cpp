@@ -60,7 +60,8 @@ MachineCode read_machine_code(const database::Database& database) {
   read_rows<FunctionRow>(database.tables(), [&](const FunctionRow& row, const FunctionRow::Texts& texts) {
     code.functions.push_back({texts.module, without_module(texts.name, texts.module), texts.producer,
                               texts.checks, row.address, static_cast<unsigned>(row.vector_bits),
-                              row.is_unoptimised != 0});
+                              row.is_unoptimised != 0,
+                              known(row.instruction_set, instruction_set_names, InstructionSet::x86_64)});
   });
   read_rows<LoopRow>(database.tables(), [&](const LoopRow& row) {
     code.loops.push_back({row_below(row.function, code.functions.size(), database),
@@ -74,6 +75,8 @@ MachineCode read_machine_code(const database::Database& database) {
   const std::size_t count = database.tables().table(InstructionRow::table).rows;
   read_rows<InstructionRow>(
       database.tables(), [&](const InstructionRow& row, const InstructionRow::Texts& texts) {
+        const std::uint64_t scale =
+            row.is_scalable != 0 ? std::max(code.processor.vector_bits / least_scalable_bits, 1U) : 1;
         code.loops[row_below(row.loop, code.loops.size(), database)].instructions.push_back(
             code.instructions.size());
         code.instructions.push_back(
@@ -84,9 +87,9 @@ MachineCode read_machine_code(const database::Database& database) {
              static_cast<std::uint32_t>(row.line),
              known(row.operation, operation_names, Operation::other),
              known(row.access, access_names, Access::unknown),
-             row.stride,
+             row.stride * scale,
              static_cast<unsigned>(std::clamp<std::uint64_t>(row.element_bits, 1, most_bits)),
-             static_cast<unsigned>(std::clamp<std::uint64_t>(row.lanes, 1, most_bits)),
+             static_cast<unsigned>(std::clamp<std::uint64_t>(row.lanes * scale, 1, most_bits)),
              row.is_float != 0,
              row.loads != 0,
              row.stores != 0,

@@ -15,6 +15,7 @@ namespace sonde::viewer {
 
 using schema::code::Access;
 using schema::code::Dependence;
+using schema::code::InstructionSet;
 using schema::code::Operation;
 
 struct CodeFunction {
@@ -22,6 +23,9 @@ struct CodeFunction {
   std::uint64_t address = 0;
   unsigned vector_bits = 0;
   bool is_unoptimised = false;
+  InstructionSet instruction_set = InstructionSet::x86_64;
+
+  bool is_for_arm() const { return instruction_set == InstructionSet::aarch64; }
 };
 
 struct CodeLoop {
