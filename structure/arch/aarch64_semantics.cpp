@@ -161,9 +161,9 @@ class Reader {
   Semantics read() {
     if (name_.starts_with("prf")) return result_;
     result_.operation = operation_of(name_);
-    if (name_ == "mrs" && starts_with_any(operand(1).text, {"cntvct", "cntpct"}))
+    if (name_ == "mrs" && starts_with_any(operand(1).text, {"cntvct", "cntpct", "CNTVCT", "CNTPCT"}))
       result_.operation = Operation::timer;
-    if (name_ == "orr" && operand(1).bit == operands_.back().bit && operands_.size() == 3)
+    if (name_ == "orr" && operands_.size() == 3 && operand(1).bit == operand(2).bit)
       result_.operation = Operation::move;
     read_type();
     read_memory();
@@ -202,7 +202,9 @@ class Reader {
     const auto rank = [](const Operand& one) {
       return one.is_data() ? std::min(one.kind, Kind::vector) : Kind::word;
     };
-    const auto typical = std::ranges::max_element(operands_, {}, rank);
+    // A store's status comes before its data.
+    const auto typical = std::ranges::max_element(operands_.begin() + (is_exclusive_store() ? 1 : 0),
+                                                  operands_.end(), {}, rank);
     if (typical == operands_.end() || typical->element_bits == 0) return;
     result_.element_bits = typical->element_bits;
     result_.lanes = typical->lanes;
@@ -237,7 +239,7 @@ class Reader {
     memory.is_on_stack = address_[0].text == "sp";
     if (address_.size() > 1 && address_[1].kind == Kind::number) {
       const bool counts_vectors = address_.back().text == "vl";
-      memory.offset = address_[1].value * (counts_vectors ? neon_bits / 8 : 1);
+      memory.offset = address_[1].value * (counts_vectors ? stored_bits() * operand(0).lanes / 8 : 1);
     } else if (address_.size() > 1) {
       memory.index = address_[1].bit;
       memory.scale = 1U << (address_.back().value & 7);

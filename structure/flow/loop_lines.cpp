@@ -70,6 +70,8 @@ class LoopMatcher {
                   ? nest.begin()
                   : nest.end() - std::min<std::ptrdiff_t>(body.height, std::ssize(nest));
     }
+    // The loop over chunks may stand on its `for`, and would then leave too few for the loops inside it.
+    if (match != nest.begin() && !std::prev(match)->is_proper && nest.end() - match < body.height) --match;
     if (!match->is_proper && body.height == 1) ++match;
     line = match->line();
     matches_[id] = *match;
@@ -105,7 +107,8 @@ class LoopMatcher {
     Body& outer = bodies_[loop.parent];
     outer.first_line = std::min(outer.first_line, body.first_line);
     outer.last_line = std::max(outer.last_line, body.last_line);
-    outer.middle_line = body.middle_line;
+    // The tallest nest tells: beside it may lie a copy whose body is empty, and has only stray lines.
+    if (body.height + 1 >= outer.height) outer.middle_line = body.middle_line;
     outer.height = std::max(outer.height, body.height + 1);
     if (scopes_[index_of(loop.parent)].source == loop.source) outer.shares_line_with_inner = true;
   }
