@@ -9,7 +9,7 @@ source:
 
 build:
   number: 0
-  skip: not linux64
+  skip: not (linux and (x86_64 or aarch64))
   script: build.sh
   dynamic_linking:
     # The other programs are static, and the libraries that enter the measured program get their paths from build.sh.
@@ -26,13 +26,14 @@ requirements:
     - patchelf
     - pkg-config
   host:
-    - cuda-crt-dev_linux-64 12.9.*
+    - cuda-crt-dev_${{ target_platform }} 12.9.*
     - cuda-cudart-dev 12.9.*
     - cuda-cupti-dev 12.9.*
     - cuda-nvtx-dev 12.9.*
     - elfutils
     - fmt
     - libboost-headers
+    - libcapstone
     - liblzma-devel
     - libunwind
     - ncurses
@@ -43,6 +44,7 @@ requirements:
     - zlib
     - zstd
   run:
+    - ${{ pin_compatible('libcapstone', upper_bound='x') }}
     - ${{ pin_compatible('papi', upper_bound='x.x') }}
   # Only CUDA's headers are used: the program brings its own libraries.
   ignore_run_exports:

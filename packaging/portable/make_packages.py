@@ -1,15 +1,15 @@
-"""make_packages.py TREE ENVIRONMENT OUTPUT: makes an installed tree portable, and packs it.
+"""make_packages.py TREE OUTPUT ENVIRONMENT...: makes an installed tree portable, and packs it.
 
-ENVIRONMENT is the conda environment that the tree was built with. scripts/package calls this.
+The tree was built with these conda environments, of which the first has its libraries. scripts/package calls this.
 """
 
 import hashlib
-import platform
+import re
 import sys
 from pathlib import Path
 
 from archives import write_tarball, write_wheel
-from bundle import OLDEST_GLIBC, bundle_libraries, bundle_terminal_descriptions, check_needs, output_of
+from bundle import OLDEST_GLIBC, bundle_libraries, bundle_terminal_descriptions, check_needs, machine_of
 from licences import add_licences
 
 LARGEST_SIZE = 40_000_000
@@ -26,14 +26,14 @@ def write_easyconfig(tarball: Path, version: str) -> Path:
 
 
 def main() -> None:
-    tree, environment, output = (Path(argument).resolve() for argument in sys.argv[1:])
-    bundled = bundle_libraries(tree, environment)
-    bundle_terminal_descriptions(tree, environment)
-    add_licences(tree, environment, bundled)
+    tree, output, *environments = (Path(argument).resolve() for argument in sys.argv[1:])
+    bundled = bundle_libraries(tree, environments[0])
+    bundle_terminal_descriptions(tree, environments[0])
+    add_licences(tree, environments, bundled)
     check_needs(tree)
 
-    version = output_of(tree / "bin/sonde", "--version").split()[1]
-    machine = platform.machine()
+    (version,) = re.findall(r"Version: (\S+)", (tree / "lib/pkgconfig/sonde.pc").read_text())
+    machine = machine_of(tree / "bin/sonde")
     output.mkdir(parents=True, exist_ok=True)
     tarball = write_tarball(tree, output, f"sonde-{version}-linux-{machine}")
     for package in (

@@ -26,6 +26,7 @@ def test_both_have_the_licences_of_what_they_bundle():
         for names in tarball.getnames(), wheel.namelist():
             found = {match[1] for name in names if (match := re.search(r"/licenses/([^/]+)/.", name))}
             assert found >= {"elfutils", "libpfm4", "libstdcxx", "libunwind", "ncurses", "papi", "zydis"}
+            assert "libcapstone" in found
 
 
 def test_nothing_remembers_where_it_was_built():

@@ -20,7 +20,8 @@ class Sonde(CMakePackage):  # type: ignore[misc]
     variant("cuda", default=False, description="GPU activity through CUPTI")
     variant("opencl", default=False, description="OpenCL activity")
 
-    requires("platform=linux target=x86_64:")
+    requires("platform=linux")
+    requires("target=x86_64:", "target=aarch64:", policy="any_of")
     conflicts("%gcc@:11")
     conflicts("%clang@:13")
 
@@ -29,6 +30,7 @@ class Sonde(CMakePackage):  # type: ignore[misc]
     depends_on("cmake@3.20:", type="build")
     depends_on("pkgconfig", type="build")
     depends_on("boost@1.74:")
+    depends_on("capstone@4:")
     depends_on("elfutils")
     depends_on("fmt")
     depends_on("libpfm4")
