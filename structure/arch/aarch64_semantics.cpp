@@ -32,7 +32,7 @@ const Family families[] = {
     {Operation::pause, {"yield", "wfe", "isb"}},
     {Operation::branch, {"b.", "bc.", "cbz", "cbnz", "tbz", "tbnz", "bra", "ret"}},
     {Operation::move,
-     {"mov", "ld", "st", "swp", "cas", "csel", "cset", "sel", "dup", "cpy", "adr", "sxt", "uxt"}},
+     {"mov", "ins", "ld", "st", "swp", "cas", "csel", "cset", "sel", "dup", "cpy", "adr", "sxt", "uxt"}},
     {Operation::divide, {"div", "sqrt"}},
     {Operation::multiply,
      {"mul",  "nmul", "mad", "nmad",  "msub", "nmsub",  "msb",    "nmsb", "mla",   "mls",  "nmla", "nmls",
@@ -42,8 +42,7 @@ const Family families[] = {
       "cinc", "csinc", "cneg", "csneg"}},
     {Operation::compare, {"cm", "ccm", "tst", "ptest", "while", "acg"}},
     {Operation::convert, {"cvt", "bfcvt", "rint", "xtn", "unpk"}},
-    {Operation::shuffle,
-     {"zip", "uzp", "trn", "ext", "ins", "tbl", "tbx", "rev", "splice", "compact", "last"}},
+    {Operation::shuffle, {"zip", "uzp", "trn", "ext", "tbl", "tbx", "rev", "splice", "compact", "last"}},
     {Operation::logic, {"and", "or",  "eor", "eon", "bic", "bif", "bit", "bsl", "bf",  "mvn",
                         "not", "abs", "lsl", "lsr", "asr", "ror", "shl", "shr", "sra", "crc32"}},
 };

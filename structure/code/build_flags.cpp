@@ -27,6 +27,7 @@ constexpr Check checks[] = {
     {"_gfortran_runtime_error", "-fcheck"},
     {"_ZSt21__glibcxx_assert_fail", "-D_GLIBCXX_ASSERTIONS"},
     {"mcount", "-pg", true},
+    {"_mcount", "-pg", true},
     {"__cyg_profile_func_", "-finstrument-functions", true},
 };
 

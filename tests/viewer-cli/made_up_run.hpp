@@ -20,7 +20,8 @@ class MadeUpRun {
   };
 
   // `path` is as in "main/solve". A frame that ends in ".so" is code of that library, one in ".py" is a
-  // function of that file in mpi4py, and any other is a function of the program.
+  // function of that file in mpi4py, one that is a number is that address in the binary of `use_program`, and
+  // any other is a function of the program.
   void charge(Thread thread, std::string_view path, double amount,
               const schema::Metric& metric = metric_of(schema::TimePart::cpu)) {
     constexpr double samples_a_second = 200;
@@ -45,9 +46,11 @@ class MadeUpRun {
     profile.counters.samples += static_cast<std::uint64_t>(amount * samples_a_second);
   }
 
+  void use_program(const std::filesystem::path& binary) { program_ = binary; }
+
   template <class Row>
   void add_row(Thread thread, std::string_view path, Row row, std::vector<std::string> texts = {}) {
-    row.context = node_at(thread, path);
+    if constexpr (requires { row.context; }) row.context = node_at(thread, path);
     measurement::Table table{std::string(Row::table)};
     for (const std::string_view name : Row::number_names) {
       table.columns.push_back({std::string(name), name == schema::context_column
@@ -104,6 +107,9 @@ class MadeUpRun {
         nodes.push_back(
             {node, measurement::NodeKind::code, static_cast<std::uint32_t>(process.modules.size()), 0x10});
         process.modules.push_back({.path = "/no/such/" + frame});
+      } else if (const auto address = parse_unsigned(frame)) {
+        if (process.modules.empty()) process.modules.push_back({.path = program_, .is_program = true});
+        nodes.push_back({node, measurement::NodeKind::code, 0, *address});
       } else {
         nodes.push_back(
             {node, measurement::NodeKind::named, static_cast<std::uint32_t>(process.names.size()), 2});
@@ -116,6 +122,7 @@ class MadeUpRun {
   }
 
   ScratchDirectory scratch_;
+  std::filesystem::path program_;
   std::map<std::uint32_t, measurement::Process> processes_;
 };
 

@@ -71,7 +71,7 @@ CounterReading read_counters(const Analysis& analysis, const Extent& extent) {
                                  "unhalted_core_cycles", "cycles_not_in_halt"},
                                 true);
   const auto instructions = counts.of({"instructions", "papi_tot_ins", "perf_count_hw_instructions",
-                                       "instructions_retired", "retired_instructions"},
+                                       "instructions_retired", "retired_instructions", "inst_retired"},
                                       true);
   const auto misses = counts.of(
       {"cache_misses", "llc_load_misses", "llc_misses", "papi_l3_tcm", "perf_count_hw_cache_misses"});

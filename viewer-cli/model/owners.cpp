@@ -108,10 +108,13 @@ const Rule rules[] = {
      {"libc.*", "libc-*", "libpthread*", "librt.*", "librt-*", "ld-*", "libsonde.*", "libsonde-*", "vmlinux*",
       "*vdso*"}},
     {Owner::system, Field::function, {"*@plt"}},
+    // On Arm, the linker's veneers and libgcc's atomics lie in the program's own binary.
+    {Owner::system, Field::symbol, {"__*_veneer", "__AArch64*Thunk_*", "e843419*"}},
+    {Owner::language, Field::function, {"__aarch64_*"}},
 
     {Owner::language,
      Field::module,
-     {"libm.*", "libm-*", "libmvec*", "libstdc++*", "libc++*", "libgfortran*", "libgcc_s*", "libjemalloc*",
+     {"libm.*", "libm-*", "libmvec*", "libamath*", "libstdc++*", "libc++*", "libgfortran*", "libgcc_s*", "libjemalloc*",
       "libtcmalloc*", "libmimalloc*", "libtbbmalloc*"}},
     {Owner::language, Field::source, {"*/include/c++/*"}},
     {Owner::language, Field::scope, {"std::", "__gnu_cxx::"}},
@@ -146,7 +149,7 @@ const Rule rules[] = {
     {Owner::library,
      Field::module,
      {"libblas*",  "libcblas*",  "liblapack*",  "libopenblas*",  "libflexiblas*", "libblis*",
-      "libmkl_*",  "libsci_*",   "libarmpl*",   "libscalapack*", "libfftw*",      "libgsl.*",
+      "libmkl_*",  "libsci_*",   "libarmpl*", "libnvpl_*",   "libscalapack*", "libfftw*",      "libgsl.*",
       "libpetsc*", "libHYPRE*",  "libmetis*",   "libparmetis*",  "libscotch*",    "libptscotch*",
       "libhdf5*",  "libnetcdf*", "libpnetcdf*", "libadios*",     "libz.*",        "libzstd.*",
       "liblz4.*",  "liblzma.*",  "libbz2.*",    "libjpeg*",      "libpng*",       "libcrypto.*",
