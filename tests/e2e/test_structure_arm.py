@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import need, run
+from harness import need, run, sonde
 from structure_files import build, instructions, recover, tool
 
 LINKERS = ["bfd", "lld"]
@@ -38,6 +38,13 @@ def test_each_stub_has_its_callees_name(linker, protection):
     assert (stub.name, stub.address) == ("work@plt", int(call.split()[1], 16))
     assert {"more@plt", "abort@plt", "exit@plt"} <= structure.names()
     assert structure.loops_in("never_returning") == set()
+
+
+@pytest.mark.parametrize("is_for_arm", [False, True])
+def test_capstone_is_loaded_only_for_arms_code(is_for_arm):
+    binary = build("gcc", "waits.c", "-O2 -shared", is_for_arm=is_for_arm)
+    loaded = sonde("struct", "--nocache", "-o", "-", binary, env={"LD_DEBUG": "libs"}).stderr
+    assert "libdw" in loaded and ("libcapstone" in loaded) == is_for_arm
 
 
 def test_data_amid_the_code_makes_no_loop():

@@ -26,6 +26,7 @@ std::vector<std::string> seeds() {
       {"c++ -flto -gdwarf-4 -gz" + small, "small.cpp"},
       {"c++ -s" + small, "small.cpp"},
       {"clang++ -Xclang -fopenmp -gdwarf-5" + small, "small.cpp"},
+      {"aarch64-linux-gnu-g++ -fopenmp -Wl,-z,max-page-size=4096" + small, "small.cpp"},
       {"gfortran -fopenmp -gdwarf-4" + small, "nests.f90"},
       {"nvcc -cubin -lineinfo", "kernels.cu"}};
   const testing::ScratchDirectory scratch;

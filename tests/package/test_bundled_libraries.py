@@ -1,4 +1,4 @@
-"""The package's copies of libunwind, PAPI and ncurses do their work, and keep out of the program's way."""
+"""The package's copies of libunwind, PAPI, Capstone and ncurses do their work, and keep out of the program's way."""
 
 import re
 import shutil
@@ -11,6 +11,7 @@ from measuring import need_event
 from packages import CONDA, on_old_glibc
 from profiles import Profile
 from screen import Screen
+from structure_files import build
 
 READ_BY_PAPI = "papi::perf::TASK-CLOCK@read"
 
@@ -24,6 +25,12 @@ def test_libunwind_agrees_on_a_system_that_has_none():
     assert on_old_glibc(SONDE, "run", *options, workload("harm"), "plain").stderr == ""
     trust = Profile("m").trust
     assert trust["verified"] > 0 and trust["disagreements"] == 0
+
+
+def test_capstone_reads_arms_code_on_a_system_that_has_none():
+    binary = build("gcc", "waits.c", "-O2 -shared", is_for_arm=True)
+    result = on_old_glibc("env", "LD_DEBUG=libs", SONDE, "struct", "--nocache", "-o", "-", binary)
+    assert re.search(r"calling init: .*lib/sonde/tools/libcapstone", result.stderr) and "<L " in result.stdout
 
 
 def test_papi_lists_its_events_on_a_system_that_has_none():
