@@ -1,5 +1,5 @@
 # SONDE_FAST_BUILD is for building once: it makes the same programs in half the time. It does not suit editing them,
-# since neither ccache nor clang-tidy can use its commands.
+# since ccache cannot use its commands, and it gives no warnings. scripts/lint has Clang's.
 #
 # Half of a source's time goes to the standard headers, so those are precompiled: once for the tools, and once for the
 # code that lives in the measured program. A source with flags of its own reads them as text instead.

@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Runs clang-tidy on all cores, except on files that passed before with the same inputs.
 
+Most of its time goes to headers, so the sources that a unity build joins are checked together.
+
 Usage: tidy.py CLANG-TIDY BUILD-DIRECTORY FILE...
 """
 
@@ -45,12 +47,18 @@ def main(tidy: str, build: str, files: list[str]) -> int:
     settings = version + (ROOT / ".clang-tidy").read_bytes()
     standalone = STANDALONE_FLAGS + mpi_flags()
     PASSED.mkdir(parents=True, exist_ok=True)
+    unit_of = {
+        Path(source).resolve(): unit
+        for unit in commands
+        if unit.parent.name == "Unity"
+        for source in INCLUDE.findall(unit.read_text())
+    }
+    units = dict.fromkeys(unit_of.get(file, file) for file in (Path(name).resolve() for name in files))
 
-    def check(name: str) -> bool:
-        file = Path(name).resolve()
+    def check(file: Path) -> bool:
         digest = hashlib.sha256(settings + commands.get(file, "").replace(str(ROOT), "").encode())
         for source in sorted(project_inputs(file, set())):
-            digest.update(source.read_bytes())
+            digest.update(source.read_bytes().replace(bytes(ROOT), b""))
         stamp = PASSED / digest.hexdigest()
         if stamp.exists():
             return True
@@ -59,7 +67,7 @@ def main(tidy: str, build: str, files: list[str]) -> int:
         else:
             options = ["--", *standalone, *(["-std=c++20"] if file.suffix == ".cpp" else [])]
             options += AARCH64_FLAGS if file.parent.name == "aarch64" else []
-        result = subprocess.run([tidy, "--quiet", name, *options], capture_output=True, text=True)
+        result = subprocess.run([tidy, "--quiet", file, *options], capture_output=True, text=True)
         if result.returncode == 0:
             stamp.touch()
         else:
@@ -67,7 +75,7 @@ def main(tidy: str, build: str, files: list[str]) -> int:
         return result.returncode == 0
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(check, files))
+        results = list(pool.map(check, units))
     return 0 if all(results) else 1
 
 
