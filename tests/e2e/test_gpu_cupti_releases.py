@@ -99,6 +99,7 @@ def test_operations_are_exact_whatever_the_size_of_the_records(version):
     ("version", "event", "words"),
     [
         (24, "gpu=cuda,pc", "pc needs CUPTI 12.8 Update 1 or later, and this is CUPTI 12.6"),
+        (26, "gpu=cuda,pc", "pc needs CUPTI 12.8 Update 1 or later, and this is CUPTI 12.8"),
         (22, "gpu=cuda,metrics", "metrics needs CUPTI 12.6 or later, and this is CUPTI 12.4"),
         (26, "gpu=cuda,metrics=sm+dram__none.sum", "dram and l2 need 12.9"),
         (130000, "gpu=cuda", "use 13.0.85 or later"),
@@ -108,6 +109,13 @@ def test_what_a_release_lacks_costs_one_line_and_no_timings(version, event, word
     profile = run_cuda("counts", event=event, env={"CUDA_DOUBLE_VERSION": str(version)})
     (line,) = profile.result.stderr.splitlines()
     assert words in line and profile.amount("GKER:COUNT") == 320
+
+
+def test_update_1_of_12_8_is_told_from_the_first_release():
+    """The double gives the version, and the real library beside it the build id."""
+    update = ["--env", f"LD_PRELOAD={DOUBLE}:{file_of('12.8.90', 'libcupti.so*')}"]
+    profile = run_cuda("counts", event="gpu=cuda,pc", options=update, env={"CUDA_DOUBLE_VERSION": "26"})
+    assert "pc needs" not in profile.result.stderr and profile.amount("GINS") > 0
 
 
 def test_counters_use_the_libraries_beside_cupti():

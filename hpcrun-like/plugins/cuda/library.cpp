@@ -3,6 +3,7 @@
 #include <link.h>
 
 #include <algorithm>
+#include <span>
 
 #include "hpcrun-like/plugins/cuda/search.hpp"
 #include "hpcrun-like/runtime/device_api.hpp"
@@ -38,6 +39,20 @@ void* open_library(const std::string& name) {
 std::string explain_refusal(CUptiResult result) {
   if (result != CUPTI_ERROR_UNKNOWN && result != CUPTI_ERROR_NOT_INITIALIZED) return explain(result);
   return std::string(cupti.path) + " finds no GPU with a driver that is new enough for it; see nvidia-smi";
+}
+
+bool has_build_id(std::string_view wanted) {
+  return dl_iterate_phdr(
+             [](dl_phdr_info* library, std::size_t /*size*/, void* argument) -> int {
+               const auto holds_it = [&](const ElfW(Phdr) & segment) {
+                 const std::string_view bytes(
+                     reinterpret_cast<const char*>(library->dlpi_addr + segment.p_vaddr), segment.p_filesz);
+                 return segment.p_type == PT_NOTE &&
+                        bytes.find(*static_cast<std::string_view*>(argument)) != std::string_view::npos;
+               };
+               return std::ranges::any_of(std::span(library->dlpi_phdr, library->dlpi_phnum), holds_it);
+             },
+             &wanted) != 0;
 }
 
 void remark_on_version() {
@@ -86,6 +101,16 @@ std::string load_cupti(const std::function<CUptiResult()>& attach) {
 void load_counter_libraries() {
   for (const char* name : {"libnvperf_host.so", "libnvperf_target.so"})
     open_library(folder_of(cupti.path) + name);
+}
+
+// The two releases of 12.8 have the same version, functions and soname. On AArch64 they have no build id
+// either.
+bool can_sample_timed_kernels() {
+  using namespace std::string_view_literals;
+  constexpr auto update_1 =
+      "\x00\xf5\xe6\x4a\x79\xa1\x0e\x17\x20\x17\x97\x24\xbb\x87\x27\x65\x00\xb9\x45\x60"sv;
+  return cupti.version > Version::cuda_12_8 ||
+         (cupti.version == Version::cuda_12_8 && has_build_id(update_1));
 }
 
 std::string cupti_name() {

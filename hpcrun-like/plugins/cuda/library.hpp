@@ -62,6 +62,9 @@ std::string load_cupti(const std::function<CUptiResult()>& attach);
 // CUPTI opens these by their bare names, and would miss its own or take another toolkit's.
 void load_counter_libraries();
 
+// Whether it samples instructions while it times kernels that overlap: from 12.8 Update 1 on.
+bool can_sample_timed_kernels();
+
 // "CUPTI 12.4".
 std::string cupti_name();
 

@@ -117,8 +117,7 @@ void CudaBackend::add_sampling() {
   std::vector<const char*> names;
   while (const char* name = sonde_runtime_setting(schema::Setting::gpu_counter, names.size()))
     names.push_back(name);
-  // Older ones cannot sample while they time kernels that overlap.
-  if (exponent != 0 && cupti.version < Version::cuda_12_8)
+  if (exponent != 0 && !can_sample_timed_kernels())
     return tell("kernels are timed, but pc needs CUPTI 12.8 Update 1 or later, and this is " + cupti_name());
   if (!names.empty() && (cupti.version < Version::cuda_12_6 || !cupti.has_counters))
     return tell("kernels are timed, but metrics needs CUPTI 12.6 or later, and this is " + cupti_name());
