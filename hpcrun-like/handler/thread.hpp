@@ -27,9 +27,9 @@ struct ProgramSignals {
   stack_t stack;
 };
 
-// Keeps the handler from taking more than a fifth of a thread's time. The clock and the counters each wait
-// only for their own samples. A busy counter would otherwise leave the clock none, and a rare overflow just
-// after the clock's sample would be charged to the next one, a whole period away.
+// Keeps the clock's samples, and the counters', each under a fifth of a thread's time. With one limit for
+// both, a busy counter would leave the clock none, and a rare overflow just after the clock's sample would be
+// charged to the next one, a whole period away.
 struct Pace {
   std::uint64_t& not_before_ns(Trigger::Cause cause) {
     return cause == Trigger::Cause::counter ? counters_not_before_ns : clock_not_before_ns;

@@ -18,6 +18,7 @@ namespace sonde::viewer {
 inline const Experiment& whole_run(const Experiment& experiment) {
   return experiment.whole ? *experiment.whole : experiment;
 }
+const Experiment& whole_run(const Experiment&& temporary) = delete;
 // Whether the database has timelines or traces.
 bool has_history(const Experiment& experiment);
 // When the run began, in nanoseconds since 1970.
