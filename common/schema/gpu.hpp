@@ -38,6 +38,7 @@ inline constexpr Metric active_warps{"GKER:FGP_ACT_ACUMU"};
 inline constexpr Metric most_warps{"GKER:FGP_MAX_ACUMU"};
 
 inline constexpr Metric blocking_copy_time{"GXCOPY_BLOCKING (sec)", Unit::seconds};
+inline constexpr Metric hidden_copy_time{"GXCOPY_BLOCKING_HIDDEN (sec)", Unit::seconds};
 inline constexpr Metric pageable_copy_time{"GXCOPY_PAGEABLE (sec)", Unit::seconds};
 inline constexpr Metric requested_migration_time{"GICOPY_REQUESTED (sec)", Unit::seconds};
 

@@ -203,6 +203,17 @@ def test_an_asynchronous_copy_of_pageable_memory_blocks():
     assert run_cuda("pageable").amount("GXCOPY_BLOCKING (sec)") == approx(100e-6)
 
 
+def test_blocking_copies_cost_only_the_time_in_which_no_kernel_runs():
+    alone = run_cuda("copying-beside")
+    assert alone.amount("GXCOPY_BLOCKING (sec)") == approx(0.1)
+    assert alone.amount("GXCOPY_BLOCKING_HIDDEN (sec)") == approx(0, abs=1e-3)
+    beside = run_cuda("copying-beside", 1_000_000)
+    assert beside.amount("GXCOPY_BLOCKING_HIDDEN (sec)") == approx(
+        0.1, abs=1e-3 + beside.facts["beyond_kernel"]
+    )
+    assert "gpu_blocking_copies" not in beside.gpu_findings or beside.facts["beyond_kernel"]
+
+
 def test_times_of_a_wrong_clock_are_rejected():
     profile = run_cuda("ending", "normally", quirks="wrong-clock")
     assert profile.amount("GKER (sec)") == approx(450e-6) and profile.amount("GKER:COUNT") == 50

@@ -186,6 +186,15 @@ TEST(GpuFinder, BlamesOnlyCopiesThatBlockAndAreRepeated) {
   EXPECT_THAT(gpu_savings({copies}), IsEmpty());
 }
 
+TEST(GpuFinder, PromisesNothingForCopiesBesideKernels) {
+  GpuWork copies{.kind = GpuWork::Kind::copy, .count = 100, .seconds = 4};
+  copies.amounts.add(schema::gpu::blocking_copy_time.name, 4);
+  copies.amounts.add(schema::gpu::hidden_copy_time.name, 3);
+  EXPECT_THAT(gpu_savings({copies}), ElementsAre("gpu_blocking_copies 1.00 s"));
+  copies.amounts.add(schema::gpu::hidden_copy_time.name, 1);
+  EXPECT_THAT(gpu_savings({copies}), IsEmpty());
+}
+
 TEST(GpuFinder, TellsRepeatedAllocationFromSetUp) {
   const GpuWork allocations{.kind = GpuWork::Kind::allocation, .count = 100, .idle = 2};
   const GpuWork releases{.kind = GpuWork::Kind::release, .count = 100, .idle = 1};
@@ -217,6 +226,9 @@ TEST(GpuFinder, NamesMigrationThatTakesLong) {
   EXPECT_THAT(gpu_savings({{.kind = GpuWork::Kind::migration, .seconds = 2}}),
               ElementsAre("gpu_migration 2.00 s"));
   EXPECT_THAT(gpu_savings({{.kind = GpuWork::Kind::migration, .seconds = 0.1}}), IsEmpty());
+  // Moves that overlap add up to more than the device's time.
+  EXPECT_THAT(gpu_savings({{.kind = GpuWork::Kind::migration, .seconds = 8}}),
+              ElementsAre("gpu_migration 5.00 s"));
 }
 
 // Released files have these columns. A new one may follow the others of its type.

@@ -2,39 +2,14 @@
 
 #include <algorithm>
 
+#include "hpcrun-like/plugins/gpu/exposure.hpp"
+
 namespace sonde::gpu {
 namespace {
 
 using schema::nccl::BlockedRow;
 using schema::nccl::CollectiveRow;
 using schema::nccl::Need;
-
-// The stretches in which a kernel computed, in order.
-std::vector<Interval> computing_in(const std::vector<Work>& all) {
-  std::vector<Interval> computing;
-  for (const Work& work : all) {
-    if (!work.is_kernel || work.is_communication) continue;
-    if (computing.empty() || computing.back().end_ns < work.time.start_ns) computing.push_back(work.time);
-    computing.back().end_ns = std::max(computing.back().end_ns, work.time.end_ns);
-  }
-  return computing;
-}
-
-// Kernels of NCCL's that run beside each other count that time once.
-void charge_exposed_time(const Communication::Stretch& stretch, std::span<const Interval> computing) {
-  std::uint64_t counted_until_ns = stretch.time.start_ns;
-  for (const Work& work : stretch.work) {
-    const Interval part{std::max(work.time.start_ns, counted_until_ns),
-                        std::min(work.time.end_ns, stretch.time.end_ns)};
-    if (!work.is_communication || work.stream == nullptr || part.start_ns >= part.end_ns) continue;
-    counted_until_ns = part.end_ns;
-    std::uint64_t exposed_ns = part.length();
-    for (auto beside = std::ranges::upper_bound(computing, part.start_ns, {}, &Interval::end_ns);
-         beside != computing.end() && beside->start_ns < part.end_ns; ++beside)
-      exposed_ns -= beside->overlap(part);
-    work.stream->charge(work.item, metrics.exposed_time, exposed_ns);
-  }
-}
 
 // The last time up to this one at which a kernel computed, or 0.
 std::uint64_t computed_until(std::span<const Interval> computing, std::uint64_t time_ns) {
@@ -183,7 +158,9 @@ void Communication::settle(const Stretch& stretch, Stream& first) {
   const std::uint64_t started_ns = first_communicator_ns();
   if (started_ns == 0 && kernels_.empty()) return;
   const std::vector<Interval> computing = computing_in(stretch.work);
-  charge_exposed_time(stretch, computing);
+  for_each_exposed(
+      stretch.time, stretch.work, &Work::is_communication, computing,
+      [](const Work& work, std::uint64_t ns) { work.stream->charge(work.item, metrics.exposed_time, ns); });
 
   for (Interval time : stretch.measured) {
     time.start_ns = std::max({time.start_ns, stretch.time.start_ns, started_ns});

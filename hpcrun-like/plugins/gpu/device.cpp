@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "hpcrun-like/plugins/gpu/exposure.hpp"
+
 namespace sonde::gpu {
 namespace {
 
@@ -21,6 +23,21 @@ Origin origin_at(const std::vector<HostSample>& seen, std::uint64_t time_ns) {
   auto last = std::ranges::upper_bound(seen, time_ns, {}, &HostSample::time_ns);
   if (last != seen.begin()) --last;
   return last != seen.end() ? last->origin : Origin{};
+}
+
+// The host waits for a copy of pageable memory, also if it asks for an asynchronous one.
+bool is_blocking_copy(const Operation& operation, const Launch& launch) {
+  return operation.kind == Operation::Kind::copy && placeholder_of(operation) != Placeholder::gpu_copy &&
+         (launch.is_blocking || operation.memory == Memory::pageable);
+}
+
+void charge_hidden_copies(Interval stretch, std::span<const Work> all) {
+  if (std::ranges::none_of(all, &Work::is_blocking_copy)) return;
+  for_each_exposed(stretch, all, &Work::is_blocking_copy, computing_in(all),
+                   [&](const Work& work, std::uint64_t exposed_ns) {
+                     work.stream->charge(work.item, metrics.hidden_copy_time,
+                                         work.time.overlap(stretch) - exposed_ns);
+                   });
 }
 
 // Half as many samples of each metric, with the same totals.
@@ -102,15 +119,16 @@ void Device::add(const CounterSample& sample) {
 
 void Device::record(const Operation& operation, const Launch& launch) {
   Stream* stream = launch.is_ignored ? nullptr : stream_for(operation.stream);
-  const Item item =
-      stream != nullptr ? stream->record(operation, launch.origin, launch.is_blocking) : Item::lost;
+  const bool blocks = is_blocking_copy(operation, launch);
+  const Item item = stream != nullptr ? stream->record(operation, launch.origin, blocks) : Item::lost;
   if (launch.origin.profile != 0) drivers_.insert(launch.origin.profile);
   const Work work{operation.time,
                   stream,
                   item,
                   launch.origin,
                   operation.kind == Operation::Kind::kernel,
-                  operation.kernel.is_communication};
+                  operation.kernel.is_communication,
+                  blocks};
   if (work.is_communication && stream != nullptr) communication_.add(work, operation.correlation);
   if (work.time.end_ns != 0) work_.push_back(work);
 }
@@ -231,6 +249,7 @@ void Device::settle(std::uint64_t horizon_ns, std::span<const Interval> measured
   attribute_migrations(horizon_ns, host);
   trace_until(horizon_ns);
   share_counters(horizon_ns);
+  charge_hidden_copies({settled_ns_, horizon_ns}, work_);
   if (!streams_.empty())
     communication_.settle({{settled_ns_, horizon_ns}, measured, work_, host, drivers_}, streams_.front());
   const std::vector<Interval> gaps = find_gaps(measured, totals_);

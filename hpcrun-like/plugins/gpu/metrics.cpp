@@ -65,6 +65,7 @@ void define_metrics(const char* event) {
   define_family(metrics.allocation, allocations, memories);
   define_family(metrics.sync, waits, syncs);
   metrics.blocking_copy_time = define(blocking_copy_time);
+  metrics.hidden_copy_time = define(hidden_copy_time);
   metrics.pageable_copy_time = define(pageable_copy_time);
   metrics.requested_migration_time = define(requested_migration_time);
   metrics.idle_after_wait = define(idle_after_wait, 0);

@@ -34,7 +34,7 @@ struct Metrics {
   std::uint32_t kernel_time, kernel_count, blocks, block_threads, registers, static_shared, dynamic_shared,
       block_shared, local_memory, active_warps, most_warps;
   Family<Direction, Direction::peer_to_peer> copy, migration;
-  std::uint32_t blocking_copy_time, pageable_copy_time, requested_migration_time;
+  std::uint32_t blocking_copy_time, hidden_copy_time, pageable_copy_time, requested_migration_time;
   Family<Memory, Memory::managed_static> fill, allocation;
   Family<Sync, Sync::context> sync;
   std::uint32_t counted_time;  // the part of operations' time that counter samples cover

@@ -49,7 +49,7 @@ void Stream::charge(Item item, std::uint32_t metric, std::uint64_t amount) {
   if (amount != 0) sonde_runtime_charge(profile_, item, metric, amount);
 }
 
-Item Stream::record(const Operation& operation, Origin origin, bool is_blocking) {
+Item Stream::record(const Operation& operation, Origin origin, bool is_blocking_copy) {
   const Place place{origin, placeholder_of(operation), operation.kernel.frame};
   const std::uint64_t duration_ns = operation.time.length();
   if (operation.kind == Operation::Kind::kernel) return record_kernel(place, operation.kernel, duration_ns);
@@ -69,10 +69,7 @@ Item Stream::record(const Operation& operation, Origin origin, bool is_blocking)
       break;
     case Operation::Kind::copy:
       count_in(metrics.copy, operation.direction);
-      // The host waits for a copy of pageable memory, also if it asks for an asynchronous one.
-      if ((is_blocking || operation.memory == Memory::pageable) &&
-          placeholder_of(operation) != Placeholder::gpu_copy)
-        charge(item, metrics.blocking_copy_time, duration_ns);
+      if (is_blocking_copy) charge(item, metrics.blocking_copy_time, duration_ns);
       if (operation.memory == Memory::pageable) charge(item, metrics.pageable_copy_time, duration_ns);
       break;
   }

@@ -30,7 +30,7 @@ class Stream {
   void charge(Item item, std::uint32_t metric, std::uint64_t amount);
 
   // Returns the operation's node.
-  Item record(const Operation& operation, Origin origin, bool is_blocking);
+  Item record(const Operation& operation, Origin origin, bool is_blocking_copy);
 
   // Mostly in order of their starts. Where those overlap, the trace shows the one that started last.
   void trace(const Interval& time, Item item);

@@ -14,6 +14,7 @@ struct Work {
   Origin origin;
   bool is_kernel;
   bool is_communication = false;
+  bool is_blocking_copy = false;
   bool is_traced = false;
 };
 

@@ -195,6 +195,21 @@ void copying_pageable(char** /*arguments*/) {
   wait_for_device();
 }
 
+// Ten copies of 10 ms that the host waits for. The argument is the microseconds of a kernel beside them.
+void copying_beside(char** arguments) {
+  std::vector<char> pageable(100 * megabyte);
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreate(&stream));
+  const long kernel = count_argument(arguments, 1);
+  const double start = wall_seconds();
+  smooth_often(1, kernel, stream);
+  if (kernel == 1) wait_for_device();
+  for (int i = 0; i < 10; ++i)
+    check(cudaMemcpy(pageable.data(), nullptr, pageable.size(), cudaMemcpyDeviceToHost));
+  facts["beyond_kernel"] = std::max(wall_seconds() - start - 1e-6 * static_cast<double>(kernel), 0.0);
+  wait_for_device();
+}
+
 // As PyTorch's profiler does, for one step of a longer run.
 void displaced(char** arguments) {
   smooth_often(20, 100);
@@ -389,6 +404,7 @@ int main(int /*count*/, char** arguments) {
                               {"prefetching", prefetching},
                               {"overlapping", overlapping},
                               {"pageable", copying_pageable},
+                              {"copying-beside", copying_beside},
                               {"displaced", displaced},
                               {"replay", [](char** words) { cuda_double::replay(words[2]); }},
                               {"labelled", labelled},

@@ -39,6 +39,7 @@ class GpuFinder {
       busy_ += device.busy;
       idle_ += device.idle;
     }
+    busy_left_ = busy_;
     idle_left_ = idle_;
     for (const GpuWork& work : profile_.work) {
       if (!is_host_call(work)) operations_ += work.count;
@@ -99,6 +100,12 @@ class GpuFinder {
   double claim_idle(double wanted) {
     const double granted = std::min(wanted, idle_left_);
     if (granted >= least_) idle_left_ -= granted;
+    return granted;
+  }
+  // Of the time in which the devices count as busy.
+  double claim_stalled(double wanted) {
+    const double granted = std::min(wanted, busy_left_);
+    busy_left_ -= granted;
     return granted;
   }
   double claim_overlap(double wanted) {
@@ -195,13 +202,15 @@ class GpuFinder {
                "place of .item().");
   }
 
-  // While it copies, a GPU counts as busy, but computes nothing.
+  // A GPU that only copies counts as busy, but its cores idle. A copy beside a kernel costs nothing.
   void blocking_copies(const GpuWork& work) {
     const double blocking = work.amounts[schema::gpu::blocking_copy_time];
     if (blocking == 0 || kernel_seconds_ == 0) return;
     const bool is_pageable = work.amounts[schema::gpu::pageable_copy_time] > blocking / 2;
-    add({"gpu_blocking_copies"}, blocking + claim_idle(work.idle * share_of(blocking, work.seconds)),
-        work.from, "Blocking copies" + in(work.from),
+    const double exposed = blocking - work.amounts[schema::gpu::hidden_copy_time];
+    add({"gpu_blocking_copies"},
+        claim_stalled(exposed) + claim_idle(work.idle * share_of(blocking, work.seconds)), work.from,
+        "Blocking copies" + in(work.from),
         fmt::format("The host waits for {} of {} each{}.", times(work.count, "copy", "copies"),
                     work.bytes != 0 ? quantity(work.bytes / work.count, Unit::bytes)
                                     : seconds(work.seconds / work.count),
@@ -210,9 +219,10 @@ class GpuFinder {
                     is_pageable ? " from pinned memory (pin_memory=True, non_blocking=True)" : ""));
   }
 
+  // The kernel that faulted counts as busy, but stands still.
   void migration(const GpuWork& work) {
-    add({"gpu_migration"}, work.seconds - work.amounts[schema::gpu::requested_migration_time], work.from,
-        "Unified memory migrates" + in(work.from),
+    add({"gpu_migration"}, claim_stalled(work.seconds - work.amounts[schema::gpu::requested_migration_time]),
+        work.from, "Unified memory migrates" + in(work.from),
         fmt::format("{} move in {}.", quantity(work.bytes, Unit::bytes), times(work.count, "piece")),
         "Prefetch the pages, or keep the host from touching them between kernels.");
   }
@@ -268,7 +278,7 @@ class GpuFinder {
   std::vector<Finding>& findings_;
   double busy_ = 0, idle_ = 0, kernel_seconds_ = 0, operations_ = 0, idle_in_waits_ = 0;
   double allocations_ = 0, releases_ = 0, idle_in_releases_ = 0;
-  double idle_left_ = 0, blocked_left_ = 0, after_waits_ = 0;
+  double busy_left_ = 0, idle_left_ = 0, blocked_left_ = 0, after_waits_ = 0;
   double tiny_share_ = 0;  // of the idle time in waits
 };
 
