@@ -74,7 +74,9 @@ def add_licences(tree: Path, environments: list[Path], bundled: list[Path]) -> N
         lines.append(f"{name} {version}, from Debian's {debian_name}: {licence}")
         (target / name).mkdir()
         shutil.copy(notice, target / name)
-        files = {file for file in files if not file.lower().startswith("lib/" + debian_name.removesuffix("-dev"))}
+        files = {
+            file for file in files if not file.lower().startswith("lib/" + debian_name.removesuffix("-dev"))
+        }
     if files:
         sys.exit(f"no licence is known for {', '.join(files)}")
 

@@ -29,7 +29,13 @@ def assemble(text, *options):
 @pytest.mark.parametrize("linker", LINKERS)
 @pytest.mark.parametrize("protection", ["", "force-bti", "pac-plt", "force-bti,-z,pac-plt"])
 def test_each_stub_has_its_callees_name(linker, protection):
-    flags = ["-O2", "-fno-pie", "-no-pie", *linker_options(linker), *[f"-Wl,-z,{protection}"] * bool(protection)]
+    flags = [
+        "-O2",
+        "-fno-pie",
+        "-no-pie",
+        *linker_options(linker),
+        *[f"-Wl,-z,{protection}"] * bool(protection),
+    ]
     binary = build("gcc", "nests.c", " ".join(flags), is_for_arm=True)
     structure, code = recover(binary), instructions(binary)
     # The calls tell which stub is whose: objdump miscounts some of these tables.

@@ -109,7 +109,9 @@ def test_c(compiler, flags):
     expect("parallel_body", r"parallel \{OpenMP region( \d+)?\}", "for parallel_i")
     expect("do_body", "do_while_and_break", "for do_loop", needs_source=True)
     region = r"shared_out \{OpenMP region( \d+)?\}"
-    expect("static_body", region, "for static_k", "for static_j", pattern=r"mul[sp]s|^fmul\s", needs_source=True)
+    expect(
+        "static_body", region, "for static_k", "for static_j", pattern=r"mul[sp]s|^fmul\s", needs_source=True
+    )
     expect("dynamic_body", region, "for dynamic_chunks", "for dynamic_k", "for dynamic_j", needs_source=True)
     assert len(program.structure.loops_in("irreducible")) == 1
     for function in ["dispatch", "backward_jump", "never_returning", "main"]:
@@ -155,8 +157,22 @@ def test_fortran(flags):
     expect("smooth_body", "heat::solve::smooth", "for smooth_k")
     expect("spread_body", r"heat::spread \{OpenMP region 0\}", "for spread_i")
     region = r"heat::stencil \{OpenMP region 0\}"
-    expect("stencil_body", region, "for stencil_k", "for stencil_j", pattern=r"mul[sp]s|^fmul\s", needs_source=True)
-    expect("array_body", region, "for array_k", "for array_body", pattern=r"div[sp]s|^fdivr?\s", needs_source=True)
+    expect(
+        "stencil_body",
+        region,
+        "for stencil_k",
+        "for stencil_j",
+        pattern=r"mul[sp]s|^fmul\s",
+        needs_source=True,
+    )
+    expect(
+        "array_body",
+        region,
+        "for array_k",
+        "for array_body",
+        pattern=r"div[sp]s|^fdivr?\s",
+        needs_source=True,
+    )
     expect("legacy_body", "legacy", "for legacy_i")
     expect("program_body", "simulation", "for program_loop")
 

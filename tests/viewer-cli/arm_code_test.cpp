@@ -1,6 +1,7 @@
 // What is said of real AArch64 code, whatever this machine is. The samples are made up: each instruction of a
 // kernel's main loop gets the same number.
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "common/process.hpp"

@@ -114,8 +114,8 @@ const Rule rules[] = {
 
     {Owner::language,
      Field::module,
-     {"libm.*", "libm-*", "libmvec*", "libamath*", "libstdc++*", "libc++*", "libgfortran*", "libgcc_s*", "libjemalloc*",
-      "libtcmalloc*", "libmimalloc*", "libtbbmalloc*"}},
+     {"libm.*", "libm-*", "libmvec*", "libamath*", "libstdc++*", "libc++*", "libgfortran*", "libgcc_s*",
+      "libjemalloc*", "libtcmalloc*", "libmimalloc*", "libtbbmalloc*"}},
     {Owner::language, Field::source, {"*/include/c++/*"}},
     {Owner::language, Field::scope, {"std::", "__gnu_cxx::"}},
     // Fortran's runtimes, which are often linked in.
@@ -148,14 +148,14 @@ const Rule rules[] = {
     // What many programs use is no part of any, wherever it lies.
     {Owner::library,
      Field::module,
-     {"libblas*",  "libcblas*",  "liblapack*",  "libopenblas*",  "libflexiblas*", "libblis*",
-      "libmkl_*",  "libsci_*",   "libarmpl*", "libnvpl_*",   "libscalapack*", "libfftw*",      "libgsl.*",
-      "libpetsc*", "libHYPRE*",  "libmetis*",   "libparmetis*",  "libscotch*",    "libptscotch*",
-      "libhdf5*",  "libnetcdf*", "libpnetcdf*", "libadios*",     "libz.*",        "libzstd.*",
-      "liblz4.*",  "liblzma.*",  "libbz2.*",    "libjpeg*",      "libpng*",       "libcrypto.*",
-      "libssl.*",  "libxml2.*",  "libexpat.*",  "libsqlite3.*",  "libhwloc*",     "libnuma.*",
-      "libtbb.*",  "libboost_*", "libcublas*",  "libcufft*",     "libcusparse*",  "libcusolver*",
-      "libcudnn*", "libnccl*",   "libtorch*",   "libc10*"}},
+     {"libblas*",     "libcblas*", "liblapack*", "libopenblas*", "libflexiblas*", "libblis*",
+      "libmkl_*",     "libsci_*",  "libarmpl*",  "libnvpl_*",    "libscalapack*", "libfftw*",
+      "libgsl.*",     "libpetsc*", "libHYPRE*",  "libmetis*",    "libparmetis*",  "libscotch*",
+      "libptscotch*", "libhdf5*",  "libnetcdf*", "libpnetcdf*",  "libadios*",     "libz.*",
+      "libzstd.*",    "liblz4.*",  "liblzma.*",  "libbz2.*",     "libjpeg*",      "libpng*",
+      "libcrypto.*",  "libssl.*",  "libxml2.*",  "libexpat.*",   "libsqlite3.*",  "libhwloc*",
+      "libnuma.*",    "libtbb.*",  "libboost_*", "libcublas*",   "libcufft*",     "libcusparse*",
+      "libcusolver*", "libcudnn*", "libnccl*",   "libtorch*",    "libc10*"}},
     {Owner::library, Field::source, {"/usr/include/*", "/usr/local/include/*", "*/sysroot/usr/include/*"}},
     {Owner::library, Field::scope, {"Eigen::", "boost::", "fmt::", "tbb::", "pybind11::"}},
 };
