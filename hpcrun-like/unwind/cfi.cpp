@@ -236,6 +236,22 @@ Step recover(const FrameDescription& description, unsigned number, Address cfa, 
   return Step::failed;
 }
 
+// The caller goes on at what the return column held at the call.
+void derive_program_counter(std::uint32_t return_column, FrameDescription& description) {
+  Location* registers = description.row.registers;
+  const Location kept = registers[return_column];
+  registers[Registers::program_counter] =
+      kept.kind != Kind::unchanged ? kept : Location{Kind::in_register, return_column};
+  // glibc's _dl_runtime_resolve does not count the two words that the PLT has pushed, which end with this
+  // one.
+  description.is_corrected = kept.kind == Kind::saved_at_offset && kept.value >= 0 &&
+                             !description.is_signal_frame &&
+                             registers[Registers::stack_pointer].kind == Kind::unchanged;
+  if (description.is_corrected)
+    registers[Registers::stack_pointer] = {Kind::is_offset, 0,
+                                           static_cast<std::int64_t>(kept.value + sizeof(Address))};
+}
+
 }  // namespace
 
 FrameTable frame_table(const Module& module) {
@@ -272,14 +288,9 @@ bool describe_frame(const Module& module, Address pc, CfiScratch& scratch, Frame
   scratch.initial = description.row;
   if (!interpreter.run(fde.instructions, pc)) return false;
   description.signs_return_address = interpreter.has_met_signing();
-  if (cie.return_column != Registers::program_counter) {
-    // The caller goes on at what this column held at the call.
-    const Location& kept = description.row.registers[cie.return_column];
-    description.row.registers[Registers::program_counter] =
-        kept.kind != Kind::unchanged
-            ? kept
-            : Location{Kind::in_register, static_cast<std::uint32_t>(cie.return_column)};
-  }
+  description.is_corrected = false;
+  if (cie.return_column != Registers::program_counter)
+    derive_program_counter(static_cast<std::uint32_t>(cie.return_column), description);
   return description.row.cfa.kind != Kind::unchanged;
 }
 

@@ -36,6 +36,7 @@ struct FrameDescription {
   Range data;            // where expressions may lie
   bool is_signal_frame = false;
   bool signs_return_address = false;
+  bool is_corrected = false;  // the CFI was wrong
 };
 
 // Too large for a small signal stack, so the caller keeps it.

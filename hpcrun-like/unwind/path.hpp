@@ -48,7 +48,7 @@ struct Path {
   std::uint32_t size = 0;
   Stop stop = Stop::root;
   bool guessed = false;
-  bool followed_code = false;  // a frame without CFI was unwound by its instructions
+  bool followed_code = false;  // a frame had no CFI or wrong CFI, and was unwound all the same
   Frame frames[max_frames];
 };
 

@@ -141,7 +141,7 @@ Step Unwinder::step_slowly(const Site& site, bool follow_all, Path& path) {
   const Address key = site.key;
   Step step = rule != Rule::missing ? step_by_cfi(state_) : in_module ? step_by_code(state_) : Step::failed;
   if (step == Step::needs_register && !follow_all && rule != Rule::from_frame_pointer) return step;
-  path.followed_code |= rule == Rule::missing && step == Step::done;
+  path.followed_code |= step == Step::done && (rule == Rule::missing || description_.is_corrected);
   if (step == Step::done || (rule != Rule::missing && step != Step::needs_register)) return step;
 
   // The scheduler's stack holds the remains of other goroutines' calls.

@@ -31,7 +31,7 @@ def test_lammps_unwinds_to_the_root_as_with_libunwind():
     print(profile.trust)
     assert profile.run["ranks"] == 2
     assert profile.trust["whole_share"] >= 0.999
-    assert profile.trust["verified"] > 0.95 * profile.metrics["CPUTIME (sec)"]["samples"] > 2000
+    assert profile.trust["verified"] > 0.95 * profile.metrics["CPUTIME (sec)"]["samples"] > 1000
     assert profile.trust["disagreements"] == 0
     assert profile.inclusive("main", re.compile("PairLJCut::compute")) > 0
     assert profile.inclusive("main", re.compile("MPI_(Send|Wait)")) > 0
@@ -62,4 +62,4 @@ def test_a_thread_that_blocks_in_a_leaf_has_its_callers(protection, frames):
     profile = Profile("m")
     assert profile.trust["whole_share"] == 1
     for path in [("main", "rest", "nap"), ("application thread", "contend", re.compile("pthread_mutex_lock"))]:
-        assert profile.inclusive(*path, metric="BLOCKED") > 0.25
+        assert profile.inclusive(*path, metric="BLOCKED", thread="0-") > 0.25

@@ -11,6 +11,7 @@ import os
 import select
 import shlex
 import subprocess
+import sys
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -19,14 +20,15 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDER = Path(os.environ["SONDE_GUEST"]) if "SONDE_GUEST" in os.environ else None
-SLOWDOWN = 10  # of time limits
-ANALYSING = {"prof", "report", "struct", "export", "diff"}
+SCRATCH = FOLDER / "scratch" if FOLDER else None
+SLOWDOWN = 30  # the most by which its clock may lag
 CROSS_TOOLS = {"cc": "gcc", "nm": "nm", "readelf": "readelf"}
 
 # SVE as on A64FX, and QEMU's own cipher for pointer authentication, which is the faster.
 PROCESSOR = "max,sve512=on,sme=off,pauth-impdef=on"
-# The machine's clock counts instructions, 4 ns each, so a busy host does not bend its times.
-CLOCK = "shift=2"
+# The machine's clock counts instructions, 1 ns each, so a busy host does not bend its times. It has one
+# core, since QEMU would then run two in turns and charge each with the other's time.
+CLOCK = "shift=0"
 
 
 def read_status(machine: subprocess.Popen, seconds: float) -> int:
@@ -42,9 +44,9 @@ def read_status(machine: subprocess.Popen, seconds: float) -> int:
 
 @cache
 def boot() -> subprocess.Popen:
-    shares = {"system": FOLDER / "root", "checkout": ROOT, "scratch": FOLDER / "scratch"}
-    kernel_options = f"console=ttyAMA0 loglevel=1 panic=-1 checkout={ROOT} scratch={shares['scratch']}"
-    command = ["qemu-system-aarch64", "-M", "virt", "-cpu", PROCESSOR, "-icount", CLOCK, "-smp", "2", "-m", "2G"]
+    shares = {"system": FOLDER / "root", "checkout": ROOT, "scratch": SCRATCH}
+    kernel_options = f"console=ttyAMA0 loglevel=1 panic=-1 checkout={ROOT} scratch={SCRATCH}"
+    command = ["qemu-system-aarch64", "-M", "virt", "-cpu", PROCESSOR, "-icount", CLOCK, "-m", "2G"]
     command += ["-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot", "-append", kernel_options]
     command += ["-kernel", max(FOLDER.glob("root/boot/vmlinuz-*")), "-initrd", FOLDER / "initrd"]
     for tag, path in shares.items():
@@ -56,11 +58,26 @@ def boot() -> subprocess.Popen:
     return machine
 
 
+def analysis(command: str, source: str, *options: str) -> list[str]:
+    """By this machine's build, which has to be told where the other's libraries are."""
+    sonde = str(ROOT / "build" / "bin" / "sonde")
+    prof = [sonde, "prof", source, *(f"--replace-path={top}={FOLDER}/root{top}" for top in ("/lib", "/usr"))]
+    if command == "prof":
+        return [*prof, *options]
+    if not any(Path(source).glob("rank-*")):
+        return [sonde, command, source, *options]
+    database = str(SCRATCH / "database")
+    steps = [*prof, "-O", database], [sonde, command, database, *options]
+    return ["sh", "-c", " && ".join(map(shlex.join, steps))]
+
+
 def for_this_machine(words: list[str]) -> list[str] | None:
     """The command that does the same here, or None if it has to be emulated."""
     name = Path(words[0]).name
-    if name == "sonde" and words[1] in ANALYSING:
-        return [str(ROOT / "build" / "bin" / "sonde"), *words[1:]]
+    if name == "sonde" and words[1] in ("prof", "report"):
+        return analysis(*words[1:])
+    if words[0] == sys.executable:
+        return words
     return [f"aarch64-linux-gnu-{CROSS_TOOLS[name]}", *words[1:]] if name in CROSS_TOOLS else None
 
 
@@ -68,15 +85,29 @@ def which(name: str) -> str | None:
     return f"/usr/bin/{name}" if name in CROSS_TOOLS or (FOLDER / "root/usr/bin" / name).exists() else None
 
 
+def folders_of_tests(paths: list[str]) -> set[Path]:
+    """Those of pytest's that the paths lie in, from the scratch folder."""
+    inside = [Path(path).relative_to(SCRATCH) for path in paths if path.startswith(f"{SCRATCH}/")]
+    return {Path(*path.parts[:2]) for path in inside}
+
+
+def script_for(command: list[str], folders: set[Path], results: Path) -> str:
+    """It works on copies in memory, since each wait for this machine's files would count as its own time."""
+    lines = [f"mkdir -p {SCRATCH / folder} && cp -aT /mnt/{folder} {SCRATCH / folder}" for folder in folders]
+    lines += [f"(cd {shlex.quote(os.getcwd())} && exec {shlex.join(command)} >/tmp/out 2>/tmp/err)", "status=$?"]
+    lines += [f"cp -auT {SCRATCH / folder} /mnt/{folder}" for folder in folders]
+    return "\n".join([*lines, f"cp /tmp/out /tmp/err {results}", f"rm -rf {SCRATCH}/*", "exit $status"])
+
+
 def run(words: list[str], env: dict[str, str], timeout: float) -> subprocess.CompletedProcess:
     kept = {name: value for name, value in os.environ.items() if name.startswith(("OMPI_", "PRTE_"))}
     variables = [f"{name}={value}" for name, value in {"PATH": "/usr/bin", "HOME": "/root", **kept, **env}.items()]
-    command = ["timeout", "--signal=KILL", str(SLOWDOWN * timeout), "env", "-i", *variables, *words]
-    with tempfile.TemporaryDirectory(dir=FOLDER / "scratch") as folder:
-        job, out, err = (Path(folder, name) for name in ("job", "out", "err"))
-        job.write_text(f"cd {shlex.quote(os.getcwd())} && exec {shlex.join(command)} >{out} 2>{err}\n")
+    command = ["timeout", "--signal=KILL", str(timeout), "env", "-i", *variables, *words]
+    with tempfile.TemporaryDirectory(dir=SCRATCH) as folder:
+        there = Path("/mnt", Path(folder).name)
+        Path(folder, "job").write_text(script_for(command, folders_of_tests([os.getcwd(), *words]), there))
         machine = boot()
-        machine.stdin.write(f"{job}\n".encode())
+        machine.stdin.write(f"{there}/job\n".encode())
         status = read_status(machine, SLOWDOWN * timeout)
-        printed = (path.read_text(errors="surrogateescape") for path in (out, err))
+        printed = (Path(folder, name).read_text(errors="surrogateescape") for name in ("out", "err"))
         return subprocess.CompletedProcess(words, 128 - status if status > 128 else status, *printed)

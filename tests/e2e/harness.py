@@ -1,6 +1,7 @@
 """What every end-to-end test needs: running programs under a time limit, and finding things."""
 
 import os
+import platform
 import shutil
 import signal
 import subprocess
@@ -15,6 +16,7 @@ BUILD = Path(os.environ.get("SONDE_BUILD", ROOT / "build"))
 SONDE = BUILD / "bin" / "sonde"
 WORKLOADS = ROOT / "tests" / "workloads"
 SHARED = Path(os.environ.get("SONDE_SHARED", ROOT.parent / "shared"))
+IS_AARCH64 = guest.FOLDER is not None or platform.machine() == "aarch64"
 COMMANDS = (
     *("profile", "run", "prof", "report", "view", "diff", "scaling"),
     *("export", "struct", "events", "doctor", "auto", "jobs"),

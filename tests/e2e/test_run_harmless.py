@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import ROOT, SONDE, run, sonde, workload
+from harness import IS_AARCH64, ROOT, SONDE, run, sonde, workload
 from measuring import SETUPS, assert_burnt, in_every_setup, measure, process_files
 from profiles import Profile
 
@@ -82,7 +82,8 @@ def test_waits_are_blocked_time_and_no_cpu_time(setup):
     waited = profile.inclusive("main", waiting, metric="REALTIME")
     assert waited == pytest.approx(float(profile.printed), rel=0.15)
     assert profile.inclusive(waiting, metric="CPUTIME") < 0.03
-    for call in ["usleep", "poll", "select", "epoll_wait", "epoll_pwait"]:
+    # On AArch64, the C library's epoll_wait only jumps to epoll_pwait.
+    for call in ["usleep", "poll", "select", "epoll_pwait", *([] if IS_AARCH64 else ["epoll_wait"])]:
         assert profile.inclusive(waiting, re.compile(call), metric="BLOCKED") > 0
 
 

@@ -123,7 +123,8 @@ TEST(Decoder, TheWayToAReturnAgreesWithTheCompilersRules) {
         return found.has(number) &&
                (found.get(number) == expected.get(number) || (number != sp && found.get(number) == present));
       };
-      const bool agrees = epilogue.step(memory, 0, found) == Step::done && std::ranges::all_of(arch::preserved, is_right);
+      const bool agrees =
+          epilogue.step(memory, 0, found) == Step::done && std::ranges::all_of(arch::preserved, is_right);
       differences += agrees ? 0 : 1;
     }
   }

@@ -26,9 +26,10 @@ constexpr Address signing = 0x1300;   // two words
 constexpr Address scalable = 0x1400;  // a vector, and above it the record
 constexpr Address in_x15 = 0x1500;
 constexpr Address outermost = 0x1600;
-constexpr Address without_rules = 0x1700;
-constexpr Address stub = 0x1800;
-constexpr Address offset_table = 0x1900;
+constexpr Address resolver = 0x1700;  // as in glibc, the return address lies above the CFA
+constexpr Address without_rules = 0x1800;
+constexpr Address stub = 0x1900;
+constexpr Address offset_table = 0x1a00;
 
 class UnwinderTest : public MadeUpProcess {
  protected:
@@ -43,7 +44,8 @@ class UnwinderTest : public MadeUpProcess {
                        {DW_CFA_def_cfa_expression, 8, DW_OP_breg31, 16, DW_OP_bregx, vg, 0, DW_OP_lit8,
                         DW_OP_mul, DW_OP_plus, DW_CFA_offset | x29, 2, DW_CFA_offset | x30, 1},
                        {DW_CFA_register, x30, 15},
-                       {DW_CFA_undefined, x30}}) {}
+                       {DW_CFA_undefined, x30},
+                       {DW_CFA_offset_extended_sf, x30, 0x7f}}) {}
 
   static Registers with(std::initializer_list<std::pair<unsigned, Address>> values) {
     Registers registers;
@@ -97,6 +99,11 @@ TEST_F(UnwinderTest, FindsTheRecordAtEitherEndOfAFrameAlsoFromItsCache) {
 TEST_F(UnwinderTest, AReturnAddressMayBeInAnotherRegister) {
   EXPECT_THAT(unwind(leaf, {}, with({{x30, at(in_x15 + 8)}, {15, at(outermost + 4)}})),
               ElementsAre(leaf, in_x15 + 7, outermost + 3));
+}
+
+TEST_F(UnwinderTest, CorrectsTheRulesOfTheLoadersResolver) {
+  EXPECT_THAT(unwind(resolver, {0, at(by_gcc + 8), 0, at(outermost + 4)}),
+              ElementsAre(resolver, by_gcc + 7, outermost + 3));
 }
 
 TEST_F(UnwinderTest, StripsSignatures) {

@@ -1,5 +1,5 @@
-// Works below a frame whose size depends on the length of SVE's vectors, also in a signal handler. The argument is
-// the length that it asks for, in bytes. It fails if a sample changes a vector.
+// Works below a frame whose size depends on the length of SVE's vectors, also in a signal handler. The
+// argument is the length that it asks for, in bytes. It fails if a sample changes a vector.
 #include <arm_sve.h>
 #include <signal.h>
 #include <stdlib.h>
