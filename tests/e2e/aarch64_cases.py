@@ -1,4 +1,4 @@
-"""What only an AArch64 machine can show. scripts/aarch64-check runs these beside the runtime's other tests."""
+"""What only an AArch64 machine can show. scripts/aarch64-check runs these beside the other tests."""
 
 import re
 from pathlib import Path
@@ -61,5 +61,8 @@ def test_a_thread_that_blocks_in_a_leaf_has_its_callers(protection, frames):
     sonde("run", "-o", "m", "./app")
     profile = Profile("m")
     assert profile.trust["whole_share"] == 1
-    for path in [("main", "rest", "nap"), ("application thread", "contend", re.compile("pthread_mutex_lock"))]:
+    for path in [
+        ("main", "rest", "nap"),
+        ("application thread", "contend", re.compile("pthread_mutex_lock")),
+    ]:
         assert profile.inclusive(*path, metric="BLOCKED", thread="0-") > 0.25

@@ -1,7 +1,7 @@
-"""Runs the tests' programs on an emulated AArch64 machine, and the analysis of their measurements on this one.
+"""Runs the tests' programs on an emulated AArch64 machine, and analyses their measurements on this one.
 
-scripts/aarch64-check sets SONDE_GUEST to a folder that has the machine's `root`, its `initrd`, and the `scratch`
-in which the tests work. Both machines have that and the checkout under the same paths.
+scripts/aarch64-check sets SONDE_GUEST to a folder that has the machine's `root`, its `initrd`, and the
+`scratch` in which the tests work. Both machines have that and the checkout under the same paths.
 """
 
 from __future__ import annotations
@@ -29,6 +29,8 @@ PROCESSOR = "max,sve512=on,sme=off,pauth-impdef=on"
 # The machine's clock counts instructions, 1 ns each, so a busy host does not bend its times. It has one
 # core, since QEMU would then run two in turns and charge each with the other's time.
 CLOCK = "shift=0"
+# Open MPI 4 looks for ssh even on one node.
+VARIABLES = {"PATH": "/usr/bin", "HOME": "/root", "OMPI_MCA_plm_rsh_agent": "false"}
 
 
 def read_status(machine: subprocess.Popen, seconds: float) -> int:
@@ -47,7 +49,16 @@ def boot() -> subprocess.Popen:
     shares = {"system": FOLDER / "root", "checkout": ROOT, "scratch": SCRATCH}
     kernel_options = f"console=ttyAMA0 loglevel=1 panic=-1 checkout={ROOT} scratch={SCRATCH}"
     command = ["qemu-system-aarch64", "-M", "virt", "-cpu", PROCESSOR, "-icount", CLOCK, "-m", "2G"]
-    command += ["-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot", "-append", kernel_options]
+    command += [
+        "-nodefaults",
+        "-display",
+        "none",
+        "-serial",
+        "stdio",
+        "-no-reboot",
+        "-append",
+        kernel_options,
+    ]
     command += ["-kernel", max(FOLDER.glob("root/boot/vmlinuz-*")), "-initrd", FOLDER / "initrd"]
     for tag, path in shares.items():
         command += ["-fsdev", f"local,id={tag},path={path},security_model=none,multidevs=remap"]
@@ -94,14 +105,17 @@ def folders_of_tests(paths: list[str]) -> set[Path]:
 def script_for(command: list[str], folders: set[Path], results: Path) -> str:
     """It works on copies in memory, since each wait for this machine's files would count as its own time."""
     lines = [f"mkdir -p {SCRATCH / folder} && cp -aT /mnt/{folder} {SCRATCH / folder}" for folder in folders]
-    lines += [f"(cd {shlex.quote(os.getcwd())} && exec {shlex.join(command)} >/tmp/out 2>/tmp/err)", "status=$?"]
+    lines += [
+        f"(cd {shlex.quote(os.getcwd())} && exec {shlex.join(command)} >/tmp/out 2>/tmp/err)",
+        "status=$?",
+    ]
     lines += [f"cp -auT {SCRATCH / folder} /mnt/{folder}" for folder in folders]
     return "\n".join([*lines, f"cp /tmp/out /tmp/err {results}", f"rm -rf {SCRATCH}/*", "exit $status"])
 
 
 def run(words: list[str], env: dict[str, str], timeout: float) -> subprocess.CompletedProcess:
     kept = {name: value for name, value in os.environ.items() if name.startswith(("OMPI_", "PRTE_"))}
-    variables = [f"{name}={value}" for name, value in {"PATH": "/usr/bin", "HOME": "/root", **kept, **env}.items()]
+    variables = [f"{name}={value}" for name, value in {**VARIABLES, **kept, **env}.items()]
     command = ["timeout", "--signal=KILL", str(timeout), "env", "-i", *variables, *words]
     with tempfile.TemporaryDirectory(dir=SCRATCH) as folder:
         there = Path("/mnt", Path(folder).name)

@@ -1,5 +1,5 @@
-// Functions whose frames only the frame pointer describes, some with remains of earlier calls in them. Each case calls
-// `compare_walks`. The file is compiled with several sets of flags.
+// Functions whose frames only the frame pointer describes, some with remains of earlier calls in them. Each
+// case calls `compare_walks`. The file is compiled with several sets of flags.
 #include <alloca.h>
 #include <signal.h>
 #include <stdlib.h>

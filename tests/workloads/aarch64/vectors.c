@@ -11,7 +11,7 @@
 static volatile sig_atomic_t is_done;
 
 static void handle(int number) {
-  for (int turn = 0; turn < 15000000; ++turn) __asm__ volatile("");
+  for (int turn = 0; turn < 50000000; ++turn) __asm__ volatile("");
   is_done = number;
 }
 
