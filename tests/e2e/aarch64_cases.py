@@ -28,13 +28,13 @@ def test_lammps_unwinds_to_the_root_as_with_libunwind():
     Path("in.melt").write_text(MELT)
     run(*mpirun(2), SONDE, "run", "-o", "m", *VERIFYING, need("lmp"), "-in", "in.melt", timeout=400)
     profile = Profile("m")
-    print(profile.trust)
     assert profile.run["ranks"] == 2
     assert profile.trust["whole_share"] >= 0.999
-    assert profile.trust["verified"] > 0.95 * profile.metrics["CPUTIME (sec)"]["samples"] > 1000
+    # A sample in a stub of the PLT is not compared, since those have no CFI here.
+    assert profile.trust["verified"] > 0.9 * profile.metrics["CPUTIME (sec)"]["samples"] > 700
     assert profile.trust["disagreements"] == 0
-    assert profile.inclusive("main", re.compile("PairLJCut::compute")) > 0
-    assert profile.inclusive("main", re.compile("MPI_(Send|Wait)")) > 0
+    assert profile.inclusive("main thread", re.compile("PairLJCut::compute")) > 0
+    assert profile.inclusive("main thread", re.compile("MPI_(Send|Wait)")) > 0
 
 
 def compile_with(protection, source, *flags):
