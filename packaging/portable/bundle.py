@@ -131,7 +131,7 @@ def bundle_terminal_descriptions(tree: Path, environment: Path) -> None:
 
 
 def check_needs(tree: Path) -> None:
-    """Ends with an error if a binary needs a later glibc, small pages, or a library that it has no right to."""
+    """Exits if a binary needs a later glibc, small pages, or a library that it has no right to."""
     faults = []
     machine = machine_of(tree / "bin/sonde")
     for binary in binaries_in(tree):

@@ -1,6 +1,7 @@
 """make_packages.py TREE OUTPUT ENVIRONMENT...: makes an installed tree portable, and packs it.
 
-The tree was built with these conda environments, of which the first has its libraries. scripts/package calls this.
+The tree was built with these conda environments, of which the first has its libraries.
+scripts/package calls this.
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""The package's copies of libunwind, PAPI, Capstone and ncurses do their work, and keep out of the program's way."""
+"""The package's libunwind, PAPI, Capstone and ncurses do their work, and keep out of the program's way."""
 
 import re
 import shutil
