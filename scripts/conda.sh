@@ -74,7 +74,7 @@ use_cross_toolchain() {
   toolchain_options=(
     -G Ninja -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
     "-DCMAKE_C_COMPILER=$compiler-gcc" "-DCMAKE_CXX_COMPILER=$compiler-g++"
-    "-DCMAKE_CROSSCOMPILING_EMULATOR=$PWD/scripts/cross-sonde"
+    "-DCMAKE_CROSSCOMPILING_EMULATOR=$PWD/scripts/cross-sonde" "-DCMAKE_BUILD_RPATH=$prefix/lib"
     "-DCMAKE_PREFIX_PATH=$prefix;$tools/targets/x86_64-linux" "-Dpugixml_DIR=$debian/cmake/pugixml"
     "-DCMAKE_MAKE_PROGRAM=$tools/bin/ninja" "-DPKG_CONFIG_EXECUTABLE=$tools/bin/pkg-config"
     "-DSONDE_PAPI_LIBRARY=$tools/lib/libpapi.so"

@@ -17,13 +17,12 @@ namespace {
 using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::Each;
-using ::testing::Field;
 using ::testing::HasSubstr;
 using ::testing::Le;
 using ::testing::Not;
 
 const std::string gcc = "aarch64-linux-gnu-gcc", clang = "clang --target=aarch64-linux-gnu";
-const std::string sve = " -march=armv8.2-a+sve";
+const std::string gcc_for_sve = gcc + " -O3 -march=armv8.2-a+sve";
 
 // The addresses of the function's largest loop, without those inside it.
 std::vector<std::uint64_t> main_loop(const std::filesystem::path& binary, std::string_view function) {
@@ -128,14 +127,14 @@ TEST_F(ArmCode, NeonIsNarrowOnlyBesideTheWidestSve) {
 
 TEST_F(ArmCode, SveIsAsWideAsTheProcessorThatRanIt) {
   for (const std::uint64_t bits : {128, 512}) {
-    const Verdict verdict = judge(gcc + " -O3" + sve, "polynomial", bits);
+    const Verdict verdict = judge(gcc_for_sve, "polynomial", bits);
     EXPECT_THAT(verdict.mix, HasSubstr(fmt::format("Its arithmetic is in {}-bit vectors", bits)));
     EXPECT_THAT(verdict.accesses, AllOf(Contains(Access::sequential), Each(Le(Access::sequential))));
     EXPECT_EQ(verdict.loop.dependence, Dependence::none);
     EXPECT_EQ(verdict.causes, "");
   }
-  EXPECT_EQ(judge(gcc + " -O3" + sve, "dot").loop.dependence, Dependence::reduction);
-  EXPECT_THAT(judge(gcc + " -O3" + sve, "gather").accesses, Contains(Access::indirect));
+  EXPECT_EQ(judge(gcc_for_sve, "dot").loop.dependence, Dependence::reduction);
+  EXPECT_THAT(judge(gcc_for_sve, "gather").accesses, Contains(Access::indirect));
 }
 
 TEST_F(ArmCode, AddressesMoveAsInTheSource) {

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cwchar>
+#include <functional>
 
 #include "hpcrun-like/plugins/io/call.hpp"
 #include "hpcrun-like/plugins/io/descriptors.hpp"
