@@ -183,7 +183,8 @@ const CodeMap::Fragment* CodeMap::likely_owner(const Fragment& fragment) const {
 const CodeMap::Fragment& CodeMap::owner(const Fragment& fragment) const {
   if (fragment.hot_part != 0) return *find_range(fragments_, fragment.hot_part);
   const Fragment* likely = likely_owner(fragment);
-  return likely != nullptr && likely->hot_part == 0 && likely_owner(*likely) == nullptr ? *likely : fragment;
+  return *(likely != nullptr && likely->hot_part == 0 && likely_owner(*likely) == nullptr ? likely
+                                                                                          : &fragment);
 }
 
 Function CodeMap::function_of(const Fragment& fragment) const {
