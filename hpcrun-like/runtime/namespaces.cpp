@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdarg>
 
+#include "hpcrun-like/arch/abi.hpp"
 #include "hpcrun-like/helper/files.hpp"
 #include "hpcrun-like/helper/helper.hpp"
 #include "hpcrun-like/runtime/next.hpp"
@@ -58,7 +59,12 @@ auto* const next_syscall = SONDE_NEXT(syscall);
 
 long pass_on(long number, const long (&words)[6]) {
   const auto [a, b, c, d, e, f] = words;
-  if (next_syscall != nullptr) return next_syscall(number, a, b, c, d, e, f);
+  if (next_syscall != nullptr) {
+    const long result = next_syscall(number, a, b, c, d, e, f);
+    // The call must not become a jump. libgomp waits here, and only this frame saves its return address.
+    if constexpr (arch::has_link_register) asm volatile("");
+    return result;
+  }
   constexpr long last_error = 4095;
   const long result = system_call(number, a, b, c, d, e, f);
   if (result >= 0 || result < -last_error) return result;

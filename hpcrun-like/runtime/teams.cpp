@@ -1,6 +1,7 @@
 #include "hpcrun-like/runtime/teams.hpp"
 
 #include "common/schema/openmp.hpp"
+#include "hpcrun-like/arch/instruction.hpp"
 #include "hpcrun-like/handler/sample.hpp"
 #include "hpcrun-like/handler/walk.hpp"
 #include "hpcrun-like/runtime/barriers.hpp"
@@ -28,17 +29,19 @@ Address function_at(Walker& walker, Address code) {
 // libgomp is usually stripped, and its waiting functions end by jumping to others, so a stack holds only the
 // last of them. This follows such jumps. A mistake would cost only a sample's label.
 void add_with_successors(Walker& walker, Address function, OpenMpState state, int depth) {
-  constexpr std::uint8_t jump = 0xe9;
-  constexpr std::size_t jump_size = 5;
+  using arch::Instruction;
+  constexpr std::size_t jump_size = arch::call_lengths[0], bytes_read = 192;
   add_waiting_function(static_cast<std::uint32_t>(function), state);
-  std::uint8_t code[192];
-  if (depth == 0 || !walker.finder.copy(function, code, sizeof code)) return;
-  for (std::size_t offset = 0; offset + jump_size <= sizeof code; ++offset) {
-    if (code[offset] != jump) continue;
+  std::uint8_t code[bytes_read + Instruction::max_length] = {};
+  if (depth == 0 || !walker.finder.copy(function, code, bytes_read)) return;
+  for (std::size_t offset = 0; offset + jump_size <= bytes_read; offset += arch::shortest_instruction) {
+    const Instruction jump = arch::decode(code + offset, function + offset);
+    if (jump.flow != Instruction::Flow::jump || jump.target_kind != Instruction::Target::direct ||
+        jump.length != jump_size)
+      continue;
     if (function_at(walker, function + offset) != static_cast<std::uint32_t>(function)) return;
-    std::int32_t distance = 0;
-    __builtin_memcpy(&distance, code + offset + 1, sizeof distance);
-    const Address target = function + offset + jump_size + distance;
+    const Address target = jump.target;
+    const auto distance = static_cast<std::int64_t>(target - function);
     if (distance > -(1 << 20) && distance < 1 << 20 &&
         function_at(walker, target) == static_cast<std::uint32_t>(target))
       add_with_successors(walker, target, state, depth - 1);

@@ -87,6 +87,8 @@ def for_this_machine(words: list[str]) -> list[str] | None:
     name = Path(words[0]).name
     if name == "sonde" and words[1] in ("prof", "report"):
         return analysis(*words[1:])
+    if name == "pythons":
+        return ["true"]  # the emulated machine has none to list
     if words[0] == sys.executable:
         return words
     return [f"aarch64-linux-gnu-{CROSS_TOOLS[name]}", *words[1:]] if name in CROSS_TOOLS else None
