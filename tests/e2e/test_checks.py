@@ -30,7 +30,7 @@ def test_marked():
 )
 def test_a_skip_fails_in_continuous_integration_unless_it_is_listed(ci, status, ending):
     Path("e2e").mkdir()
-    for name in ["allowed_skips.txt", "e2e/conftest.py", "e2e/harness.py"]:
+    for name in ["allowed_skips.txt", "e2e/conftest.py", "e2e/guest.py", "e2e/harness.py"]:
         shutil.copy(ROOT / "tests" / name, name)
     Path("e2e/test_some.py").write_text(SKIPS)
     Path("e2e/test_whole_file.py").write_text("import pytest\npytest.importorskip('misspelt')")
