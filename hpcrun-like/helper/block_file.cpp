@@ -89,13 +89,14 @@ bool has_changed(Block& block, std::size_t page) {
 // The block's header gets `used` as its count. A new block is written at once, since that may fail.
 int write_pages(Block& block, std::size_t from, std::size_t to, std::uint32_t used, int descriptor,
                 bool is_new = false) {
+  constexpr std::size_t words_per_page = page_size / sizeof *copied;
   for (std::size_t count = 0; from < to; from += count) {
     count = std::min(to - from, most_pages_at_once);
     std::uint64_t hashes[most_pages_at_once];
     const std::size_t size = std::min<std::size_t>(count * page_size, block.header().size - from * page_size);
     std::fill_n(copied, size / sizeof *copied, 0);
     for (std::size_t page = 0; page < count; ++page) {
-      std::uint64_t* copy = copied + page * page_size / sizeof *copied;
+      std::uint64_t* copy = copied + page * words_per_page;
       // In the order of addresses: a chunk of MPI calls is whole if its first and last words agree.
       hashes[page] = read_page<__ATOMIC_ACQUIRE>(block, from + page,
                                                  [&](std::size_t i, std::uint64_t word) { copy[i] = word; });
