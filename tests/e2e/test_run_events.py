@@ -61,7 +61,9 @@ def test_faults_are_counted_per_thread_and_across_fork(event):
 def test_a_busy_counter_does_not_crowd_out_the_clock():
     need_event("page-faults")
     slow_samples = ["--unwinder", "libunwind", "-e", "page-faults@1"]
-    clock = measure("faults_without_pause", "-e", "CPUTIME", *slow_samples).metrics["CPUTIME (sec)"]
+    # Ticks and overflows are each counted by chance. After 2 s that moves their sum by 5%.
+    profile = measure("faults_without_pause", "-e", "CPUTIME", "--env=HARM_SECONDS=0.5", *slow_samples)
+    clock = profile.metrics["CPUTIME (sec)"]
     assert clock["samples"] >= 0.8 * clock["total"] / 0.005
 
 
