@@ -11,6 +11,7 @@
 #include "hpcrun-like/helper/helper.hpp"
 #include "hpcrun-like/helper/watch.hpp"
 #include "hpcrun-like/store/process.hpp"
+#include "hpcrun-like/time/look_budget.hpp"
 #include "hpcrun-like/time/slowdown.hpp"
 
 namespace sonde::runtime {
@@ -24,9 +25,6 @@ constexpr std::uint64_t ns_per_dormant_look = 1'000'000;
 // Rounds become rarer where no thread has begun a wait for this long.
 constexpr std::uint64_t quiet_after_ns = 200'000'000;
 constexpr std::uint64_t quiet_slowdown = 4;
-// The helper takes at most this share of a core, beyond a reserve for meeting new code.
-constexpr std::uint64_t cost_ratio = 50;
-constexpr std::uint64_t reserve_ns = 5'000'000;
 
 struct Entrant {
   Entrant* next;
@@ -43,7 +41,7 @@ struct Rounds {
   std::uint64_t due_ns = 0;
   std::uint64_t last_wait_ns = 0;
   std::uint64_t cpu_ns = 0;
-  std::uint64_t affordable_ns = 0;  // the time from which the cost so far is within its share
+  LookBudget budget;
   std::uint64_t unaccounted_paid_ns = 0;
   std::uint64_t busiest_cpu_ns = 0;  // of any thread so far
 };
@@ -147,15 +145,9 @@ std::uint64_t look_if_due() {
 
   const std::uint64_t used_ns = cpu_ns();
   const std::uint64_t cost_ns = used_ns - std::min(used_ns, std::exchange(rounds.cpu_ns, used_ns));
-  rounds.affordable_ns =
-      std::max(rounds.affordable_ns, now - std::min(now, cost_ratio * reserve_ns)) + cost_ratio * cost_ns;
   const bool is_quiet = now - rounds.last_wait_ns > quiet_after_ns;
   const std::uint64_t interval_ns = clock_settings.spacing().look_ns * (is_quiet ? quiet_slowdown : 1);
-  // One dear round, as when many threads have started, must not blind the helper for long.
-  constexpr std::uint64_t longest_rest_ns = 100'000'000;
-  const std::uint64_t rest_ns =
-      std::min(rounds.affordable_ns - std::min(rounds.affordable_ns, now), longest_rest_ns);
-  const std::uint64_t mean_ns = std::max(interval_ns, rest_ns);
+  const std::uint64_t mean_ns = std::max(interval_ns, rounds.budget.spend(now, cost_ns));
   return rounds.due_ns = now + random_between(mean_ns / 2, mean_ns * 3 / 2);
 }
 

@@ -18,7 +18,7 @@ add_frame_shapes(unoptimised -O0)
 add_frame_shapes(optimised -O2)
 add_frame_shapes(hardened -O2 -fno-omit-frame-pointer -fstack-clash-protection -fstack-protector-strong)
 
-sonde_unit_test(time_account_test SOURCES time_account_test.cpp restlessness_test.cpp slowdown_test.cpp
+sonde_unit_test(time_account_test SOURCES time_account_test.cpp look_budget_test.cpp restlessness_test.cpp slowdown_test.cpp
   ${PROJECT_SOURCE_DIR}/hpcrun-like/time/account.cpp ${PROJECT_SOURCE_DIR}/hpcrun-like/time/shared_time.cpp)
 sonde_unit_test(timeline_test SOURCES timeline_test.cpp ${PROJECT_SOURCE_DIR}/hpcrun-like/store/timeline.cpp
   USES sonde_measurement)
