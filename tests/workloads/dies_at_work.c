@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 __attribute__((noinline)) void work(void) {
   for (volatile int i = 0; i < 2000000; i = i + 1) continue;
@@ -22,6 +23,9 @@ int main(int count, char** words) {
   clock_gettime(CLOCK_MONOTONIC, &now);
   printf("%d %f %ld\n", rank, (double)clock() / CLOCKS_PER_SEC, (long)now.tv_sec);
   fflush(stdout);
-  MPI_Barrier(MPI_COMM_WORLD);
+  // Spinning in a barrier would add to the CPU time that has been printed.
+  MPI_Request all_printed;
+  MPI_Ibarrier(MPI_COMM_WORLD, &all_printed);
+  for (int done = 0; !done; usleep(5000)) MPI_Test(&all_printed, &done, MPI_STATUS_IGNORE);
   return raise(SIGKILL);
 }
