@@ -1,5 +1,6 @@
 // Decodes A64 far enough to know where an instruction leads, and which general registers it writes. A library
 // would be exact, but this runs in the signal handler. The groups and fields are those of Arm's manual.
+#include "common/aarch64_word.hpp"
 #include "hpcrun-like/arch/instruction.hpp"
 
 namespace sonde::arch {
@@ -9,36 +10,14 @@ using Flow = Instruction::Flow;
 using Target = Instruction::Target;
 using Kind = Move::Kind;
 
-struct Word {
-  std::uint32_t bits;
-
-  bool is(std::uint32_t mask, std::uint32_t pattern) const { return (bits & mask) == pattern; }
-  bool bit(unsigned number) const { return (bits >> number & 1) != 0; }
-  unsigned field(unsigned lowest, unsigned width) const { return bits >> lowest & ((1U << width) - 1); }
-  std::int64_t signed_field(unsigned lowest, unsigned width) const {
-    return static_cast<std::int32_t>(bits << (32 - lowest - width)) >> (32 - width);
-  }
-
-  // 31 is the stack pointer or the zero register, as the instruction has it.
-  unsigned rd() const { return field(0, 5); }
-  unsigned rn() const { return field(5, 5); }
-  unsigned rm() const { return field(16, 5); }
-  unsigned rt2() const { return field(10, 5); }
-
-  bool is_adr() const { return is(0x9f000000, 0x10000000); }
-  bool is_adrp() const { return is(0x9f000000, 0x90000000); }
+struct Word : Aarch64Word {
+  bool bit(unsigned number) const { return field(number, 1) != 0; }
   bool adds_constant() const { return is(0xffc00000, 0x91000000); }
-
-  // Of those first two.
-  std::uint64_t address_from(std::uint64_t pc) const {
-    const std::uint64_t distance = signed_field(5, 19) * 4 + field(29, 2);
-    return is_adr() ? pc + distance : (pc & ~std::uint64_t{0xfff}) + (distance << 12);
-  }
 };
 
 Word word_at(const std::uint8_t* bytes, std::size_t index = 0) {
   Word word{};
-  __builtin_memcpy(&word.bits, bytes + index * sizeof word.bits, sizeof word.bits);
+  __builtin_memcpy(&word.value, bytes + index * sizeof word.value, sizeof word.value);
   return word;
 }
 
@@ -99,12 +78,12 @@ class Decoder {
     constexpr std::uint32_t br_x16 = 0xd61f0200, br_x17 = 0xd61f0220, autia1716 = 0xd503219f;
     if (!word_.is_adrp() || word_.rd() != 16) return false;
     const Word second = word_at(bytes_, 1);
-    const std::uint64_t page = word_.address_from(address_), offset = second.field(10, 12);
-    const unsigned last = word_at(bytes_, 3).bits == autia1716 ? 4 : 3;
-    if (second.is(0xffc003ff, 0x91000210) && word_at(bytes_, 2).bits == br_x16) {
+    const std::uint64_t page = word_.computed_address(address_), offset = second.field(10, 12);
+    const unsigned last = word_at(bytes_, 3).value == autia1716 ? 4 : 3;
+    if (second.is(0xffc003ff, 0x91000210) && word_at(bytes_, 2).value == br_x16) {
       result_.length = 12;
       lead(Flow::jump, Target::direct, page + offset);
-    } else if (second.is(0xffc003ff, 0xf9400211) && word_at(bytes_, last).bits == br_x17) {
+    } else if (second.is(0xffc003ff, 0xf9400211) && word_at(bytes_, last).value == br_x17) {
       result_.length = static_cast<std::uint8_t>(4 * (last + 1));
       lead(Flow::jump, Target::in_memory, page + 8 * offset);
     }
@@ -167,7 +146,7 @@ class Decoder {
       clobber_destination();
     } else if (word_.is(0xffe00000, 0xd5000000)) {
       // Barriers and hints. Among those are `bti`, and the signing of x30, which `strip_signature` undoes.
-      result_.is_padding = word_.bits == nop;
+      result_.is_padding = word_.value == nop;
     } else {
       result_.flow = Flow::stop;
     }
@@ -307,8 +286,9 @@ Mention mention_of(std::uint64_t function, const std::uint8_t* bytes, std::uint6
   using Part = Mention::Kind;
   if (address % shortest_instruction != 0) return {};
   const Word word = word_at(bytes);
-  if (word.is_adr()) return {word.address_from(address) == function ? Part::address : Part::none};
-  if (word.is_adrp()) return {word.address_from(address) >> 12 == function >> 12 ? Part::page : Part::none};
+  if (word.is_adr()) return {word.computed_address(address) == function ? Part::address : Part::none};
+  if (word.is_adrp())
+    return {word.computed_address(address) >> 12 == function >> 12 ? Part::page : Part::none};
   if (word.adds_constant())
     return {word.rn() != stack_pointer && word.field(10, 12) == (function & 0xfff) ? Part::offset_in_page
                                                                                    : Part::none};
