@@ -65,6 +65,14 @@ std::string explain_refusal(const std::string& name, perf_event_attr event, int 
   return launcher::explain_perf_error(error, happens_in_kernel(event));
 }
 
+// For a frequency, Linux starts a software event at a period of 1, and reckons each next period from the last
+// but one. In a burst of faults that runs away, and no sample comes again. A fault costs about as much as a
+// signal, so a fixed period bounds the cost as well.
+bool needs_fixed_period(const perf_event_attr& event) {
+  return event.type == PERF_TYPE_SOFTWARE &&
+         (event.config == PERF_COUNT_SW_PAGE_FAULTS || event.config == PERF_COUNT_SW_PAGE_FAULTS_MIN);
+}
+
 }  // namespace
 
 const Machine& this_machine() {
@@ -74,6 +82,8 @@ const Machine& this_machine() {
 
 Sampling plan_sampling(const std::string& name, const perf_event_attr& event, Rate rate, bool is_default,
                        const Machine& machine) {
+  constexpr std::uint64_t faults_in_sample = 101;  // a prime, so as to keep step with no loop
+  if (is_default && needs_fixed_period(event)) rate = {Rate::Kind::period, faults_in_sample};
   Sampling sampling{event};
   const bool overflows = !happens_in_kernel(event);
   sampling.event.freq = overflows && rate.kind == Rate::Kind::frequency ? 1 : 0;

@@ -26,6 +26,12 @@ def test_what_is_counted_after_the_last_overflow_is_kept():
     assert profile.total(metric="page-faults") == pytest.approx(3 * 5000, rel=0.1)
 
 
+def test_a_burst_of_faults_is_sampled_at_the_default_rate():
+    need_event("page-faults")
+    profile = measure("faults_everywhere", "-e", "page-faults")
+    assert profile.inclusive("touch_pages", metric="page-faults") == pytest.approx(3 * 5000, rel=0.05)
+
+
 def test_an_overflow_just_after_a_sample_of_the_clock_is_charged_where_it_happened():
     need_event("page-faults")
     profile = measure("faults_now_and_then", "-e", "page-faults@1", "-e", "CPUTIME@f20000")

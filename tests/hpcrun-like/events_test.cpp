@@ -52,6 +52,18 @@ TEST(Sampling, APageFaultGetsATryWithNoSignal) {
       2U);
 }
 
+TEST(Sampling, FaultsFromMemoryGetAFixedPeriodByDefault) {
+  const auto has_frequency = [](std::uint64_t config, bool is_default) {
+    return plan_sampling("E", {.type = PERF_TYPE_SOFTWARE, .config = config}, {Rate::Kind::frequency, 300},
+                         is_default, {.try_open = &accept})
+               .event.freq != 0;
+  };
+  EXPECT_FALSE(has_frequency(PERF_COUNT_SW_PAGE_FAULTS, true));
+  EXPECT_FALSE(has_frequency(PERF_COUNT_SW_PAGE_FAULTS_MIN, true));
+  EXPECT_TRUE(has_frequency(PERF_COUNT_SW_PAGE_FAULTS_MAJ, true));
+  EXPECT_TRUE(has_frequency(PERF_COUNT_SW_PAGE_FAULTS, false));
+}
+
 TEST(Sampling, AGenericEventIsOpenedOnBothKindsOfCore) {
   const Sampling sampling = plan(instructions, {.core_kinds = {4, 10}, .try_open = &accept});
   EXPECT_EQ(sampling.event.config, 0x4'0000'0001U);
