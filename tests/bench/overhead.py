@@ -1,19 +1,25 @@
-"""How much longer a program takes with all defaults, on a machine whose speed wanders by far more than that.
+"""overhead [PAIRS [PROGRAM [TOOL]]]: how much longer a program takes with all defaults.
 
-A bare job and a measured one do the same work, and take turns of a twentieth of a second: one is stopped
-while the other runs. So both meet the same machine. Their ranks fill the cores, which makes the helper
-thread's time part of the job's. Start-up and exit hold sleeps, so they are timed whole.
+A shared machine's speed wanders by far more than that. So a bare job and a measured one do the same work in
+turns of a tenth of a second: one is stopped while the other runs, and the one that is behind goes next. Their
+ranks fill the cores, which makes the helper thread's time part of the job's. Two equal processes still differ
+by about 1% for life, with the pages that they happen to get, so the interval comes from many short pairs.
+
+The turns count against Sonde: each wakes its helper, which also writes as often as in twice the time.
 """
 
 import contextlib
+import itertools
 import math
 import os
+import re
 import select
 import shutil
 import signal
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -21,14 +27,33 @@ from costs import scratch_directory
 from harness import SONDE, mpirun
 from real_programs import lammps
 
-ROUNDS = int(os.environ.get("ROUNDS", "15"))
-TURN_SECONDS = 0.05
-LONGEST_SECONDS = 300
+TURN_SECONDS = 0.1
+WORK_SECONDS = 2.5
+START_SECONDS = 120
+
+# A long run's rate follows its CPU time, which a setting stands in for. Its helper goes by the age of the process.
 AGED = 'export SONDE_SETTINGS=${SONDE_SETTINGS/full_rate_samples=4000/full_rate_samples=1}; exec "$@"'
+AGES = {"sonde-long": 40}
 TOOLS = {
-    "sonde": [SONDE, "run", "-o", "out"],
-    "as after 40 s": [SONDE, "run", "-o", "out", "bash", "-c", AGED, "bash"],
-    "perf, 200 Hz": ["sh", "-c", 'exec perf record -qN -F200 --call-graph dwarf -o out/$$ "$@"', "sh"],
+    "sonde": [SONDE, "run"],
+    "sonde-long": [SONDE, "run", "bash", "-c", AGED, "bash"],
+    "perf": ["sh", "-c", 'exec perf record -qN -F200 --call-graph dwarf -o /dev/null "$@"', "sh"],
+    "hpcrun": ["hpcrun", "-e", "CPUTIME@5000"],
+    "nothing": [],
+}
+
+
+def melt(cells, steps_in_line):
+    *command, script = lammps(10**9)
+    text = Path(script).read_text().replace("0 10", f"0 {cells}")
+    Path(script).write_text(re.sub(r"(?m)^thermo\s.*", f"thermo {steps_in_line}", text))
+    return [*command, Path(script).resolve(), "-log", "none"], b"Step"
+
+
+# Each gives a command that never ends, and the line after which it prints one for every equal piece of work.
+PROGRAMS = {
+    "lammps-4000": lambda: melt(10, 40),
+    "lammps-32000": lambda: melt(20, 5),
 }
 
 
@@ -39,92 +64,84 @@ def family_of(pid):
 
 
 class Job:
-    """It is stopped between the line that begins its work and the one that ends it, except in its turns."""
+    """It is stopped except in its turns. `lines` has the time for which it had worked at each."""
 
-    def __init__(self, command, first_line, last_line):
-        self.last_line, self.output = last_line, b""
-        self.working = 0
-        start = time.perf_counter()
-        self.process = subprocess.Popen(map(str, command), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
-        assert self.prints(first_line, LONGEST_SECONDS), command
-        self.outside = time.perf_counter() - start
+    def __init__(self, command, first_line):
+        self.process = subprocess.Popen(
+            map(str, command), cwd=tempfile.mkdtemp(dir="."), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+        )
+        printed = b""
+        while b"\n" not in printed.partition(first_line)[2]:
+            printed += (more := self.read(START_SECONDS))
+            assert more, printed
         _, *self.family = family_of(self.process.pid)  # mpirun would pass signals on
         self.send(signal.SIGSTOP)
+        self.started, self.worked = time.monotonic(), 0
+        self.lines = [0] * (printed.partition(first_line)[2].count(b"\n") - 1)
 
     def send(self, number):
         for pid in self.family:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, number)
 
-    def prints(self, text, within):
-        end, pipe = time.perf_counter() + within, self.process.stdout.fileno()
-        while text not in self.output:
-            if not select.select([pipe], [], [], max(end - time.perf_counter(), 0))[0]:
-                return False
-            more = os.read(pipe, 1 << 16)
-            assert more, self.output
-            self.output += more
-        return True
+    def read(self, within):
+        pipe = self.process.stdout.fileno()
+        return os.read(pipe, 1 << 16) if select.select([pipe], [], [], within)[0] else b""
 
     def take_turn(self):
-        """False once it has ended."""
+        assert self.process.poll() is None
         start = time.perf_counter()
         self.send(signal.SIGCONT)
-        is_done = self.prints(self.last_line, TURN_SECONDS)
-        if not is_done:
-            self.send(signal.SIGSTOP)
-        end = time.perf_counter()
-        self.working += end - start
-        assert self.working < LONGEST_SECONDS
-        if is_done:
-            self.process.communicate()
-            assert self.process.returncode == 0
-            self.outside += time.perf_counter() - end
-        return not is_done
+        while (left := start + TURN_SECONDS - time.perf_counter()) > 0:
+            count = self.read(left).count(b"\n")
+            self.lines += [self.worked + time.perf_counter() - start] * count
+        self.send(signal.SIGSTOP)
+        self.worked += time.perf_counter() - start
+
+    def close(self):
+        self.send(signal.SIGKILL)
+        self.process.kill()
+        self.process.wait()
 
 
-def race(commands, first_line, last_line):
-    jobs = {}
-    try:
-        for name, command in commands.items():
-            jobs[name] = Job(command, first_line, last_line)
-        running = list(jobs.values())
-        while running:
-            running = [job for job in running if job.take_turn()]
-    finally:
-        for job in jobs.values():
-            if job.process.poll() is None:
-                job.send(signal.SIGKILL)
-                job.process.kill()
-    return jobs
+def race(bare, measured):
+    """How much longer the second takes for the same lines. Each first has a turn that is not counted."""
+    for job in (bare, measured):
+        job.take_turn()
+    first = max(len(bare.lines), len(measured.lines))
+    while bare.worked < WORK_SECONDS:
+        min(bare, measured, key=lambda job: (len(job.lines), job.worked)).take_turn()
+    last = min(len(bare.lines), len(measured.lines)) - 1
+    for job in (bare, measured):
+        job.close()
+    return (measured.lines[last] - measured.lines[first]) / (bare.lines[last] - bare.lines[first]) - 1
 
 
-def with_interval(values):
-    """The mean, and about 95% of its error."""
-    return statistics.mean(values), 2 * statistics.stdev(values) / math.sqrt(len(values))
+def compare(count, tool, program, first_line):
+    with contextlib.ExitStack() as stack:
+
+        def start_pair(number):
+            order = 1 if number % 2 else -1
+            commands = [[*mpirun(2), *prefix, *program] for prefix in ([], TOOLS[tool])][::order]
+            return [stack.enter_context(contextlib.closing(Job(one, first_line))) for one in commands][
+                ::order
+            ]
+
+        pairs = map(start_pair, range(count))
+        if tool in AGES:
+            pairs = list(pairs)
+            time.sleep(max(pairs[0][0].started + AGES[tool] - time.monotonic(), 0))
+        shares = [race(*pair) for pair in pairs]
+    return f"{statistics.mean(shares):+.2%} ± {2 * statistics.stdev(shares) / math.sqrt(count):.2%}"
 
 
-def compare(title, program, first_line, last_line, tools):
-    commands = {name: [*mpirun(2), *tool, *program] for name, tool in {"bare": [], **tools}.items()}
-    rounds = []
-    for number in range(ROUNDS):
-        shutil.rmtree("out", ignore_errors=True)
-        os.mkdir("out")
-        order = list(commands.items())[:: -1 if number % 2 else 1]
-        rounds.append(race(dict(order), first_line, last_line))
-    print(f"{title} on 2 ranks: {statistics.mean(jobs['bare'].working for jobs in rounds):.1f} s of work")
-    for name in tools:
-        share, error = with_interval([jobs[name].working / jobs["bare"].working - 1 for jobs in rounds])
-        fixed = statistics.median(jobs[name].outside - jobs["bare"].outside for jobs in rounds)
-        print(f"  {name:14}{share:+8.2%} ± {error:.2%}, and {fixed * 1000:+.0f} ms to start and end")
-
-
-def main():
-    steps = int(sys.argv[1]) if sys.argv[1:] else 3000
-    with scratch_directory():
-        for name, tool in TOOLS.items():
-            compare("LAMMPS", lammps(steps), b"Step", b"Loop time", {name: tool})
+def main(count="16", *chosen):
+    for name, tool in itertools.product(chosen[:1] or PROGRAMS, chosen[1:] or TOOLS):
+        is_installed = all(map(shutil.which, TOOLS[tool][:1]))
+        with scratch_directory():
+            result = compare(int(count), tool, *PROGRAMS[name]()) if is_installed else "not installed"
+        print(f"{name:14}{tool:12}{result}")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])
