@@ -22,9 +22,6 @@ using measurement::Placeholder;
 
 // Threads that stay in one wait take turns, so that a pool of any size costs the same.
 constexpr std::uint64_t ns_per_dormant_look = 1'000'000;
-// Rounds become rarer where no thread has begun a wait for this long.
-constexpr std::uint64_t quiet_after_ns = 200'000'000;
-constexpr std::uint64_t quiet_slowdown = 4;
 
 struct Entrant {
   Entrant* next;
@@ -145,8 +142,8 @@ std::uint64_t look_if_due() {
 
   const std::uint64_t used_ns = cpu_ns();
   const std::uint64_t cost_ns = used_ns - std::min(used_ns, std::exchange(rounds.cpu_ns, used_ns));
-  const bool is_quiet = now - rounds.last_wait_ns > quiet_after_ns;
-  const std::uint64_t interval_ns = clock_settings.spacing().look_ns * (is_quiet ? quiet_slowdown : 1);
+  const std::uint64_t interval_ns = look_interval_ns(
+      clock_settings.spacing().look_ns, now - rounds.last_wait_ns, clock_settings.full_rate_samples == 0);
   const std::uint64_t mean_ns = std::max(interval_ns, rounds.budget.spend(now, cost_ns));
   return rounds.due_ns = now + random_between(mean_ns / 2, mean_ns * 3 / 2);
 }

@@ -31,6 +31,15 @@ TEST(LookBudget, KeepsTheHelperToItsShare) {
   EXPECT_NEAR(Helper().share_for_a_minute(5 * us), 0.01, 0.0001);
 }
 
+TEST(LookInterval, GrowsWithTheTimeSinceTheLastWait) {
+  const auto after = [](std::uint64_t quiet_ns) { return look_interval_ns(5 * ms, quiet_ns, false); };
+  EXPECT_EQ(after(200 * ms), 5 * ms);
+  EXPECT_EQ(after(second), 20 * ms);
+  EXPECT_EQ(after(10 * second), 100 * ms);
+  EXPECT_EQ(after(3600 * second), 200 * ms);
+  EXPECT_EQ(look_interval_ns(5 * ms, 3600 * second, true), 20 * ms);
+}
+
 TEST(LookBudget, ADearRoundLeavesNoLongGap) {
   Helper helper;
   helper.share_for_a_minute(20 * us);
