@@ -164,7 +164,7 @@ void BlockFile::free_written_blocks() {
 
 // Traces and timelines refer to trees, and trees to records. So they are measured in that order, and written
 // in the other.
-int BlockFile::write_changes(int descriptor, FileHeader& header) {
+int BlockFile::write_changes(int descriptor, FileHeader& header, bool with_bulk) {
   for (const Stream stream :
        {Stream::readings, Stream::timeline, Stream::trace, Stream::tree, Stream::records}) {
     Block** end = &first_;
@@ -179,7 +179,8 @@ int BlockFile::write_changes(int descriptor, FileHeader& header) {
     for (const Stream stream :
          {Stream::records, Stream::tree, Stream::trace, Stream::timeline, Stream::readings}) {
       for (Block* block = first_; block != nullptr; block = block->next) {
-        if (const int error = block->header().stream == stream ? write(*block) : 0) return error;
+        if (block->header().stream != stream || (block->urgency == Urgency::bulk && !with_bulk)) continue;
+        if (const int error = write(*block)) return error;
       }
     }
     return beginning.write(descriptor);

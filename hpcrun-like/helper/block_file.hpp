@@ -15,8 +15,8 @@ class BlockFile {
   void begin(const measurement::FileHeader& header, Block& first);
 
   // Writes the pages that have changed, and the header with the final size. Returns 0, or the number of the
-  // first error.
-  int write_changes(int descriptor, measurement::FileHeader& header);
+  // first error. Bulk that is left out stays in the file as it was at its last write.
+  int write_changes(int descriptor, measurement::FileHeader& header, bool with_bulk);
 
  private:
   int append(Block& block, int descriptor);

@@ -26,4 +26,10 @@ constexpr std::uint64_t write_interval_ns(const WritingCircumstances& now) {
   return std::clamp(now.age_ns / 220, early_ns, 60'000 * ms);
 }
 
+// Bulk takes up to a hundred requests, so a file server gets that of fifty ranks a second.
+constexpr std::uint64_t bulk_interval_ns(const WritingCircumstances& now) {
+  constexpr std::uint64_t ns_for_rank = 20'000'000;
+  return now.is_local ? 0 : now.rank_count * ns_for_rank;
+}
+
 }  // namespace sonde::runtime

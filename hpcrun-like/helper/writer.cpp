@@ -32,6 +32,7 @@ struct File {
   int descriptor = -1;
   bool has_warned = false;
   std::uint64_t due_ns = 0;
+  std::uint64_t bulk_due_ns = 0;
   std::uint64_t cost_ns = 0;
   std::uint64_t start_up_ns = 0;  // CPU time of this image before Sonde's start
   StartUpWaits start_up_waits;
@@ -199,18 +200,26 @@ void update_status(ProcessStatus& status) {
   status.updated_ns = process.epoch_ns + now_ns();
 }
 
-void write_file() {
+void write_file(bool with_bulk) {
   if (const int error = open_file()) return fail(error);
   pay_start_up();
   if (before_write != nullptr) before_write();
   update_status(file.header.status);
   read_usage(file.header.status);
   add_records(take_new_notes());
-  const int error = file.blocks.write_changes(file.descriptor, file.header);
+  const int error = file.blocks.write_changes(file.descriptor, file.header, with_bulk);
   if (error == 0 || file.has_warned) return;
   fail(error);
   add_records(take_new_notes());
-  file.blocks.write_changes(file.descriptor, file.header);
+  file.blocks.write_changes(file.descriptor, file.header, with_bulk);
+}
+
+// The first turn comes at a random time, which spreads the ranks' turns for good.
+bool take_turn_for_bulk(std::uint64_t now, std::uint64_t interval_ns) {
+  if (file.bulk_due_ns == 0) file.bulk_due_ns = now + random_between(interval_ns / 2, interval_ns * 3 / 2);
+  if (now < file.bulk_due_ns) return false;
+  file.bulk_due_ns = now + interval_ns;
+  return true;
 }
 
 }  // namespace
@@ -229,13 +238,14 @@ bool deserves_file() {
 std::uint64_t write_if_due() {
   const std::uint64_t now = now_ns();
   if (now < file.due_ns) return file.due_ns;
-  const std::uint64_t longest_ns = write_interval_ns(
-      {now - process.start_ns, configuration.is_file_local, configuration.rank_count, file.cost_ns});
+  const WritingCircumstances circumstances{now - process.start_ns, configuration.is_file_local,
+                                           configuration.rank_count, file.cost_ns};
+  const std::uint64_t longest_ns = write_interval_ns(circumstances);
   if (deserves_file() && (!process.is_child || file.due_ns != 0)) {
     file.header.status.update_interval_ns = longest_ns;
     const bool existed = file.exists;
     const std::uint64_t start_ns = cpu_ns();
-    write_file();
+    write_file(take_turn_for_bulk(now, bulk_interval_ns(circumstances)));
     if (existed) file.cost_ns = cpu_ns() - start_ns;
     // Starts sending the pages to the server, where other nodes can read them.
     if (!configuration.is_file_local)
@@ -249,6 +259,7 @@ std::uint64_t write_if_due() {
 
 void write_at_once() {
   file.due_ns = 0;
+  file.bulk_due_ns = now_ns();
   write_if_due();
 }
 
@@ -260,7 +271,7 @@ void finish_measurement(Ending ending, int exit_status) {
   status.ending = ending;
   if (status.peak_memory_bytes == 0)
     status.peak_memory_bytes = read_status_number("/proc/thread-self/status", "VmHWM") * 1024;
-  write_file();
+  write_file(true);
   file.due_ns = never;
   if (!file.exists) return;
   keep_new_binaries(true);

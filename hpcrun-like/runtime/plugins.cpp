@@ -20,7 +20,7 @@ namespace {
 SondeHooks all_hooks[16];
 std::size_t hooks_count = 0;
 bool descends_from_launcher = false;
-constinit StreamWriter<measurement::Stream::records> process_records;
+constinit StreamWriter<measurement::Stream::records, Urgency::bulk> process_records;
 
 void start_plugin(const char* path) {
   void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL);

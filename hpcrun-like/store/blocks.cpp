@@ -37,10 +37,12 @@ Block* make_block(Stream stream, std::uint32_t profile, std::uint64_t first, std
   return block;
 }
 
-BlockHeader* add_block(Stream stream, std::uint32_t profile, std::uint64_t first, std::uint32_t size) {
+BlockHeader* add_block(Stream stream, std::uint32_t profile, std::uint64_t first, std::uint32_t size,
+                       Urgency urgency) {
   if (stream == Stream::trace && !has_room_for_trace()) return nullptr;
   Block* block = make_block(stream, profile, first, size);
   if (block == nullptr) return nullptr;
+  block->urgency = urgency;
   new_blocks.add(*block);
   return &block->header();
 }

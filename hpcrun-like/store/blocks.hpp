@@ -8,11 +8,15 @@
 
 namespace sonde::runtime {
 
+// Windows of MPI calls are bulk: megabytes that keep changing all over, and that nothing else refers to.
+enum class Urgency : bool { prompt, bulk };
+
 // What the writer knows of a block. The block follows it directly, and then a hash for each of its pages.
 struct alignas(16) Block {
   Block* next;
   std::atomic<bool> is_retired;  // it will not change again
-  std::uint64_t offset;          // in the file; 0 until it is there
+  Urgency urgency;
+  std::uint64_t offset;  // in the file; 0 until it is there
   std::uint32_t written_used;
   std::uint32_t used_now;  // for the write in progress
 
@@ -27,7 +31,7 @@ Block* make_block(measurement::Stream stream, std::uint32_t profile, std::uint64
 
 // Null also for a trace, when too much of it waits to be written.
 measurement::BlockHeader* add_block(measurement::Stream stream, std::uint32_t profile, std::uint64_t first,
-                                    std::uint32_t size);
+                                    std::uint32_t size, Urgency urgency = Urgency::prompt);
 
 // Those that were added since the last call, as a list.
 Block* take_new_blocks();

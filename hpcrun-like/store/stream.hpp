@@ -8,7 +8,7 @@
 namespace sonde::runtime {
 
 // Appends to one stream of one profile. Blocks double in size, so small profiles stay small.
-template <measurement::Stream Kind>
+template <measurement::Stream Kind, Urgency Pace = Urgency::prompt>
 class StreamWriter {
  public:
   // Zeroed room for an item, or null. Readers see it after `commit`.
@@ -30,7 +30,7 @@ class StreamWriter {
     const std::size_t doubled = block_ != nullptr ? std::min<std::size_t>(2 * block_->size, largest) : 0;
     const std::size_t size = std::max(doubled, round_up(sizeof *block_ + item_size, measurement::page_size));
     const std::uint64_t first = block_ != nullptr ? block_->first + block_->used : 0;
-    measurement::BlockHeader* next = add_block(Kind, profile, first, size);
+    measurement::BlockHeader* next = add_block(Kind, profile, first, size, Pace);
     if (next == nullptr) return false;
     // Trees and records hold counters. A trace is only appended to, so its memory stays bounded.
     if (is_trace && block_ != nullptr) Block::of(*block_).is_retired = true;

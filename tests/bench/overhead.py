@@ -31,7 +31,7 @@ TURN_SECONDS = 0.1
 WORK_SECONDS = 2.5
 START_SECONDS = 120
 
-# A long run's rate follows its CPU time, which a setting stands in for. Its helper goes by the age of the process.
+# A long run's rate follows its CPU time, for which a setting stands in. Its helper goes by the real age.
 AGED = 'export SONDE_SETTINGS=${SONDE_SETTINGS/full_rate_samples=4000/full_rate_samples=1}; exec "$@"'
 AGES = {"sonde-long": 40}
 TOOLS = {

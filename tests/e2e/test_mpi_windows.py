@@ -154,6 +154,24 @@ def test_the_windows_can_be_read_after_a_kill(program):
     assert len(sends & receives) > len(sends) / 2
 
 
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_large_job_spares_a_file_server_its_windows_for_minutes(program, ending):
+    as_one_of_many = ["env", "RANK=0", "LOCAL_RANK=0", "WORLD_SIZE=10000", "MASTER_ADDR=localhost"]
+    command = [*launch(1), *as_one_of_many, SONDE, "run", "--writer=thread", "-o", "m", program(), "unending"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as job:
+        pid = int(job.stdout.readline())
+        try:
+            deadline = time.monotonic() + 60
+            while "MPI Calls" not in sonde("report", "m", status=None).stdout:
+                assert time.monotonic() < deadline
+                time.sleep(0.2)
+            assert records() == []
+        finally:
+            os.kill(pid, ending)
+    assert Profile("m").total(metric="MPI Calls") > 0
+    assert [len(rank["calls"]) > 0 for rank in records()] == ([True] if ending == signal.SIGTERM else [])
+
+
 @pytest.mark.parametrize("flavour", ["openmpi", "mpich"])
 def test_ranks_are_measured_however_they_are_started(program, flavour):
     job = [*launch(1, flavour), program(flavour), "late"]
