@@ -99,24 +99,30 @@ class LaneAccountant {
   std::map<std::pair<Gap, std::uint32_t>, Work> gaps_;
 };
 
-// Each rank cut the window by its own clock, so only the middle is in all of them.
+// Each rank cut the window by its own clock, so only the middle is in all of them. What follows the end of a
+// killed rank's record is left to the other windows to stand for.
 struct Overlap {
   Span span;
   double lost_ns = 0;
+  double known_share = 1;
 };
 
 Overlap overlap_of(std::span<const Slice> slices, std::span<const ClockError> errors, Span window) {
-  Span lives{end_of_time, 0}, all{0, end_of_time}, any{end_of_time, 0};
+  Span lives{end_of_time, 0}, all{0, end_of_time}, any{end_of_time, 0}, known{0, end_of_time};
   for (std::size_t index = 0; index < slices.size(); ++index) {
     for (const Lane& lane : slices[index].lanes)
       lives = {std::min(lives.from_ns, lane.life.from_ns), std::max(lives.to_ns, lane.life.to_ns)};
     const Span own{window.from_ns == 0 ? 0 : errors[index].corrected(window.from_ns),
                    window.to_ns == end_of_time ? end_of_time : errors[index].corrected(window.to_ns)};
     all = common_part(all, own);
+    if (const std::uint64_t until_ns = slices[index].known_until_ns; until_ns != end_of_time)
+      known.to_ns = std::min(known.to_ns, errors[index].corrected(until_ns));
     any = {std::min(any.from_ns, own.from_ns), std::max(any.to_ns, own.to_ns)};
   }
-  const Span span = common_part(all, lives);
-  return {span, (length_of(common_part(any, lives)) - length_of(span)) / 2};
+  const Span whole = common_part(all, lives), span = common_part(whole, known);
+  if (span.length_ns() == 0) return {};
+  const double known_share = length_of(span) / length_of(whole);
+  return {span, known_share * (length_of(common_part(any, lives)) - length_of(whole)) / 2, known_share};
 }
 
 // Of too many messages, an even selection.
@@ -191,7 +197,7 @@ WindowAccount replay_window(std::vector<Slice> slices, const Window& window, con
   const Matches matches(slices);
   const std::vector<ClockError> errors = find_clock_errors(matches);
   for (std::size_t index = 0; index < slices.size(); ++index) correct(errors[index], slices[index]);
-  const auto [span, lost_ns] = overlap_of(slices, errors, window.span);
+  const auto [span, lost_ns, known_share] = overlap_of(slices, errors, window.span);
   if (length_of(span) <= lost_ns) return account;
 
   const Waits waits = find_waits(matches, span.to_ns, is_whole_world);
@@ -201,7 +207,7 @@ WindowAccount replay_window(std::vector<Slice> slices, const Window& window, con
   const std::vector<Leg> path = find_critical_path(slices, waits, span);
 
   const double scale = window.scale * (1 + lost_ns / length_of(span));
-  Totals& totals = account.totals = {.share = window.share, .replayed_ns = length_of(span)};
+  Totals& totals = account.totals = {.share = window.share * known_share, .replayed_ns = length_of(span)};
   for (std::uint32_t index = 0; index < slices.size(); ++index) {
     const Slice& slice = slices[index];
     const std::vector<double> shares = lane_shares(slice);

@@ -104,7 +104,7 @@ void find_kept(std::span<const WindowsRow> devices, MpiRecord& record) {
 }  // namespace
 
 std::optional<NcclRecord> take_nccl_record(Measurement& measurement) {
-  NcclRecord taken{.record = {.application = {end_of_time, 0}}};
+  NcclRecord taken{.record = {.application = {end_of_time, 0}, .is_finalized = true}};
   MpiRecord& record = taken.record;
   std::vector<WindowsRow> devices;
   std::set<Seat> seats;

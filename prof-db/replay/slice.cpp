@@ -108,8 +108,11 @@ class Cutter {
   }
 
   Slice cut(Span span) {
-    Slice slice{
-        .rank = whole_.rank, .host = whole_.host, .shared_nodes = whole_.shared_nodes, .seats = whole_.seats};
+    Slice slice{.rank = whole_.rank,
+                .host = whole_.host,
+                .shared_nodes = whole_.shared_nodes,
+                .seats = whole_.seats,
+                .known_until_ns = whole_.known_until_ns};
     std::vector<std::uint32_t> taken;
     for (const Lane& lane : whole_.lanes) take_lane(lane, span, slice, taken);
     auto mention = mentions_.begin();
@@ -163,6 +166,7 @@ std::uint32_t Slice::lane_of(std::uint32_t call) const {
 
 Slice whole_slice(MpiRecord record) {
   Slice slice{.rank = record.rank};
+  if (!record.is_finalized) slice.known_until_ns = std::min(record.application.to_ns, end_of_time);
   std::erase_if(record.samples, [](const Sample& sample) { return sample.time_ns >= end_of_time; });
   std::ranges::stable_sort(record.samples, {}, thread_and_time);
   const std::vector<std::uint32_t> places = take_calls(record, slice.calls);

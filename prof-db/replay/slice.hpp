@@ -57,10 +57,11 @@ struct Slice {
   // Nodes are numbered for each rank. For those of calls, these numbers are the same on all ranks.
   std::vector<std::uint32_t> shared_nodes;
   std::vector<Seat> seats;
+  std::uint64_t known_until_ns = end_of_time;  // the record of a rank that was killed ends before it did
 
   static auto fields(auto& self) {
     return std::tie(self.rank, self.host, self.lanes, self.calls, self.samples, self.operations,
-                    self.shared_nodes, self.seats);
+                    self.shared_nodes, self.seats, self.known_until_ns);
   }
   std::span<const Call> calls_of(const Lane& lane) const {
     return std::span(calls).subspan(lane.first_call, lane.end_call - lane.first_call);

@@ -164,6 +164,20 @@ TEST(Replay, ScalesWindowsUpAndFindsADelayThatIsPassedAlong) {
   EXPECT_NEAR(replayed.at(mpi::delay, "usual"), 0, 0.15);
 }
 
+TEST(Replay, ScalesUpWhatAKilledRankHasRecordedIfThatIsMostOfTheRun) {
+  SimulatedJob job(4);
+  run_line(job, 4, 2000, never, 10);
+  for (const unsigned halvings : {0, 2}) {
+    SimulatedJob::Measuring measuring{.most_skew = 1e-3, .halvings = halvings, .recorded_of_first = 0.6};
+    const Replayed most(job, measuring);
+    EXPECT_NEAR(most.at(mpi::critical_path), job.elapsed(), 0.02 * job.elapsed());
+    EXPECT_NEAR(most.at(mpi::delay, "extra"), 2.0 * 3 / 4, 0.15);
+    EXPECT_NEAR(most.at(mpi::delay, "usual"), 0, 0.15);
+    measuring.recorded_of_first = 0.4;
+    EXPECT_FALSE(Replayed(job, measuring).has(mpi::critical_path));
+  }
+}
+
 TEST(Replay, WritesTheSameBytesOnAnyTeam) {
   SimulatedJob job(7);
   run_random_program(job, 7, 1, 1500);

@@ -278,6 +278,16 @@ class SimulatedJob::Input : public prof::Input {
     record.rank = rank;
     record.size = job_.ranks_.size();
     record.application = {start_ns, job_.ranks_[rank].now.time_ns};
+    record.is_finalized = rank != 0 || measuring_.recorded_of_first == 1;
+    if (!record.is_finalized) {
+      record.calls.resize(
+          std::llround(measuring_.recorded_of_first * static_cast<double>(record.calls.size())));
+      record.application.to_ns = record.calls.back().exit_ns;
+      std::erase_if(record.operations,
+                    [&](const Operation& one) { return one.completed_by >= record.calls.size(); });
+      std::erase_if(record.samples,
+                    [&](const Sample& one) { return one.time_ns > record.application.to_ns; });
+    }
 
     std::mt19937_64 random(rank / measuring_.ranks_on_host);
     std::uniform_real_distribution<double> either_way(-1, 1);

@@ -24,6 +24,7 @@ class SimulatedJob {
     double most_skew = 0, most_drift = 0;
     unsigned stratum_bits = 26, halvings = 0;  // odd ranks keep twice as much, if there are any
     std::vector<std::uint32_t> absent;
+    double recorded_of_first = 1;  // the share of rank 0's calls that was written before it was killed
   };
 
   explicit SimulatedJob(std::uint32_t ranks);
