@@ -30,6 +30,7 @@ using namespace measurement;
 struct File {
   std::atomic<bool> exists = false;
   int descriptor = -1;
+  std::atomic<bool> is_forgone = false;
   bool has_warned = false;
   std::uint64_t due_ns = 0;
   std::uint64_t bulk_due_ns = 0;
@@ -235,13 +236,22 @@ bool deserves_file() {
          process.has_exact_data;
 }
 
+// A file that is deserved stays so. Thus if the helper has missed the flag, this finds the file deserved.
+bool forgo_file() {
+  file.is_forgone = true;
+  if (deserves_file()) file.is_forgone = false;
+  return file.is_forgone;
+}
+
+void allow_file() { file.is_forgone = false; }
+
 std::uint64_t write_if_due() {
   const std::uint64_t now = now_ns();
   if (now < file.due_ns) return file.due_ns;
   const WritingCircumstances circumstances{now - process.start_ns, configuration.is_file_local,
                                            configuration.rank_count, file.cost_ns};
   const std::uint64_t longest_ns = write_interval_ns(circumstances);
-  if (deserves_file() && (!process.is_child || file.due_ns != 0)) {
+  if (deserves_file() && !file.is_forgone && (!process.is_child || file.due_ns != 0)) {
     file.header.status.update_interval_ns = longest_ns;
     const bool existed = file.exists;
     const std::uint64_t start_ns = cpu_ns();

@@ -28,6 +28,11 @@ void resume_measurement();
 // A child gets a file only once it has something to tell. Any thread may ask.
 bool deserves_file();
 
+// For a process that is about to end, which would stop the helper in the middle of making a file. True if it
+// deserves none, and then none is begun until `allow_file`.
+bool forgo_file();
+void allow_file();
+
 // It is opened again when it is needed.
 void close_file();
 

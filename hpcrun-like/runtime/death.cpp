@@ -55,7 +55,7 @@ void record_fatal_signal(int signal, const ucontext_t& context) {
   fatal_signal = signal;
   add_death_row(Death::signal, signal, &context);
   stop_sampling();
-  if (deserves_file())
+  if (!forgo_file())
     run_on_helper_within(longest_last_write_ns,
                          [](void*) { finish_measurement(measurement::Ending::none, fatal_signal); });
 }

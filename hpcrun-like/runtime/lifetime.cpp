@@ -244,7 +244,7 @@ void finish_process(Ending ending, int exit_status) {
   const AllSignalsBlocked blocked;
   if ((exit_status & 0xff) != 0) note_death(schema::hangs::Death::exit, exit_status & 0xff);
   stop_sampling();
-  if (deserves_file()) on_helper([&] { finish_measurement(ending, exit_status & 0xff); });
+  if (!forgo_file()) on_helper([&] { finish_measurement(ending, exit_status & 0xff); });
   say_late_warnings();
   give_way_to_fatal_signal();
 }
@@ -252,6 +252,7 @@ void finish_process(Ending ending, int exit_status) {
 void resume_process() {
   if (!is_measuring_this_process()) return;
   const AllSignalsBlocked blocked;
+  allow_file();
   if (deserves_file()) on_helper([] { resume_measurement(); });
   restart_sampling();
 }
