@@ -22,7 +22,9 @@ ROOT = Path(__file__).resolve().parents[2]
 FOLDER = Path(os.environ["SONDE_GUEST"]) if "SONDE_GUEST" in os.environ else None
 SCRATCH = FOLDER / "scratch" if FOLDER else None
 SLOWDOWN = 30  # the most by which its clock may lag
-CROSS_TOOLS = {"cc": "gcc", "nm": "nm", "readelf": "readelf"}
+CROSS_TOOLS = {"cc": "gcc", "gcc": "gcc", "mpicc.openmpi": "gcc", "nm": "nm", "readelf": "readelf"}
+OPEN_MPI = ROOT / "build/aarch64/bookworm/root/usr/lib/aarch64-linux-gnu/openmpi"
+MPI_FLAGS = [f"-I{OPEN_MPI}/include", f"-L{OPEN_MPI}/lib", "-lmpi", "-Wl,--allow-shlib-undefined"]
 
 # SVE as on A64FX, and QEMU's own cipher for pointer authentication, which is the faster.
 PROCESSOR = "max,sve512=on,sme=off,pauth-impdef=on"
@@ -88,10 +90,12 @@ def for_this_machine(words: list[str]) -> list[str] | None:
     if name == "sonde" and words[1] in ("prof", "report"):
         return analysis(*words[1:])
     if name == "pythons":
-        return ["true"]  # the emulated machine has none to list
+        return ["echo", "/usr/bin/python3"]
     if words[0] == sys.executable:
         return words
-    return [f"aarch64-linux-gnu-{CROSS_TOOLS[name]}", *words[1:]] if name in CROSS_TOOLS else None
+    if name not in CROSS_TOOLS:
+        return None
+    return [f"aarch64-linux-gnu-{CROSS_TOOLS[name]}", *words[1:], *(MPI_FLAGS if "mpi" in name else [])]
 
 
 def which(name: str) -> str | None:
@@ -104,24 +108,24 @@ def folders_of_tests(paths: list[str]) -> set[Path]:
     return {Path(*path.parts[:2]) for path in inside}
 
 
-def script_for(command: list[str], folders: set[Path], results: Path) -> str:
+def script_for(command: list[str], cwd: str, folders: set[Path], results: Path) -> str:
     """It works on copies in memory, since each wait for this machine's files would count as its own time."""
     lines = [f"mkdir -p {SCRATCH / folder} && cp -aT /mnt/{folder} {SCRATCH / folder}" for folder in folders]
     lines += [
-        f"(cd {shlex.quote(os.getcwd())} && exec {shlex.join(command)} >/tmp/out 2>/tmp/err)",
+        f"(cd {shlex.quote(cwd)} && exec {shlex.join(command)} >/tmp/out 2>/tmp/err)",
         "status=$?",
     ]
     lines += [f"cp -auT {SCRATCH / folder} /mnt/{folder}" for folder in folders]
     return "\n".join([*lines, f"cp /tmp/out /tmp/err {results}", f"rm -rf {SCRATCH}/*", "exit $status"])
 
 
-def run(words: list[str], env: dict[str, str], timeout: float) -> subprocess.CompletedProcess:
+def run(words: list[str], env: dict[str, str], timeout: float, cwd: str) -> subprocess.CompletedProcess:
     kept = {name: value for name, value in os.environ.items() if name.startswith(("OMPI_", "PRTE_"))}
     variables = [f"{name}={value}" for name, value in {**VARIABLES, **kept, **env}.items()]
     command = ["timeout", "--signal=KILL", str(timeout), "env", "-i", *variables, *words]
     with tempfile.TemporaryDirectory(dir=SCRATCH) as folder:
         there = Path("/mnt", Path(folder).name)
-        Path(folder, "job").write_text(script_for(command, folders_of_tests([os.getcwd(), *words]), there))
+        Path(folder, "job").write_text(script_for(command, cwd, folders_of_tests([cwd, *words]), there))
         machine = boot()
         machine.stdin.write(f"{there}/job\n".encode())
         status = read_status(machine, SLOWDOWN * timeout)

@@ -47,7 +47,10 @@ def run(*command, status=0, env=None, timeout=120, **options):
     """Runs a command and checks its exit status (None for any). At the time limit, kills all it started."""
     words = [str(word) for word in command]
     here = guest.for_this_machine(words) if guest.FOLDER else words
-    done = run_here(here, env, timeout, **options) if here else guest.run(words, env or {}, timeout)
+    if here:
+        done = run_here(here, env, timeout, **options)
+    else:
+        done = guest.run(words, env or {}, timeout, os.path.abspath(options.get("cwd") or "."))
     assert status in (None, done.returncode), (
         f"{words} ended with {done.returncode}:\n{done.stdout}\n{done.stderr}"
     )

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <ctime>
@@ -18,10 +19,13 @@ namespace {
 
 pthread_barrier_t all_started;
 
-void run_small_threads(int count, void* (*routine)(void*), void (*meanwhile)()) {
+// AArch64 allows no stack under 128 KiB.
+const long small_stack_kib = std::max(64L, sysconf(_SC_THREAD_STACK_MIN) >> 10);
+
+void run_small_threads(long count, void* (*routine)(void*), void (*meanwhile)()) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, 64 << 10);
+  CHECK(pthread_attr_setstacksize(&attributes, small_stack_kib << 10) == 0);
   pthread_barrier_init(&all_started, nullptr, count + 1);
   std::vector<pthread_t> threads(count);
   for (pthread_t& thread : threads) CHECK(pthread_create(&thread, &attributes, routine, nullptr) == 0);
@@ -91,12 +95,12 @@ std::string credentials_in(const std::filesystem::path& status) {
 
 CASE(has_few_addresses_for_many_threads) {
   set_limit(RLIMIT_AS, 600 << 20);
-  run_small_threads(2000, rest, burn);
+  run_small_threads(128'000 / small_stack_kib, rest, burn);
 }
 
 CASE(has_few_addresses_for_busy_threads) {
   set_limit(RLIMIT_AS, 160 << 20);
-  run_small_threads(300, work_and_rest, burn);
+  run_small_threads(19'200 / small_stack_kib, work_and_rest, burn);
 }
 
 CASE(needs_a_timer_of_its_own) {
