@@ -24,12 +24,13 @@ import time
 from pathlib import Path
 
 from costs import scratch_directory
-from harness import SONDE, mpirun
+from harness import BUILD, SONDE, WORKLOADS, mpirun, workload
 from real_programs import lammps
 
 TURN_SECONDS = 0.1
 WORK_SECONDS = 2.5
 START_SECONDS = 120
+FIRST_LINE = b"Step"
 
 # A long run's rate follows its CPU time, for which a setting stands in. Its helper goes by the real age.
 AGED = 'export SONDE_SETTINGS=${SONDE_SETTINGS/full_rate_samples=4000/full_rate_samples=1}; exec "$@"'
@@ -47,13 +48,15 @@ def melt(cells, steps_in_line):
     *command, script = lammps(10**9)
     text = Path(script).read_text().replace("0 10", f"0 {cells}")
     Path(script).write_text(re.sub(r"(?m)^thermo\s.*", f"thermo {steps_in_line}", text))
-    return [*command, Path(script).resolve(), "-log", "none"], b"Step"
+    return [*command, Path(script).resolve(), "-log", "none"]
 
 
-# Each gives a command that never ends, and the line after which it prints one for every equal piece of work.
+# Each gives a command that never ends. After FIRST_LINE it prints a line for every equal piece of work.
 PROGRAMS = {
     "lammps-4000": lambda: melt(10, 40),
     "lammps-32000": lambda: melt(20, 5),
+    "chatty": lambda: [workload("chatty")],
+    "pytorch": lambda: [BUILD / "torch/bin/python", WORKLOADS / "python/trains.py"],
 }
 
 
@@ -66,18 +69,18 @@ def family_of(pid):
 class Job:
     """It is stopped except in its turns. `lines` has the time for which it had worked at each."""
 
-    def __init__(self, command, first_line):
+    def __init__(self, command):
         self.process = subprocess.Popen(
             map(str, command), cwd=tempfile.mkdtemp(dir="."), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
         )
         printed = b""
-        while b"\n" not in printed.partition(first_line)[2]:
+        while b"\n" not in printed.partition(FIRST_LINE)[2]:
             printed += (more := self.read(START_SECONDS))
             assert more, printed
         _, *self.family = family_of(self.process.pid)  # mpirun would pass signals on
         self.send(signal.SIGSTOP)
         self.started, self.worked = time.monotonic(), 0
-        self.lines = [0] * (printed.partition(first_line)[2].count(b"\n") - 1)
+        self.lines = [0] * (printed.partition(FIRST_LINE)[2].count(b"\n") - 1)
 
     def send(self, number):
         for pid in self.family:
@@ -117,15 +120,13 @@ def race(bare, measured):
     return (measured.lines[last] - measured.lines[first]) / (bare.lines[last] - bare.lines[first]) - 1
 
 
-def compare(count, tool, program, first_line):
+def compare(count, tool, program):
     with contextlib.ExitStack() as stack:
 
         def start_pair(number):
             order = 1 if number % 2 else -1
             commands = [[*mpirun(2), *prefix, *program] for prefix in ([], TOOLS[tool])][::order]
-            return [stack.enter_context(contextlib.closing(Job(one, first_line))) for one in commands][
-                ::order
-            ]
+            return [stack.enter_context(contextlib.closing(Job(one))) for one in commands][::order]
 
         pairs = map(start_pair, range(count))
         if tool in AGES:
@@ -137,9 +138,10 @@ def compare(count, tool, program, first_line):
 
 def main(count="16", *chosen):
     for name, tool in itertools.product(chosen[:1] or PROGRAMS, chosen[1:] or TOOLS):
-        is_installed = all(map(shutil.which, TOOLS[tool][:1]))
         with scratch_directory():
-            result = compare(int(count), tool, *PROGRAMS[name]()) if is_installed else "not installed"
+            program = PROGRAMS[name]()
+            is_installed = all(map(shutil.which, [program[0], *TOOLS[tool][:1]]))
+            result = compare(int(count), tool, program) if is_installed else "not installed"
         print(f"{name:14}{tool:12}{result}")
 
 

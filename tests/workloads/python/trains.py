@@ -1,0 +1,16 @@
+"""Trains a small network on one thread for ever, and prints a line for every ten steps."""
+
+import itertools
+
+import torch
+
+torch.set_num_threads(1)
+model = torch.nn.Sequential(torch.nn.Linear(256, 512), torch.nn.ReLU(), torch.nn.Linear(512, 10))
+optimiser = torch.optim.SGD(model.parameters(), lr=1e-4)
+inputs, labels = torch.randn(128, 256), torch.randint(10, (128,))
+for step in itertools.count():
+    if step % 10 == 0:
+        print("Step", step, flush=True)
+    optimiser.zero_grad()
+    torch.nn.functional.cross_entropy(model(inputs), labels).backward()
+    optimiser.step()
