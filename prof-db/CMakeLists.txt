@@ -10,7 +10,7 @@ sonde_library(sonde_inputs
     input/formula.cpp input/hpcrun_file.cpp input/hpcrun_input.cpp input/hpcrun_names.cpp input/input.cpp
     input/legacy_file.cpp input/legacy_input.cpp input/legacy_profiles.cpp input/readers.cpp input/sonde_input.cpp
     input/call_graph.cpp input/marshal.cpp input/pstats_file.cpp input/pyinstrument_file.cpp input/python_input.cpp
-    input/open_calls.cpp support/file_queries.cpp
+    input/open_calls.cpp input/totals.cpp support/file_queries.cpp
   USES sonde_database sonde_measurement sonde_structure LibLZMA::LibLZMA pugixml::pugixml nlohmann_json::nlohmann_json)
 
 sonde_library(sonde_builder
@@ -20,7 +20,7 @@ sonde_library(sonde_builder
     merge/census.cpp merge/chains.cpp merge/collect.cpp merge/context_tree.cpp merge/frame_tree.cpp
     merge/fork_roots.cpp merge/hot_code.cpp merge/launches.cpp merge/runs.cpp
     merge/identities.cpp merge/metric_set.cpp merge/plan.cpp merge/propagate.cpp merge/spool.cpp merge/structures.cpp
-    merge/unmeasured_children.cpp
+    merge/job_totals.cpp merge/rank_sample.cpp merge/unmeasured_children.cpp
     replay/account.cpp replay/charges.cpp replay/clocks.cpp replay/critical_path.cpp replay/exchange.cpp
     replay/matching.cpp replay/recording.cpp replay/replay.cpp replay/slice.cpp replay/waits.cpp replay/windows.cpp
     replay/nccl_record.cpp replay/net_delay.cpp replay/worlds.cpp

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -20,6 +21,9 @@ struct Settings {
 
   bool all_runs = false;
   std::vector<std::string> only_programs;  // base names
+  // Unless it is 0, a large job gets a database of about so many ranks: see merge/rank_sample.hpp. For a team
+  // of one.
+  std::size_t typical_ranks = 0;
 
   std::vector<std::filesystem::path> structure_files;
   std::vector<structure::Replacement> replacements;
@@ -37,6 +41,9 @@ struct Settings {
   unsigned threads = 1;
   std::uint64_t memory = 256 << 20;  // for values, in each process
   int verbosity = 0;                 // below 0: errors only
+
+  // A look at every file of a large job mostly waits for the disk.
+  unsigned threads_for_looking() const { return typical_ranks > 0 ? std::max(threads, 16U) : threads; }
 };
 
 }  // namespace sonde::prof

@@ -1,3 +1,3 @@
 sonde_library(sonde_measurement
-  SOURCES mpi_reader.cpp reader.cpp stored.cpp time_sums.cpp timeline_reader.cpp writer.cpp
+  SOURCES abridged.cpp files.cpp mpi_reader.cpp reader.cpp stored.cpp time_sums.cpp timeline_reader.cpp writer.cpp
   USES sonde_base)

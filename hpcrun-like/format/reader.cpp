@@ -5,15 +5,11 @@
 #include "hpcrun-like/format/reader.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <cstring>
-#include <fstream>
 #include <map>
 #include <tuple>
 
-#include "common/error.hpp"
-#include "common/input_limits.hpp"
 #include "hpcrun-like/format/mpi_reader.hpp"
 #include "hpcrun-like/format/stored.hpp"
 #include "hpcrun-like/format/time_sums.hpp"
@@ -21,8 +17,6 @@
 
 namespace sonde::measurement {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::uint32_t dropped = ~0U;
 
@@ -33,7 +27,8 @@ ProfileIdentity known_identity(ProfileIdentity identity) {
 
 class ProcessBuilder {
  public:
-  explicit ProcessBuilder(Bytes bytes) : file_(take_apart(bytes)), link_budget_(bytes.size()) {}
+  ProcessBuilder(StoredProcess file, std::size_t link_budget)
+      : file_(std::move(file)), link_budget_(link_budget) {}
 
   Process build(Detail detail) {
     if (detail >= Detail::trees) {
@@ -49,22 +44,33 @@ class ProcessBuilder {
     });
     for (const auto& [identity, id] : order) file_.process.profiles.push_back(build_profile(id, detail));
     if (detail == Detail::traces) file_.process.mpi = read_mpi_record(file_, placed_);
-    if (detail == Detail::traces) read_readings(file_.readings, file_.process);
+    if (detail >= Detail::timelines) read_readings(file_.readings, file_.process);
+    add_time_sums(file_.process);
+    return std::move(file_.process);
+  }
+
+  Process build_totals() {
+    for (const auto& [id, stored] : file_.profiles) {
+      if (stored.record) file_.process.profiles.push_back(sum_profile(id));
+    }
     add_time_sums(file_.process);
     return std::move(file_.process);
   }
 
  private:
-  void add_row(Profile& profile, RecordBody body, const std::vector<std::uint32_t>& node_of) {
+  // `node_at` gives an item's node, or `dropped`.
+  template <class NodeAt>
+  void add_row(Profile& profile, RecordBody body, NodeAt node_at) {
     const auto table = file_.tables.find(body.fixed<RowRecord>().table);
-    if (table == file_.tables.end()) return file_.missing("a table is missing");
+    if (table == file_.tables.end()) return file_.only_tables ? void() : file_.missing("a table is missing");
     const std::vector<Column>& columns = file_.process.tables[table->second].columns;
     Row row{.table = table->second};
+    row.numbers.reserve(columns.size());
     for (const Column& column : columns) {
       if (column.type == ColumnType::text) continue;
       const auto number = body.fixed<std::uint64_t>();
-      const bool has_node = number < node_of.size() && node_of[number] != dropped;
-      row.numbers.push_back(column.type == ColumnType::number ? number : has_node ? node_of[number] : 0);
+      const bool is_number = column.type == ColumnType::number;
+      row.numbers.push_back(is_number ? number : node_at(number) != dropped ? node_at(number) : 0);
     }
     while (row.numbers.size() + row.texts.size() < columns.size()) row.texts.push_back(body.text());
     profile.rows.push_back(std::move(row));
@@ -200,15 +206,15 @@ class ProcessBuilder {
     if (detail == Detail::records) return profile;
 
     const std::vector<std::uint32_t> node_of = build_tree(profile, items_[id]);
-    const auto node_at = [&](std::uint32_t item) { return item < node_of.size() ? node_of[item] : dropped; };
+    const auto node_at = [&](std::uint64_t item) { return item < node_of.size() ? node_of[item] : dropped; };
     const OpenWait& wait = record.wait;
     const std::uint64_t last_ns = file_.process.status.updated_ns;
     const bool is_waiting = wait.since_ns != 0 && wait.since_ns < last_ns && node_at(wait.item) != dropped;
     if (is_waiting) add_value(profile, node_at(wait.item), wait.metric, last_ns - wait.since_ns);
-    for (const RecordBody& row : stored.rows) add_row(profile, row, node_of);
+    for (const RecordBody& row : stored.rows) add_row(profile, row, node_at);
     if (detail == Detail::trees) return profile;
 
-    if (file_.mpi_windows) {
+    if (file_.mpi_windows && detail == Detail::traces) {
       placed_[id] = {static_cast<std::uint32_t>(file_.process.profiles.size()), node_of};
       std::ranges::replace(placed_[id].node_of, dropped, 0);
     }
@@ -217,6 +223,8 @@ class ProcessBuilder {
       add_open_wait(profile.timeline, {node_at(wait.item), part_measured_by(wait.metric)},
                     wait.since_ns - start_ns, last_ns - start_ns);
     }
+    if (detail == Detail::timelines) return profile;
+
     for (const TraceItem& item : join<TraceItem>(stored.trace_pieces)) {
       if (node_at(item.item) != dropped) profile.trace.push_back({item.time_ns, node_at(item.item)});
     }
@@ -230,63 +238,48 @@ class ProcessBuilder {
     return profile;
   }
 
+  Profile sum_profile(std::uint32_t id) {
+    constexpr std::uint32_t entry = 1;
+    Profile profile = build_profile(id, Detail::records);
+    profile.nodes = {{}, {0, NodeKind::entry}};
+    const StoredProfile& stored = file_.profiles[id];
+    std::vector<std::uint64_t> sums;  // by the file's ids
+    for (const Piece& piece : stored.tree_pieces) {
+      for (std::size_t at = 0; at + sizeof(TreeItem) <= piece.items.size(); at += sizeof(TreeItem)) {
+        TreeItem item{};
+        std::memcpy(&item, &piece.items[at], sizeof item);
+        const std::uint32_t metric = reference_of(item.tag);
+        if (kind_of(item.tag) != NodeKind::value || item.parent == 0 || metric >= max_metrics) continue;
+        if (metric >= sums.size()) sums.resize(metric + 1);
+        sums[metric] += item.address;
+      }
+    }
+    for (std::uint32_t metric = 0; metric < sums.size(); ++metric) {
+      if (sums[metric] != 0) add_value(profile, entry, metric, sums[metric]);
+    }
+    const OpenWait wait = stored.record.value_or(ProfileRecord{}).wait;
+    const std::uint64_t last_ns = file_.process.status.updated_ns;
+    if (wait.since_ns != 0 && wait.since_ns < last_ns && wait.item != 0)
+      add_value(profile, entry, wait.metric, last_ns - wait.since_ns);
+    for (const RecordBody& row : stored.rows)
+      add_row(profile, row, [](std::uint64_t item) { return item != 0 ? entry : dropped; });
+    return profile;
+  }
+
   StoredProcess file_;
   std::size_t link_budget_;
   std::map<std::uint32_t, std::vector<TreeItem>> items_;  // of each profile; item n is at n - 1
   std::map<std::uint32_t, PlacedProfile> placed_;
 };
 
-// Opening a named pipe would wait for a writer.
-fs::path regular(const fs::path& file) {
-  std::error_code error;
-  if (fs::is_regular_file(file, error)) return file;
-  if (error) throw system_error("cannot read " + file.string(), error.value());
-  throw Error("cannot read " + file.string() + ": it is not a regular file");
-}
-
-void add_process_files(const fs::path& directory, bool descend, std::vector<fs::path>& files) {
-  std::error_code error;
-  for (fs::directory_iterator entry(directory, error), end; !error && entry != end; entry.increment(error)) {
-    const std::string name = entry->path().filename().string();
-    std::error_code ignored;
-    if (name.starts_with("._")) continue;  // where macOS keeps another file's attributes
-    if (name.ends_with(file_suffix)) {
-      files.push_back(entry->path());
-    } else if (descend && name.starts_with("rank-") && entry->is_directory(ignored)) {
-      add_process_files(entry->path(), false, files);
-    }
-  }
-  if (error && descend) throw system_error("cannot read " + directory.string(), error.value());
-  if (error) warn("cannot read " + directory.string() + ": " + error.message());
-}
-
 }  // namespace
 
-Process parse_process(Bytes bytes, Detail detail) { return ProcessBuilder(bytes).build(detail); }
-
-// The file is read and not mapped: touching a hole in a mapping on a full file system ends in SIGBUS, and so
-// does a file that shrinks or goes stale.
-Process read_process(const fs::path& file, Detail detail) {
-  constexpr std::uint64_t most_mebibytes = 16 << 10;
-  const std::string bytes = read_file_within(regular(file), most_mebibytes);
-  try {
-    return parse_process(std::as_bytes(std::span(bytes)), detail);
-  } catch (const Error& error) {
-    throw Error("cannot use " + file.string() + ": " + error.what());
-  }
+Process parse_process(Bytes bytes, Detail detail, std::uint64_t file_size) {
+  return ProcessBuilder(take_apart(bytes), std::max<std::uint64_t>(bytes.size(), file_size)).build(detail);
 }
 
-std::uint64_t last_update_ns(const fs::path& file) {
-  std::array<char, sizeof(FileHeader)> header{};
-  std::ifstream(regular(file), std::ios::binary).read(header.data(), header.size());
-  return load<FileHeader>(std::as_bytes(std::span(header))).status.updated_ns;
-}
-
-std::vector<fs::path> find_process_files(const fs::path& directory) {
-  std::vector<fs::path> files;
-  add_process_files(directory, true, files);
-  std::ranges::sort(files);
-  return files;
+Process parse_totals(Bytes bytes, TableNames tables) {
+  return ProcessBuilder(take_apart(bytes, tables), 0).build_totals();
 }
 
 }  // namespace sonde::measurement

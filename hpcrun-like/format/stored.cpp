@@ -42,7 +42,7 @@ void read_header(Bytes file, StoredProcess& stored) {
 
 void read_module(RecordBody body, StoredProcess& stored) {
   const auto record = body.fixed<ModuleRecord>();
-  if (!stored.modules.emplace(record.id, stored.process.modules.size()).second) return;
+  if (stored.only_tables || !stored.modules.emplace(record.id, stored.process.modules.size()).second) return;
   stored.process.modules.push_back({.path = body.text(),
                                     .build_id = body.text(),
                                     .file_size = record.file_size,
@@ -53,7 +53,7 @@ void read_module(RecordBody body, StoredProcess& stored) {
 
 void read_name(RecordBody body, StoredProcess& stored) {
   const auto record = body.fixed<NameRecord>();
-  if (!stored.names.emplace(record.id, stored.process.names.size()).second) return;
+  if (stored.only_tables || !stored.names.emplace(record.id, stored.process.names.size()).second) return;
   stored.process.names.push_back({.text = body.text(), .file = body.text(), .line = record.line});
 }
 
@@ -83,6 +83,7 @@ void read_metric(RecordBody body, StoredProcess& stored) {
 void read_table(RecordBody body, StoredProcess& stored) {
   const auto record = body.fixed<TableRecord>();
   Table table{.name = body.text()};
+  if (stored.only_tables && std::ranges::count(*stored.only_tables, table.name) == 0) return;
   for (const std::string& word : split(body.text(), ' ')) {
     const ColumnType type = word.ends_with(":text")      ? ColumnType::text
                             : word.ends_with(":context") ? ColumnType::context
@@ -130,9 +131,7 @@ void read_records(Bytes records, StoredProfile& owner, StoredProcess& stored) {
 void read_blocks(Bytes file, StoredProcess& stored) {
   for (std::size_t at = sizeof(FileHeader); at < file.size();) {
     const auto block = load<BlockHeader>(file, at);
-    const bool sound = block.magic == block_magic && block.size >= sizeof block + std::uint64_t{block.used} &&
-                       (at + block.size) % page_size == 0 && at + sizeof block <= file.size();
-    if (!sound) {
+    if (!is_sound(block, at) || at + sizeof block > file.size()) {
       // Zeros are a block that was reserved and never written.
       if (block.magic != 0) stored.damaged("a block is damaged");
       at = at / page_size * page_size + page_size;
@@ -152,8 +151,8 @@ void read_blocks(Bytes file, StoredProcess& stored) {
 
 }  // namespace
 
-StoredProcess take_apart(Bytes file) {
-  StoredProcess stored;
+StoredProcess take_apart(Bytes file, std::optional<TableNames> only_tables) {
+  StoredProcess stored{.only_tables = only_tables};
   read_header(file, stored);
   read_blocks(file, stored);
   return stored;

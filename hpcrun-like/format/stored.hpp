@@ -10,7 +10,7 @@
 #include <unordered_map>
 
 #include "common/mapped_file.hpp"
-#include "hpcrun-like/format/measurement.hpp"
+#include "hpcrun-like/format/reader.hpp"
 
 namespace sonde::measurement {
 
@@ -79,6 +79,7 @@ struct StoredProcess {
   std::optional<RecordBody> mpi_windows;
   std::vector<RecordBody> mpi_chunks;
   Bytes readings;
+  std::optional<TableNames> only_tables;  // with these, modules and names are left out too
 
   void damaged(const char* what) {
     if (process.damage.empty()) process.damage = what;
@@ -90,7 +91,12 @@ struct StoredProcess {
   }
 };
 
+inline bool is_sound(const BlockHeader& block, std::uint64_t offset) {
+  return block.magic == block_magic && block.size >= sizeof block + std::uint64_t{block.used} &&
+         (offset + block.size) % page_size == 0;
+}
+
 // Throws Error for a file that is no measurement or has a newer format.
-StoredProcess take_apart(Bytes file);
+StoredProcess take_apart(Bytes file, std::optional<TableNames> only_tables = {});
 
 }  // namespace sonde::measurement

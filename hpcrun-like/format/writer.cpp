@@ -15,6 +15,11 @@ std::string bytes_of(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
+template <class T>
+void append(std::string& bytes, const T& value) {
+  bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
 void pad(std::string& bytes, std::size_t unit) { bytes.resize((bytes.size() + unit - 1) / unit * unit); }
 
 std::string record(RecordTag tag, std::string body, std::initializer_list<std::string_view> texts = {}) {
@@ -94,11 +99,11 @@ void append_profile(std::string& file, std::uint32_t id, const Profile& profile,
   std::string tree;
   for (const Node& node : profile.nodes) {
     if (node.kind == NodeKind::root) continue;
-    tree += bytes_of(TreeItem{node.parent, make_tag(node.kind, node.reference), node.address});
+    append(tree, TreeItem{node.parent, make_tag(node.kind, node.reference), node.address});
   }
   for (const Value& value : profile.values) {
     if (value.metric >= stored_metrics) continue;
-    tree += bytes_of(TreeItem{value.node, make_tag(NodeKind::value, value.metric), value.amount});
+    append(tree, TreeItem{value.node, make_tag(NodeKind::value, value.metric), value.amount});
   }
   append_block(file, Stream::tree, id, tree);
 

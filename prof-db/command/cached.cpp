@@ -1,5 +1,6 @@
 // An entry of the cache is named PLACE-STATE, after hashes of where the input is and of what it holds. So an
-// entry never changes, and a viewer may keep one open while a running job's next is built.
+// entry never changes, and a viewer may keep one open while a running job's next is built. A sample of
+// an input's ranks has a place of its own.
 #include "prof-db/command/cached.hpp"
 
 #include <fmt/format.h>
@@ -17,6 +18,7 @@
 #include "prof-db/format/database.hpp"
 #include "prof-db/format/run_tables.hpp"
 #include "prof-db/input/readers.hpp"
+#include "prof-db/merge/rank_sample.hpp"
 #include "prof-db/support/file_queries.hpp"
 
 namespace sonde::prof {
@@ -38,12 +40,14 @@ fs::path cache_root() {
   return root;
 }
 
-std::uint64_t state_of(const Input& input, const Settings& settings) {
-  const std::vector<fs::path> files = input.files();
+std::uint64_t state_of(const Input& input, const std::vector<fs::path>& files, const Settings& settings) {
   std::atomic<std::uint64_t> state = mix(file_stamp("/proc/self/exe"), settings.all_runs ? 1 : 0);
-  parallel_for(files.size(), settings.threads, [&](std::size_t index, unsigned) {
+  parallel_for(files.size(), settings.threads_for_looking(), [&](std::size_t index, unsigned) {
     try {
-      state += mix(stable_hash(files[index].filename().native()), input.stamp(files[index]));
+      // Of so many files of a running job, some will show their change without being opened.
+      const fs::path& file = files[index];
+      state += mix(stable_hash(file.filename().native()),
+                   settings.typical_ranks > 0 ? file_stamp(file) : input.stamp(file));
     } catch (const Error&) {
       ++state;  // The build names the file.
     }
@@ -53,6 +57,17 @@ std::uint64_t state_of(const Input& input, const Settings& settings) {
   for (const char* name : {"SONDE_DEBUG_DIRS", "DEBUGINFOD_URLS"})
     state = mix(state, stable_hash(variable(name)));
   return state;
+}
+
+// Each rank has one. The files are in order.
+std::size_t count_directories(const std::vector<fs::path>& files) {
+  std::size_t count = 0;
+  std::string_view last;
+  for (const fs::path& file : files) {
+    const std::string_view directory = std::string_view(file.native()).substr(0, file.native().rfind('/'));
+    count += std::exchange(last, directory) != directory ? 1 : 0;
+  }
+  return count;
 }
 
 // A binary that was missing or wrong may have been put back since, or its debug information installed.
@@ -90,8 +105,12 @@ fs::path cached_database(const fs::path& path, Settings settings) {
   Inputs inputs;
   inputs.push_back(open_input(path, Accept::anything));
   const fs::path root = cache_root();
-  const std::string place = fmt::format("{:016x}-", stable_hash(fs::canonical(path).native()));
-  const fs::path entry = root / fmt::format("{}{:016x}", place, state_of(*inputs.front(), settings));
+  const std::vector<fs::path> files = inputs.front()->files();
+  if (!is_worth_sampling(count_directories(files), settings.typical_ranks)) settings.typical_ranks = 0;
+  const fs::path entry =
+      root / fmt::format("{:016x}-{:016x}",
+                         stable_hash(fs::canonical(path).native()) + settings.typical_ranks,
+                         state_of(*inputs.front(), files, settings));
   std::error_code ignored;
   if (fs::exists(entry, ignored)) {
     fs::last_write_time(entry, fs::file_time_type::clock::now(), ignored);

@@ -15,8 +15,9 @@ namespace {
 int start(int count, char** arguments) {
   // A viewer needs its database whichever rank it is.
   const Command command(arguments, arguments + count);
-  const Launch launch =
-      std::find(command.begin(), command.end(), "--cached") == command.end() ? detect_launch() : Launch();
+  const bool is_for_viewer =
+      std::ranges::any_of(command, [](const std::string& word) { return word.starts_with("--cached"); });
+  const Launch launch = is_for_viewer ? Launch() : detect_launch();
 
   clean_up_on_signals();
   std::signal(SIGPIPE, SIG_IGN);

@@ -136,6 +136,11 @@ std::vector<Option> table(Options& options, Chosen& chosen) {
       // For Sonde's other commands.
       {"--as-hpcprof", "", "", [&](Text) { chosen.as_hpcprof = settings.unique = true; }},
       {"--cached", "", "", [&](Text) { options.action = Action::cached; }},
+      {"--cached-sample", "N", "",
+       [&](Text count) {
+         options.action = Action::cached;
+         settings.typical_ranks = std::min<std::uint64_t>(parse_unsigned(count).value_or(0), INT32_MAX);
+       }},
       {"--structures-only", "", "", [&](Text) { options.action = Action::structures_only; }},
   };
 }

@@ -16,6 +16,7 @@
 #include "hpcrun-like/format/measurement.hpp"
 #include "prof-db/format/model.hpp"
 #include "prof-db/input/formula.hpp"
+#include "prof-db/input/totals.hpp"
 #include "prof-db/support/hash.hpp"
 
 namespace sonde::prof {
@@ -257,6 +258,13 @@ class Input {
   virtual std::vector<std::filesystem::path> files() const = 0;
   virtual Survey survey(const std::filesystem::path& file) const = 0;
   virtual Measurement read(const std::filesystem::path& file, bool with_traces) const = 0;
+  // These two are for a sample of ranks. An input that gives no totals is read whole.
+  virtual Survey survey_with_totals(const std::filesystem::path& file, ProcessTotals& /*totals*/) const {
+    return survey(file);
+  }
+  virtual Measurement read_without_calls(const std::filesystem::path& file) const {
+    return read(file, false);
+  }
   // A number that changes when what `read` gives does.
   virtual std::uint64_t stamp(const std::filesystem::path& file) const;
   // For a tool that does not identify binaries: a time since 1970 by which it had measured them, or 0.

@@ -3,9 +3,11 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <mutex>
 
 #include "common/id.hpp"
 #include "common/interner.hpp"
+#include "common/parallel.hpp"
 #include "common/schema/generated_code.hpp"
 #include "common/schema/time.hpp"
 #include "common/text.hpp"
@@ -233,31 +235,67 @@ Lineage lineage_of(const measurement::Process& process) {
           .children_cpu_ns = was_mostly_on ? process.status.children_cpu_ns : 0};
 }
 
+Survey survey_of(const measurement::Process& process) {
+  // A rank's real program comes first, before the scripts that started it and the helpers that it started.
+  const unsigned standing = (is_idle(process) ? 4 : 0) + (process.status.ending == Ending::exec ? 2 : 0) +
+                            (process.is_child ? 1 : 0);
+  return {process.run,
+          process.start_ns,
+          process.rank,
+          {standing, process.start_ns, process.pid},
+          process.program,
+          process.launches,
+          launcher_name(process),
+          process.rank_count,
+          process.status.updated_ns,
+          process.status.user_ns + process.status.system_ns,
+          process.is_child,
+          lineage_of(process),
+          mix(mix(mix(mix(stable_hash(process.host), process.start_ns), process.pid), process.image),
+              process.rank)};
+}
+
+// A wrapper script or a helper that took no sample would only lower the mean over threads.
+void drop_profiles_of_bystander(measurement::Process& process) {
+  const bool is_bystander =
+      (process.is_child || process.status.ending == Ending::exec) &&
+      std::all_of(process.profiles.begin(), process.profiles.end(), [](const measurement::Profile& profile) {
+        return profile.values.empty() && profile.rows.empty() && profile.counters.lost == 0;
+      });
+  if (is_bystander) process.profiles.clear();
+}
+
+void on_all_cores(std::size_t count, const std::function<void(std::size_t)>& work) {
+  constexpr std::size_t worth_a_thread = 1024;
+  parallel_for(count, std::min<std::size_t>(count / worth_a_thread + 1, allowed_cores()),
+               [&](std::size_t index, unsigned /*worker*/) { work(index); });
+}
+
 class SondeInput : public Input {
  public:
   using Input::Input;
 
-  std::vector<fs::path> files() const override { return measurement::find_process_files(path()); }
+  // Listing a large job takes seconds, so it is done once.
+  std::vector<fs::path> files() const override {
+    std::call_once(is_listed_, [this] { files_ = measurement::find_process_files(path(), on_all_cores); });
+    return files_;
+  }
 
   Survey survey(const fs::path& file) const override {
-    const measurement::Process process = measurement::read_process(file, measurement::Detail::records);
-    // A rank's real program comes first, before the scripts that started it and the helpers that it started.
-    const unsigned standing = (is_idle(process) ? 4 : 0) + (process.status.ending == Ending::exec ? 2 : 0) +
-                              (process.is_child ? 1 : 0);
-    return {process.run,
-            process.start_ns,
-            process.rank,
-            {standing, process.start_ns, process.pid},
-            process.program,
-            process.launches,
-            launcher_name(process),
-            process.rank_count,
-            process.status.updated_ns,
-            process.status.user_ns + process.status.system_ns,
-            process.is_child,
-            lineage_of(process),
-            mix(mix(mix(mix(stable_hash(process.host), process.start_ns), process.pid), process.image),
-                process.rank)};
+    return survey_of(measurement::read_process(file, measurement::Detail::records));
+  }
+
+  Survey survey_with_totals(const fs::path& file, ProcessTotals& totals) const override {
+    measurement::Process process = measurement::read_totals(file, tables_for_totals());
+    Survey survey = survey_of(process);
+    close_open_calls(process);
+    drop_profiles_of_bystander(process);
+    totals = totals_of(process);
+    return survey;
+  }
+
+  Measurement read_without_calls(const fs::path& file) const override {
+    return convert_process(measurement::read_process(file, measurement::Detail::timelines), file);
   }
 
   Measurement read(const fs::path& file, bool with_traces) const override {
@@ -273,6 +311,10 @@ class SondeInput : public Input {
   std::uint64_t stamp(const fs::path& file) const override {
     return mix(mix(file_stamp(file), measurement::last_update_ns(file)), file_stamp(perf_map_of(file)));
   }
+
+ private:
+  mutable std::once_flag is_listed_;
+  mutable std::vector<fs::path> files_;
 };
 
 }  // namespace
@@ -298,13 +340,7 @@ Measurement convert_process(measurement::Process process, const fs::path& file) 
          .unit = is_format_1_time ? schema::Unit::seconds : metric.unit});
   }
 
-  // A wrapper script or a helper that took no sample would only lower the mean over threads.
-  const bool is_bystander =
-      (process.is_child || process.status.ending == Ending::exec) &&
-      std::all_of(process.profiles.begin(), process.profiles.end(), [](const measurement::Profile& profile) {
-        return profile.values.empty() && profile.rows.empty() && profile.counters.lost == 0;
-      });
-  if (is_bystander) process.profiles.clear();
+  drop_profiles_of_bystander(process);
   Converter converter(process, perf_map_of(file));
   for (measurement::Profile& profile : process.profiles) {
     result.profiles.push_back(converter.convert(profile));

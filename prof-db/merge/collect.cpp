@@ -10,6 +10,7 @@
 #include "common/progress.hpp"
 #include "prof-db/merge/launches.hpp"
 #include "prof-db/merge/unmeasured_children.hpp"
+#include "prof-db/replay/nccl_record.hpp"
 #include "prof-db/replay/replay.hpp"
 
 namespace sonde::prof {
@@ -34,12 +35,15 @@ void drop_repeated_idleness(std::vector<TracePoint>& trace) {
 
 class Collector {
  public:
-  Collector(const Job& job, Spool& spool, Replay& replay) : job_(job), spool_(spool), replay_(replay) {}
+  Collector(const Job& job, bool is_sample, Spool& spool, Replay& replay)
+      : job_(job), is_sample_(is_sample), spool_(spool), replay_(replay) {}
 
   FileFacts read(std::size_t index, const PlannedFile& file, std::vector<SpooledProfile>& spooled) {
     Measurement measurement;
     try {
-      measurement = job_.inputs[file.input]->read(file.path, job_.settings.traces);
+      const Input& input = *job_.inputs[file.input];
+      measurement =
+          is_sample_ ? input.read_without_calls(file.path) : input.read(file.path, job_.settings.traces);
     } catch (const Error& error) {
       return {.problem = error.what()};
     }
@@ -56,6 +60,8 @@ class Collector {
       drop_repeated_idleness(profile.trace);
       frame_numbers.push_back(tree.absorb(measurement.modules, measurement.labels, profile.frames));
     }
+    // A replay needs all ranks.
+    if (is_sample_) replay::take_nccl_record(measurement);
     replay_.take_record(index, file, measurement, frame_numbers);
 
     FileFacts facts{.process = std::move(measurement.process)};
@@ -82,6 +88,7 @@ class Collector {
 
  private:
   const Job& job_;
+  bool is_sample_;
   Spool& spool_;
   Replay& replay_;
   std::mutex metrics_mutex_;
@@ -137,7 +144,7 @@ Collection collect(const Job& job, const Plan& plan) {
     collection.spool = std::make_unique<Spool>(job.scratch / ("spool-" + std::to_string(job.team.member())));
     replay.emplace(job, plan.files.size());
   });
-  Collector collector(job, *collection.spool, *replay);
+  Collector collector(job, plan.sample.has_value(), *collection.spool, *replay);
   job.team.together([&] {
     collection.files.resize(plan.files.size());
     std::vector<std::vector<SpooledProfile>> spooled(plan.files.size());

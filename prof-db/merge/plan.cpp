@@ -43,11 +43,14 @@ std::vector<Candidate> survey_all(const Job& job) {
   std::vector<Candidate> candidates(files.size());
   job.team.together([&] {
     Progress progress("finding profiles", files.size(), job.log.shows_progress());
-    parallel_for(files.size(), job.settings.threads, [&](std::size_t index, unsigned) {
+    parallel_for(files.size(), job.settings.threads_for_looking(), [&](std::size_t index, unsigned) {
       Candidate& candidate = candidates[index];
       candidate.file = std::move(files[index]);
       try {
-        candidate.survey = job.inputs[candidate.file.input]->survey(candidate.file.path);
+        const Input& input = *job.inputs[candidate.file.input];
+        candidate.survey = job.settings.typical_ranks > 0
+                               ? input.survey_with_totals(candidate.file.path, candidate.totals)
+                               : input.survey(candidate.file.path);
       } catch (const Error& error) {
         candidate.failure = error.what();
       }
@@ -124,7 +127,7 @@ void keep_chosen_programs(std::vector<Candidate>& candidates, const std::vector<
 // Of the runs that `sonde auto` has measured, the one whose ranks took most time. Empty if there is none.
 std::string largest_automatic_run(const std::vector<Candidate>& candidates, std::size_t input) {
   std::map<std::string, std::uint64_t> times;
-  for (const auto& [file, survey, failure] : candidates) {
+  for (const auto& [file, survey, failure, totals] : candidates) {
     if (file.input == input && survey.run.find(schema::automatic_run_mark) != std::string::npos)
       times[survey.run] += std::max(survey.end_ns, survey.start_ns) - survey.start_ns;
   }
@@ -135,7 +138,7 @@ std::string largest_automatic_run(const std::vector<Candidate>& candidates, std:
 void choose_runs(std::vector<Candidate>& candidates, const Job& job, Plan& plan) {
   using Starts = std::map<std::string, std::uint64_t>;
   std::vector<Starts> starts(job.inputs.size());
-  for (const auto& [file, survey, failure] : candidates) {
+  for (const auto& [file, survey, failure, totals] : candidates) {
     std::uint64_t& start = starts[file.input].try_emplace(survey.run, survey.start_ns).first->second;
     start = std::min(start, survey.start_ns);
   }
@@ -166,6 +169,15 @@ void choose_runs(std::vector<Candidate>& candidates, const Job& job, Plan& plan)
   });
 }
 
+void keep_sampled_ranks(std::vector<Candidate*>& candidates, const RankSample& sample) {
+  std::erase_if(candidates, [&](const Candidate* candidate) {
+    // It may stand for no rank, and its warning is due all the same.
+    if (candidate->totals.is_damaged && !candidate->totals.has_profiles) return false;
+    return !std::ranges::binary_search(sample.ranks, candidate->survey.rank, {},
+                                       &schema::sample::RankRow::rank);
+  });
+}
+
 }  // namespace
 
 Plan make_plan(const Job& job) {
@@ -187,6 +199,8 @@ Plan make_plan(const Job& job) {
     std::stable_sort(order.begin(), order.end(), [](const Candidate* a, const Candidate* b) {
       return std::tie(a->survey.rank, a->survey.order) < std::tie(b->survey.rank, b->survey.order);
     });
+    if (job.settings.typical_ranks > 0) plan.sample = sample_ranks(order, job.settings.typical_ranks);
+    if (plan.sample) keep_sampled_ranks(order, *plan.sample);
     plan.files.reserve(order.size());
     for (Candidate* candidate : order) plan.files.push_back(std::move(candidate->file));
   });

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
 
 #include "prof-db/job.hpp"
+#include "prof-db/merge/rank_sample.hpp"
 
 namespace sonde::prof {
 
@@ -34,6 +36,7 @@ struct Candidate {
   PlannedFile file;
   Survey survey;
   std::string failure;
+  ProcessTotals totals;  // only for a sample of ranks, so no other member needs them
 
   static auto fields(auto& self) { return std::tie(self.file, self.survey, self.failure); }
 };
@@ -44,6 +47,7 @@ struct Plan {
   std::size_t runs_found = 0;
   std::size_t runs_merged = 0;
   std::string caveat;  // see Input
+  std::optional<RankSample> sample;
 };
 
 // Takes each input's newest run, unless all are asked for. Throws if no file can be used.

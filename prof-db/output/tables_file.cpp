@@ -120,7 +120,7 @@ void add_source_tables(const std::vector<FileFacts>& files, std::vector<TableBui
                                 UncopiedSourceRow::table, PartRow::table,
                                 code::FunctionRow::table, code::LoopRow::table,
                                 code::FileRow::table,     code::InstructionRow::table,
-                                code::CostRow::table};
+                                code::CostRow::table,     schema::sample::JobRow::table};
   std::map<std::string_view, std::pair<const TablePart*, TableBuilder>> by_name;
   std::set<std::string> refused;
   std::size_t index = 0;
@@ -145,11 +145,30 @@ void add_source_tables(const std::vector<FileFacts>& files, std::vector<TableBui
     log.warn("some rows of the table " + name + " are left out: another table has that name");
 }
 
+template <class Row>
+TableBuilder table_of_rows(const std::vector<Row>& rows) {
+  TableOf<Row> table;
+  for (const Row& row : rows) table.add(row);
+  return table;
+}
+
+void add_sample_tables(const RankSample& sample, const Metrics& metrics, std::vector<TableBuilder>& tables) {
+  TableOf<schema::sample::TotalRow> totals;
+  for (const Metric& metric : metrics.measured) {
+    const auto found = sample.totals.metrics.find(stable_hash(metric.name));
+    if (found != sample.totals.metrics.end())
+      totals.add({metric.name, found->second.amount, found->second.samples});
+  }
+  tables.insert(tables.end(), {table_of_rows(std::vector{sample.totals.job}), totals,
+                               table_of_rows(sample.ranks), table_of_rows(sample.totals.fates)});
+}
+
 }  // namespace
 
 void write_tables(const Job& job, const Plan& plan, const Collection& collection, const ContextTree& tree,
                   const Sources& sources, TableBuilder spellings) {
   std::vector<TableBuilder> tables = tree.code_tables;
+  if (plan.sample) add_sample_tables(*plan.sample, collection.metrics, tables);
   add_source_tables(collection.files, tables, job.log);
   TableOf<ProcessRow> processes;
   TableOf<ProfileRow> profiles;

@@ -11,6 +11,13 @@ def make_job(directory, ranks, nodes=40):
     return Path(directory)
 
 
+def make_large_job(directory, ranks, fault, culprit, ranks_on_host=64, steps=40, cold_nodes=600):
+    """The MPI job of tests/prof-db/large_job.hpp."""
+    maker = BUILD / "tests" / "prof-db" / "make-large-job"
+    run(maker, directory, ranks, ranks_on_host, steps, cold_nodes, fault, culprit, timeout=600)
+    return Path(directory)
+
+
 def files_in(directory):
     return {
         str(path.relative_to(directory)): path.read_bytes()

@@ -13,3 +13,7 @@ add_executable(time-replay time_replay.cpp)
 target_link_libraries(time-replay PRIVATE sonde_builder sonde_test_jobs)
 
 sonde_unit_test(replay_test SOURCES building.cpp replay_test.cpp USES sonde_builder sonde_test_jobs)
+
+sonde_library(sonde_large_job SOURCES large_job.cpp USES sonde_measurement sonde_common)
+add_executable(make-large-job make_large_job.cpp)
+target_link_libraries(make-large-job PRIVATE sonde_large_job)

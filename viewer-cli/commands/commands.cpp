@@ -56,6 +56,15 @@ Analysis open_analysis(const Options& options) {
   return Analysis(Input(options.paths[0], options).open(), options.settings);
 }
 
+Analysis open_for_report(const Options& options) {
+  constexpr std::size_t usual_sample = 1000;
+  Input input(options.paths[0], options);
+  if (!input.is_converted() && options.sample.value_or(0) > 0)
+    throw Error("--sample has no effect: " + options.paths[0] + " is a database, which holds all ranks");
+  return Analysis(input.open(why_all_ranks(options).empty() ? options.sample.value_or(usual_sample) : 0),
+                  options.settings);
+}
+
 std::unique_ptr<Report> open_report(std::string_view main_table, const Options& options, Output& output) {
   switch (format_of(options)) {
     case Format::json: return json_report(output);
@@ -96,9 +105,9 @@ int report(const Options& options) {
   const View& view = view_of(options);
   Output output(free_output(options));
   if (options.copy.empty()) {
-    report_on(view, open_analysis(options), options, output);
+    report_on(view, open_for_report(options), options, output);
   } else {
-    report_with_copy(view, open_analysis(options), options, output);
+    report_with_copy(view, open_for_report(options), options, output);
   }
   return 0;
 }

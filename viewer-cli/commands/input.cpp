@@ -7,7 +7,9 @@
 #include "common/error.hpp"
 #include "common/process.hpp"
 #include "prof-db/format/database.hpp"
+#include "viewer-cli/model/rank_sample.hpp"
 #include "viewer-cli/model/site_search.hpp"
+#include "viewer-cli/topics/hangs/topic.hpp"
 
 namespace sonde::viewer {
 
@@ -38,8 +40,12 @@ Input::Input(fs::path path, const Options& options)
     throw Error(path_.string() + " is not a database: it has no meta.db");
 }
 
-std::shared_ptr<const Experiment> Input::open() {
-  auto experiment = is_converted_ ? convert_and_open() : open_experiment(path_, own_);
+std::shared_ptr<const Experiment> Input::open(std::size_t typical_ranks) {
+  auto experiment = is_converted_ ? convert_and_open(typical_ranks) : open_database();
+  if (is_sample(*experiment) && has_unexplained_waits(Analysis(experiment, {}))) {
+    inform("ranks have long waited, and a sample of them does not show why, so all are read");
+    experiment = convert_and_open(0);
+  }
   for (const auto& [option, patterns] :
        {std::pair("--own", &own_), {"--hide", &hidden_}, {"--fold", &folded_}}) {
     for (const Pattern& pattern : *patterns) {
@@ -51,9 +57,17 @@ std::shared_ptr<const Experiment> Input::open() {
   return experiment;
 }
 
-std::shared_ptr<const Experiment> Input::convert_and_open() {
-  const CommandOutput result =
-      capture_command({converter_, "--cached", path_.string().starts_with('-') ? "." / path_ : path_});
+std::shared_ptr<const Experiment> Input::open_database() const {
+  auto experiment = open_experiment(path_, own_);
+  if (is_sample(*experiment))
+    throw Error(path_.string() + " is a cached sample of a job's ranks; give the job's measurements");
+  return experiment;
+}
+
+std::shared_ptr<const Experiment> Input::convert_and_open(std::size_t typical_ranks) {
+  const CommandOutput result = capture_command(
+      {converter_, typical_ranks > 0 ? fmt::format("--cached-sample={}", typical_ranks) : "--cached",
+       path_.string().starts_with('-') ? "." / path_ : path_});
   // The converter has said why, on standard error.
   if (result.status == 1) throw AlreadyReported();
   if (result.status != 0)

@@ -20,13 +20,15 @@ class Input {
   Input(std::filesystem::path path, const Options& options);
 
   bool is_converted() const { return is_converted_; }
-  // Says which of the options' patterns match nothing in it.
-  std::shared_ptr<const Experiment> open();
+  // Says which of the options' patterns match nothing in it. With `typical_ranks`, the measurements of a
+  // large job may give only a sample of its ranks, which is good for nothing but the summary.
+  std::shared_ptr<const Experiment> open(std::size_t typical_ranks = 0);
   // Converts again, saying nothing. Null if nothing has changed since the last time.
   std::shared_ptr<const Experiment> reopen();
 
  private:
-  std::shared_ptr<const Experiment> convert_and_open();
+  std::shared_ptr<const Experiment> open_database() const;
+  std::shared_ptr<const Experiment> convert_and_open(std::size_t typical_ranks);
   std::shared_ptr<const Experiment> open_if_changed(const std::string& converter_output);
 
   std::filesystem::path path_;

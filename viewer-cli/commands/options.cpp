@@ -127,6 +127,7 @@ class OptionTable {
     add_stretch();
     add_frames();
     if (mode_ == Mode::report || mode_ == Mode::diff) add_report();
+    if (mode_ == Mode::report) add_sample();
     if (mode_ == Mode::diff) add_comparison();
     if (mode_ != Mode::screen) add_output();
     if (mode_ == Mode::report || mode_ == Mode::screen) {
@@ -288,6 +289,19 @@ class OptionTable {
                 text_only);
   }
 
+  void add_sample() {
+    add({"--sample", "N",
+         "summarise a job of over ten times N ranks from N typical ones (1000 by default), or from `all`",
+         [this](Word word) {
+           if (word == "all") {
+             options_.sample = 0;
+           } else {
+             count_in(options_.sample, "--sample")(word);
+           }
+         },
+         [this](Word word) { return word == "all" ? "" : why_all_ranks(options_); }});
+  }
+
   void add_comparison() {
     add({"--fail-above", "PERCENT",
          "exit with status 2 if the elapsed time, or the --metric, has grown by more than this, or a run is "
@@ -389,6 +403,14 @@ const View& comparison_view_of(const Options& options) {
   const auto found = std::ranges::find(comparison_views(), view_of(options).name, &View::name);
   if (found != comparison_views().end()) return *found;
   throw Error("the view '" + options.view + "' shows one run; `sonde diff --help` lists those that compare");
+}
+
+std::string why_all_ranks(const Options& options) {
+  const Format format = format_of(options);
+  if (view_of(options).name != "summary" || (format != Format::text && format != Format::json))
+    return "only the summary, in text or JSON, reads a sample of the ranks";
+  if (options.shown.all) return "--all leaves nothing out";
+  return options.settings.limits().empty() ? "" : "a report on a part of the run reads all ranks";
 }
 
 const Exporter& exporter_of(const Options& options) {

@@ -25,6 +25,7 @@ struct Options {
   bool ascii = false;
   bool interactive = false;
   std::optional<int> width;
+  std::optional<std::size_t> sample;  // typical ranks; 0 for all ranks
   std::string colour = "auto";
   std::vector<double> sizes;  // of the runs of `sonde scaling`
   std::optional<double> fail_above;
@@ -55,6 +56,8 @@ enum class Format { text, csv, json, html };
 Format format_of(const Options& options);
 const View& view_of(const Options& options);
 const View& comparison_view_of(const Options& options);
+// Why the report needs every rank; empty if a sample of them will do.
+std::string why_all_ranks(const Options& options);
 const Exporter& exporter_of(const Options& options);
 
 }  // namespace sonde::viewer

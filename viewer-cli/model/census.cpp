@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "viewer-cli/model/rank_sample.hpp"
+
 namespace sonde::viewer {
 
 Census take_census(const Analysis& analysis) {
@@ -9,19 +11,25 @@ Census take_census(const Analysis& analysis) {
   Census census;
   std::vector<bool> hosts(run.hosts.size());
   const Thread* previous = nullptr;
+  std::uint64_t wrappers = 0;
   for (const Thread* thread : analysis.threads()) {
     census.ranks += previous == nullptr || previous->rank != thread->rank ? 1 : 0;
     census.children +=
         run.is_child(*thread) && (previous == nullptr || previous->process != thread->process) ? 1 : 0;
     const bool is_wrapper = thread->process && run.processes[*thread->process].is_set_aside &&
                             analysis.settings().processes.is_everything();
-    if (thread->is_stream || !is_wrapper)
-      (thread->is_stream ? census.streams : census.threads) += thread->merged;
+    (thread->is_stream ? census.streams : is_wrapper ? wrappers : census.threads) += thread->merged;
     hosts[thread->host] = true;
     previous = thread;
   }
-  if (!analysis.set_aside().empty()) census.threads = std::max(census.threads, census.ranks);
   census.nodes = std::ranges::count(hosts, true);
+  if (const auto job = whole_job(analysis.experiment())) {
+    // The ranks that were not read are taken to have as many wrappers.
+    wrappers = wrappers * job->ranks / std::max<std::size_t>(census.ranks, 1);
+    census = {job->ranks, job->threads - std::min(wrappers, job->threads), job->gpu_streams, job->nodes,
+              job->children};
+  }
+  if (!analysis.set_aside().empty()) census.threads = std::max(census.threads, census.ranks);
   return census;
 }
 

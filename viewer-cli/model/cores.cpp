@@ -5,6 +5,7 @@
 
 #include "common/schema/system.hpp"
 #include "common/text.hpp"
+#include "viewer-cli/model/rank_sample.hpp"
 #include "viewer-cli/model/source_table.hpp"
 
 namespace sonde::viewer {
@@ -57,6 +58,7 @@ std::map<std::uint32_t, double> Cores::by_rank() const {
     std::set<const Numbers*> lists;
     std::set<std::uint32_t> ranks;
     double quota = unlimited_cores;
+    std::string_view at_start;
   };
   if (!has_rows<CoresRow>(analysis_.experiment())) return {};
   std::map<std::uint32_t, Tally> hosts, ranks;
@@ -67,6 +69,8 @@ std::map<std::uint32_t, double> Cores::by_rank() const {
       tally->lists.insert(by_thread_[index].bound);
       tally->ranks.insert(thread.rank);
       tally->quota = std::min(tally->quota, by_thread_[index].quota);
+      if (thread.process && tally->at_start.empty())
+        tally->at_start = analysis_.run().processes[*thread.process].binding;
     }
   }
   std::map<std::uint32_t, double> counts;
@@ -76,6 +80,14 @@ std::map<std::uint32_t, double> Cores::by_rank() const {
     if (each == 0) continue;
     for (const std::uint32_t rank : host.ranks)
       counts[rank] = std::max(std::min(count_cores(ranks[rank].lists), each), 1.0);
+  }
+  // Of the ranks that a sample lacks, only the bindings at their start are known.
+  for (const auto& row : sampled_ranks(analysis_.experiment())) {
+    if (row.has_whole_host || !counts.contains(row.rank)) continue;
+    const Tally& own = ranks[row.rank];
+    const double each = std::min(share_of(static_cast<double>(parse_cores(own.at_start).size()), row.sharers),
+                                 share_of(own.quota, row.host_ranks));
+    counts[row.rank] = std::max(std::min(count_cores(own.lists), each), 1.0);
   }
   return counts;
 }

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "prof-db/format/database.hpp"
+#include "viewer-cli/model/rank_sample.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -116,6 +117,19 @@ double span_of(Threads rank, const std::vector<Lead>& leads, const ThreadTotals&
   return std::min(led, std::max(own, longest));
 }
 
+// In a sample, the ranks that stand out would weigh too much on the mean.
+std::vector<Threads> typical_ranks(const Analysis& analysis) {
+  using schema::sample::RankRow;
+  std::vector<RankRow> sampled = sampled_ranks(analysis.experiment());
+  std::erase_if(sampled, [](const RankRow& row) { return !row.is_typical; });
+  const std::vector<Threads> all = runs_of(analysis.threads(), &Thread::rank);
+  std::vector<Threads> typical;
+  std::ranges::copy_if(all, std::back_inserter(typical), [&](Threads rank) {
+    return std::ranges::binary_search(sampled, rank.front()->rank, {}, &RankRow::rank);
+  });
+  return typical.empty() ? all : typical;
+}
+
 std::optional<std::size_t> clock_of(const Experiment& experiment) {
   if (experiment.time) return experiment.time->wall;
   const std::optional<std::size_t> clock = experiment.clock_metric();
@@ -134,7 +148,7 @@ Elapsed::Elapsed(const Analysis& analysis) : analysis_(analysis), inclusive_(ana
 void Elapsed::choose_leaders(Helpers helpers) {
   const std::size_t clock = clock_of(analysis_.experiment()).value_or(0);
   const ThreadTotals clocks(analysis_.experiment(), clock, helpers == Helpers::children_and_threads);
-  const std::vector<Threads> ranks = runs_of(analysis_.threads(), &Thread::rank);
+  const std::vector<Threads> ranks = typical_ranks(analysis_);
   const bool is_all_leaders = ranks.size() == analysis_.run().threads.size();
   const std::size_t chosen = is_all_leaders ? ranks.size() : std::min(ranks.size(), most_ranks);
   leaders_ = others_ = {};

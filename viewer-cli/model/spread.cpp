@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "viewer-cli/model/rank_sample.hpp"
+
 namespace sonde::viewer {
 namespace {
 
@@ -79,6 +81,10 @@ Spread spread_of(const Analysis& analysis, const std::vector<double>& values, Gr
     if (members[index].value < spread.min()) spread.least = index;
   }
   spread.mean /= count;
+  if (const auto job = whole_job(analysis.experiment())) {
+    spread.sum = job_sum(analysis, values, metric);
+    spread.mean = share_of(spread.sum, static_cast<double>(job->ranks));
+  }
   double squares = 0;
   for (const Member& member : members)
     squares += member.is_bystander ? 0 : (member.value - spread.mean) * (member.value - spread.mean);

@@ -7,6 +7,7 @@
 
 #include "common/schema/placeholders.hpp"
 #include "prof-db/format/database.hpp"
+#include "viewer-cli/model/rank_sample.hpp"
 #include "viewer-cli/model/sampling_error.hpp"
 
 namespace sonde::viewer {
@@ -42,7 +43,7 @@ Unsampled find_unsampled(const Analysis& analysis, std::size_t metric) {
       if (by_site[index_of(tree[node].site)] == &cause)
         experiment.add_by_profile(metric, tree[node].context, by_profile);
     }
-    for (const Thread* thread : analysis.threads()) cause.seconds += by_profile[index_of(thread->profile)];
+    cause.seconds = job_sum_of_profiles(analysis, by_profile, metric);
     unsampled.seconds += cause.seconds;
   }
   std::erase_if(unsampled.causes, [](const Unsampled::Cause& cause) { return cause.seconds <= 0; });

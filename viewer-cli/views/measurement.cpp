@@ -8,9 +8,11 @@
 
 #include "common/schema/mpi_waits.hpp"
 #include "viewer-cli/model/census.hpp"
+#include "viewer-cli/model/rank_sample.hpp"
 #include "viewer-cli/model/spending.hpp"
 #include "viewer-cli/model/spread.hpp"
 #include "viewer-cli/model/sums.hpp"
+#include "viewer-cli/topics/gpu/model.hpp"
 
 namespace sonde::viewer {
 namespace {
@@ -36,6 +38,7 @@ bool is_about_critical_path(const Metric& metric) {
 }
 
 void report_metrics(const Analysis& analysis, const ViewOptions& options, Report& report) {
+  const std::vector<Metric> all = job_metrics(analysis.experiment());
   const auto describe = [](const Metric& metric) {
     return Values{metric.name,
                   unit_name(metric.unit),
@@ -51,11 +54,11 @@ void report_metrics(const Analysis& analysis, const ViewOptions& options, Report
                    "event",
                    {"samples", Type::count},
                    {"multiplexed", Type::truth}},
-                  rows_of(analysis.experiment().metrics, all_rows, describe)});
+                  rows_of(all, all_rows, describe)});
   std::vector<const Metric*> metrics;
-  for (const Metric& metric : analysis.experiment().metrics) {
+  for (const Metric& metric : all) {
     const bool is_told_below = analysis.experiment().time && schema::is_time_metric(metric.name);
-    if (&metric != &analysis.metric() && metric.total != 0 && !is_told_below &&
+    if (&metric != &all[analysis.primary()] && metric.total != 0 && !is_told_below &&
         !is_about_critical_path(metric))
       metrics.push_back(&metric);
   }
@@ -82,17 +85,39 @@ std::string size_and_cost(const Analysis& analysis, const Census& census, double
   if (census.children > 0) parts.push_back(counted(census.children, "child process", "child processes"));
   if (census.streams > 0) parts.push_back(counted(census.streams, "GPU stream"));
   if (wall_seconds > 0) parts.push_back(seconds(wall_seconds) + " wall");
-  const std::string total = quantity(analysis.total(), analysis.metric().unit);
+  const std::string total = quantity(job_total(analysis), analysis.metric().unit);
   const bool is_cpu_time = analysis.metric().name == metric_name(schema::TimePart::cpu);
   parts.push_back(is_cpu_time ? total + " of CPU time" : analysis.metric().name + " " + total);
   for (const auto& [activity, name] :
        {std::pair(Activity::in_mpi, "in MPI"), std::pair(Activity::in_openmp, "in OpenMP's runtime"),
         std::pair(Activity::blocked, "blocked"), std::pair(Activity::spinning, "in spin waits")}) {
     if (activity == Activity::blocked && analysis.experiment().time) continue;
-    const double share = share_of(spent(analysis, analysis.tree().whole(), activity), analysis.total());
+    const Extent whole = analysis.tree().whole();
+    const double share =
+        share_of(is_sample(analysis.experiment())
+                     ? job_sum(analysis, spent_by_thread(analysis, whole, activity), analysis.primary())
+                     : spent(analysis, whole, activity),
+                 job_total(analysis));
     if (analysis.metric().is_clock() && share >= least_share) parts.push_back(percent(share) + " " + name);
   }
   return joined(parts, " · ");
+}
+
+void report_sample(const Experiment& experiment, Report& report) {
+  Numbers ranks, outliers;
+  for (const auto& row : sampled_ranks(experiment)) {
+    ranks.push_back(row.rank);
+    if (!row.is_typical) outliers.push_back(row.rank);
+  }
+  report.facts("sample", {{"ranks_read", ranks.size()}, {"ranks", ranks}, {"outliers", outliers}});
+  report.paragraph(
+      {Line("Sample: ", Style::loop),
+       fmt::format(
+           "{} read in full: typical ones, and {} that stand out. Totals and efficiencies count every rank. "
+           "Findings{} and lists of ranks rest on the sample, with no replay of MPI calls. --sample all "
+           "reads all.",
+           counted(ranks.size(), "rank was", "ranks were"), outliers.size(),
+           has_gpu_data(experiment) ? ", the GPUs' figures" : "")});
 }
 
 }  // namespace
@@ -123,6 +148,7 @@ void report_run(const Analysis& analysis, const Trust& trust, Report& report) {
   report.paragraph({.text = size_and_cost(analysis, census, trust.wall_seconds)});
   if (const std::string limits = analysis.settings().limits(); !limits.empty())
     report.paragraph({.text = "Limited to: " + limits, .style = Style::loop});
+  if (is_sample(analysis.experiment())) report_sample(analysis.experiment(), report);
   report.warnings(trust.warnings);
 }
 

@@ -6,6 +6,7 @@
 
 #include "common/parallel.hpp"
 #include "viewer-cli/model/hotspots.hpp"
+#include "viewer-cli/model/rank_sample.hpp"
 #include "viewer-cli/model/spending.hpp"
 #include "viewer-cli/model/spread.hpp"
 #include "viewer-cli/text/names.hpp"
@@ -84,9 +85,13 @@ void report_hotspots(const Analysis& analysis, const HotspotList& list, const Vi
   const std::size_t for_people = list.usual_rows * (illustrated(report) != nullptr ? 2 : 1);
   std::vector<Hotspot> spots =
       list.find(analysis, options.most_rows(report.usual(for_people, usual_for_programs)));
+  if (is_sample(analysis.experiment())) {
+    for (Hotspot& spot : spots) spot.cost = job_cost(analysis, spot.extent, analysis.primary());
+    std::ranges::stable_sort(spots, std::greater(), &Hotspot::cost);
+  }
+  const double total = job_total(analysis);
   const bool is_brief = report.is_for_people() && !options.all && !options.limit;
-  while (is_brief && spots.size() > 1 && share_of(spots.back().cost, analysis.total()) < least_share)
-    spots.pop_back();
+  while (is_brief && spots.size() > 1 && share_of(spots.back().cost, total) < least_share) spots.pop_back();
   const bool shows_spread = has_spread(analysis);
   const TableColumns columns{derived("label"), "name",
                              "function",       "module",
@@ -103,7 +108,7 @@ void report_hotspots(const Analysis& analysis, const HotspotList& list, const Vi
                   text_or_nothing(site.file),
                   number_or_nothing(site.line),
                   spot.cost,
-                  share_of(spot.cost, analysis.total())};
+                  share_of(spot.cost, total)};
     if (reads_ranks && (shows_spread || !report.is_for_people())) {
       const Spread spread = spread_of(analysis, spot.extent, natural_grouping(analysis));
       values.insert(values.end(), {spread.min(), spread.mean, spread.max()});
@@ -120,10 +125,11 @@ void report_hot_path(const Analysis& analysis, Report& report) {
   constexpr int widest_step = 40;
   Outline outline(analysis, Shape::top_down);
   std::vector<Row*> path = hot_path(outline, outline.root());
+  const double to_job = share_of(job_total(analysis), analysis.total());
   const auto describe = [&](const Row* row) {
     const Site& site = analysis.tree().site(row->site);
     return Values{kind_name(row->kind), site.full_name(), text_or_nothing(site.file),
-                  number_or_nothing(site.line), row->costs[0].inclusive};
+                  number_or_nothing(site.line), row->costs[0].inclusive * to_job};
   };
   report.publish({"hot_path",
                   {"kind", "name", "file", {"line", Type::number}, {"inclusive", analysis.metric().unit}},
@@ -161,7 +167,8 @@ void report_activities(const Analysis& analysis, Report& report) {
   };
   const auto make = [&](const AddRow& add) {
     const auto add_row = [&](std::string_view name, double cost, const Spread& spread) {
-      add({name, cost, spread.min(), spread.mean, spread.max()});
+      add({name, is_sample(analysis.experiment()) ? spread.sum : cost, spread.min(), spread.mean,
+           spread.max()});
     };
     add_row("all", analysis.costs().of(whole), spread_in({}));
     for (const Activity activity : activities_of(analysis.experiment()))

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "prof-db/format/database.hpp"
+#include "viewer-cli/model/rank_sample.hpp"
 #include "viewer-cli/model/stretch_costs.hpp"
 #include "viewer-cli/model/wall_seconds.hpp"
 #include "viewer-cli/topics/topics.hpp"
@@ -58,12 +59,22 @@ void count_processes(const Analysis& analysis, Trust& trust) {
   if (run.is_recorded && settings.threads.is_everything()) trust.kernel_seconds = std::max(kernel, 0.0);
 }
 
+// The builder has counted these for every rank of a job of which it read only some.
+void count_whole_job(const Experiment& experiment, const schema::sample::JobRow& job, Trust& trust) {
+  namespace fates = schema::sample::fates;
+  trust.counts = {job.samples, job.whole,    job.guessed,       job.truncated,
+                  job.lost,    job.verified, job.disagreements, job.overhead_seconds};
+  trust.kernel_seconds = std::max(job.kernel_seconds, 0.0);
+  trust.ended_early = ranks_with_fate(experiment, fates::ended_early);
+  trust.ended_unseen = ranks_with_fate(experiment, fates::ended_unseen);
+  trust.absent = ranks_with_fate(experiment, fates::absent);
+  trust.skipped = ranks_with_fate(experiment, fates::skipped);
+}
+
 double chosen_total(const Analysis& analysis, std::size_t metric, database::ContextId context) {
   std::vector<double> by_profile(analysis.experiment().database->profile_count());
   analysis.experiment().add_by_profile(metric, context, by_profile);
-  double total = 0;
-  for (const Thread* thread : analysis.threads()) total += by_profile[index_of(thread->profile)];
-  return total;
+  return job_sum_of_profiles(analysis, by_profile, metric);
 }
 
 std::optional<double> share_with_known_entry(const Analysis& analysis) {
@@ -293,6 +304,7 @@ Trust assess(const Analysis& analysis) {
   Trust trust;
   for (const Thread* thread : analysis.threads()) trust.counts += thread->counts;
   count_processes(analysis, trust);
+  if (const auto job = whole_job(experiment)) count_whole_job(experiment, *job, trust);
   if (experiment.whole) trust.remarks.emplace_back(apportioning_remark);
   trust.whole_share = trust.counts.samples > 0 ? static_cast<double>(trust.counts.whole) /
                                                      static_cast<double>(trust.counts.samples)

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "viewer-cli/model/rank_sample.hpp"
 #include "viewer-cli/model/stretch_costs.hpp"
 #include "viewer-cli/report/schema_version.hpp"
 #include "viewer-cli/text/choice.hpp"
@@ -76,7 +77,7 @@ void write_facts(const View& view, const Analysis& analysis, const Metric& metri
                     {"title", analysis.experiment().title},
                     {"metric", metric.name},
                     {"unit", unit_name(analysis.metric().unit)},
-                    {"total", analysis.total()},
+                    {"total", job_total(analysis)},
                     {"limits", text_or_nothing(analysis.settings().limits())}});
 }
 

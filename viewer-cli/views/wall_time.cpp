@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "prof-db/format/database.hpp"
+#include "viewer-cli/model/rank_sample.hpp"
 #include "viewer-cli/model/spread.hpp"
 #include "viewer-cli/model/waits.hpp"
 #include "viewer-cli/views/site_table.hpp"
@@ -81,14 +82,12 @@ void add_callers(Line& line, const CallTree& tree, const std::vector<CallSite>& 
 
 double on_cpu(const Analysis& analysis, Activity activity) {
   const std::size_t cpu = (*analysis.experiment().time)[TimePart::cpu];
-  return analysis.costs(cpu).of(analysis.activities().part(analysis.tree().whole(), activity));
+  return job_cost(analysis, analysis.activities().part(analysis.tree().whole(), activity), cpu);
 }
 
 std::string overview(const Analysis& analysis, double wall) {
   const TimeMetrics& time = *analysis.experiment().time;
-  const auto share = [&](std::size_t metric) {
-    return percent(share_of(analysis.costs(metric).total(), wall));
-  };
+  const auto share = [&](std::size_t metric) { return percent(share_of(job_total(analysis, metric), wall)); };
   std::vector<std::string> uses;
   for (const auto& [activity, name] :
        {std::pair(Activity::in_mpi, "in MPI"), std::pair(Activity::in_openmp, "in OpenMP"),
@@ -120,6 +119,11 @@ SetAside count_set_aside(const Analysis& analysis) {
     count.threads += thread->sleeps_throughout ? thread->merged : 0;
     count.processes += thread->number == 0 ? 1 : 0;
   }
+  if (const auto job = whole_job(experiment)) {
+    const std::size_t read = std::max<std::size_t>(sampled_ranks(experiment).size(), 1);
+    count = {count.threads * job->ranks / read, count.processes * job->ranks / read,
+             count.seconds * static_cast<double>(job->ranks) / static_cast<double>(read)};
+  }
   return count;
 }
 
@@ -135,7 +139,7 @@ class WallTimeView {
   explicit WallTimeView(const Analysis& analysis)
       : analysis_(analysis),
         tree_(analysis.tree()),
-        wall_(analysis.costs(analysis.experiment().time->wall).total()) {}
+        wall_(job_total(analysis, analysis.experiment().time->wall)) {}
 
   // Every part, and the longest waits of each.
   void publish(const ViewOptions& options, Report& report) {
@@ -203,8 +207,10 @@ class WallTimeView {
   std::vector<SpreadWait> waits_of(const Part& part, std::size_t most) {
     if (!waits_) waits_.emplace(analysis_);
     std::vector<SpreadWait> found;
-    for (const Wait& wait : waits_in(analysis_, *waits_, part, most))
+    for (const Wait& wait : waits_in(analysis_, *waits_, part, most)) {
       found.push_back({&part, wait, spread_in(analysis_, wait.extent, part.metric)});
+      if (is_sample(analysis_.experiment())) found.back().wait.seconds = found.back().spread.sum;
+    }
     return found;
   }
 
@@ -216,7 +222,7 @@ class WallTimeView {
           metric_name(part.part),
           spread.sum,
           share_of(spread.sum, wall_),
-          analysis_.costs(part.metric).of(analysis_.activities().part(tree_.whole(), Activity::in_mpi)),
+          job_cost(analysis_, analysis_.activities().part(tree_.whole(), Activity::in_mpi), part.metric),
           spread.min(),
           spread.mean,
           spread.max(),
@@ -304,7 +310,7 @@ void tell_what_is_set_aside(const Analysis& analysis, Report& report) {
   const SetAside count = count_set_aside(analysis);
   // Such as the moment for which `env` had no core.
   if (count.threads == 0 &&
-      count.seconds < notable_share * analysis.costs(analysis.experiment().time->wall).total())
+      count.seconds < notable_share * job_total(analysis, analysis.experiment().time->wall))
     return;
   std::vector<std::string> kinds;
   if (count.threads > 0) kinds.push_back(counted(count.threads, "sleeping thread") + " (see --threads 0-)");

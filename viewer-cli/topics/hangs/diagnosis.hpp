@@ -33,7 +33,7 @@ struct Diagnosis : Snapshot {
 
 // The steps of its constructor.
 void find_stuck_threads(Diagnosis& diagnosis);
-void find_stuck_ranks(Diagnosis& diagnosis);
+void find_stuck_ranks(Diagnosis& diagnosis, bool is_sample);
 
 // It has long been asleep with no time limit, or in one wait of OpenMP's.
 bool waits_for_threads(const Snapshot& snapshot, const ThreadPlace& place);

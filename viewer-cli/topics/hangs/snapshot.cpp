@@ -81,6 +81,13 @@ const OpenCall* ProcessState::finalize() const {
   return nullptr;
 }
 
+bool ProcessState::has_long_waited() const {
+  return fate != Fate::finished && std::ranges::any_of(threads, [](const ThreadPlace& place) {
+           return std::ranges::any_of(
+               place.calls, [](const OpenCall& call) { return call.is_long() && !call.awaited.empty(); });
+         });
+}
+
 const ThreadPlace* ProcessState::leading_thread() const {
   if (dying != nullptr && fate != Fate::stopped) return dying;
   if (threads.empty()) return nullptr;

@@ -88,6 +88,8 @@ struct ProcessState {
   bool has_exited() const { return process->ending != schema::run::endings::none && fate != Fate::stopped; }
   // Its call of MPI_Finalize, or null.
   const OpenCall* finalize() const;
+  // For other ranks, in a call that is still open.
+  bool has_long_waited() const;
   // The one that tells most of where it is. Null if it has none.
   const ThreadPlace* leading_thread() const;
   // As opposed to a helper, or a command of a script.

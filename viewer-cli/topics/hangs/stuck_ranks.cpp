@@ -12,6 +12,7 @@
 #include <set>
 #include <utility>
 
+#include "viewer-cli/model/rank_sample.hpp"
 #include "viewer-cli/topics/hangs/diagnosis.hpp"
 
 namespace sonde::viewer::hangs {
@@ -22,7 +23,8 @@ using Vertices = std::vector<Vertex>;
 
 class WaitGraph {
  public:
-  explicit WaitGraph(Diagnosis& diagnosis) : job_(diagnosis), ranks_(diagnosis.processes.size()) {
+  WaitGraph(Diagnosis& diagnosis, bool is_sample)
+      : job_(diagnosis), is_sample_(is_sample), ranks_(diagnosis.processes.size()) {
     edges_.resize(ranks_.size());
     for (const Communicator& communicator : job_.communicators) add_communicator(communicator);
     for (Vertex rank = 0; rank < ranks_.size(); ++rank) add_rank(rank);
@@ -254,6 +256,8 @@ class WaitGraph {
     }
     const std::vector<bool> is_awaited = reached(edges_, waiting);
     for (Vertex rank = 0; rank < ranks_.size(); ++rank) {
+      // What the wait is for may be a rank that the sample lacks.
+      if (is_sample_ && job_.processes[rank].has_long_waited()) continue;
       if (is_awaited[rank] && ranks_[rank].standing == Standing::going && ranks_[rank].thread != nullptr)
         late.push_back(rank);
     }
@@ -283,6 +287,7 @@ class WaitGraph {
   }
 
   Diagnosis& job_;
+  bool is_sample_;
   std::vector<Rank> ranks_;  // by process
   std::vector<Vertices> edges_, reversed_;
   Vertices firsts_;      // by communicator: the vertex for any of its members, which its prefixes follow
@@ -293,7 +298,7 @@ class WaitGraph {
 
 }  // namespace
 
-void find_stuck_ranks(Diagnosis& diagnosis) { WaitGraph(diagnosis).diagnose(); }
+void find_stuck_ranks(Diagnosis& diagnosis, bool is_sample) { WaitGraph(diagnosis, is_sample).diagnose(); }
 
 Numbers Diagnosis::ranks_of(const Places& places) const {
   std::set<std::uint32_t> ranks;
@@ -304,7 +309,7 @@ Numbers Diagnosis::ranks_of(const Places& places) const {
 // The processes of several runs are no one job.
 Diagnosis::Diagnosis(const Analysis& analysis) : Snapshot(analysis), communicators(match_calls(*this)) {
   find_stuck_threads(*this);
-  if (run().runs_merged <= 1) find_stuck_ranks(*this);
+  if (run().runs_merged <= 1) find_stuck_ranks(*this, is_sample(analysis.experiment()));
 }
 
 }  // namespace sonde::viewer::hangs

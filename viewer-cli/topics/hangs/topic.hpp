@@ -9,6 +9,8 @@ namespace sonde::viewer {
 // Whether any process still runs, was killed or has failed.
 bool is_cut_short(const Experiment& experiment);
 bool is_deadlocked(const Analysis& analysis);
+// Ranks have long waited, and neither a deadlock nor a late rank is seen.
+bool has_unexplained_waits(const Analysis& analysis);
 bool is_deadlock(const Finding& finding);
 WriteView report_now;
 std::vector<std::string> hang_warnings(const Analysis& analysis);

@@ -214,6 +214,13 @@ bool is_deadlocked(const Analysis& analysis) {
   return is_cut_short(analysis.experiment()) && !hangs::Diagnosis(analysis).deadlocks.empty();
 }
 
+bool has_unexplained_waits(const Analysis& analysis) {
+  if (!is_cut_short(analysis.experiment())) return false;
+  const hangs::Diagnosis job(analysis);
+  return job.deadlocks.empty() && job.late.empty() &&
+         std::ranges::any_of(job.processes, &hangs::ProcessState::has_long_waited);
+}
+
 std::vector<std::string> hang_warnings(const Analysis& analysis) {
   if (!is_cut_short(analysis.experiment())) return {};
   const hangs::Diagnosis job(analysis);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "viewer-cli/model/rank_sample.hpp"
 #include "viewer-cli/report/illustrated.hpp"
 #include "viewer-cli/topics/mpi/model.hpp"
 
@@ -81,6 +82,13 @@ std::optional<double> Efficiency::transfer() const {
 }
 
 std::optional<Efficiency> efficiency_of(const Analysis& analysis) {
+  if (const auto job = whole_job(analysis.experiment())) {
+    if (job->most_useful_seconds <= 0) return std::nullopt;
+    return Efficiency{.elapsed = job->elapsed_seconds,
+                      .mean_useful = job->mean_useful_seconds,
+                      .most_useful = job->most_useful_seconds,
+                      .busiest_rank = job->busiest_rank};
+  }
   if (const std::optional<Replayed> replayed = read_replay(analysis); replayed && replayed->path) {
     std::optional<Efficiency> efficiency = efficiency_from(replayed->useful, replayed->elapsed);
     // With free transfers the run would still take as long as its busiest rank.

@@ -13,6 +13,7 @@
 #include <set>
 
 #include "viewer-cli/findings/blame.hpp"
+#include "viewer-cli/model/rank_sample.hpp"
 #include "viewer-cli/model/waits.hpp"
 #include "viewer-cli/topics/system/topic.hpp"
 
@@ -322,6 +323,10 @@ void find_shared_cores(const Evidence& evidence, std::vector<Finding>& findings)
     wall = std::max(wall, runner.cpu + runner.blocked + runner.ready());
   }
   if (mains.empty()) return;
+  // The ranks that a sample lacks would pass for other jobs.
+  for (const auto& row : sampled_ranks(analysis.experiment())) {
+    if (!row.has_whole_host && mains.contains(row.rank)) hosts.erase(mains[row.rank]->thread->host);
+  }
   // A rank that waits for another loses nothing with its core, but then the other was not waiting too.
   double ready_in_waits = wall, in_mpi = mains.size() > 1 ? wall : 0;
   for (const auto& [rank, main] : mains) {

@@ -1,0 +1,63 @@
+"""A simulated MPI job with trees of 1,000 nodes, windows of 240 calls and timelines: 74 kB a rank.
+
+`summary [RANKS]` reports on its measurements with no database yet, and needs 8 GB of disk for the default of
+100,000 ranks. `database [RANKS...]` builds the whole database, on two threads and on one and two MPI ranks.
+"""
+
+import os
+import shutil
+import statistics
+import sys
+from pathlib import Path
+
+from costs import cost_of, cost_of_building, median_cost, scratch_directory
+from database import writing_floor
+from databases import make_large_job
+from harness import SONDE, mpirun, sonde
+
+ROUNDS = int(os.environ.get("ROUNDS", "3"))
+
+
+def print_cost(case, cost, more=""):
+    print(
+        f"  {case:32}{cost.wall:7.2f} s{cost.user + cost.system:7.2f} s of CPU{cost.megabytes:6.0f} MB{more}"
+    )
+
+
+def summary(ranks=100_000):
+    print(f"The summary of {ranks:,} ranks, with one slow (target: 10 s, 20 s of CPU, 2,000 MB)")
+    make_large_job("job", ranks, "slow", ranks // 3)
+    os.sync()
+    first, again = [], []
+    for _ in range(ROUNDS):
+        shutil.rmtree(os.environ["XDG_CACHE_HOME"], ignore_errors=True)
+        first.append(cost_of(SONDE, "report", "job"))
+        again.append(cost_of(SONDE, "report", "job"))
+    print_cost("with no database", median_cost(first))
+    print_cost("again", median_cost(again))
+    assert f"rank {ranks // 3} is slow" in sonde("report", "job").stdout
+    shutil.rmtree("job")
+
+
+def database(*sizes):
+    print("The whole database (target: in proportion, 2.5 times the time to write it, 2,000 MB)")
+    builders = {"2 threads": [SONDE, "prof", "-j2"]}
+    for count in 1, 2:
+        builders[f"MPI, {count} of 1 thread"] = [*map(str, mpirun(count)), SONDE, "prof", "-j1"]
+    for ranks in sizes or (2000, 16_000):
+        make_large_job("job", ranks, "slow", ranks // 3)
+        for case, builder in builders.items():
+            cost = median_cost(cost_of_building(*builder, "job") for _ in range(ROUNDS))
+            size = sum(file.stat().st_size for file in Path("database").glob("*.db"))
+            floor = statistics.median(writing_floor(size) for _ in range(ROUNDS))
+            print_cost(
+                f"{ranks:,} ranks, {case}", cost, f"; to write its {size / 1e6:.0f} MB takes {floor:.2f} s"
+            )
+        shutil.rmtree("job")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (summary, database)}
+    with scratch_directory():
+        for name in sys.argv[1:2] or parts:
+            parts[name](*map(int, sys.argv[2:]))
