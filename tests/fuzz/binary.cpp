@@ -45,13 +45,16 @@ void test_one(Bytes input) {
   unsetenv("DEBUGINFOD_URLS");
   const std::filesystem::path file = as_file(input);
   const structure::Binary binary{"fuzzed", {file}};
-  const structure::RecoveryOptions options{
+  structure::RecoveryOptions options{
       .locate_source = [](const std::string&) { return program("small.cpp"); }};
   const structure::ModuleStructure whole = structure::recover_all(binary, options).structure;
   check_structure(whole);
   structure::to_hpcstruct(whole);
   if (whole.statements.empty()) return;
   const std::uint64_t address = whole.statements[whole.statements.size() / 2].begin;
+  // As hot code, its instructions are read too.
+  const structure::SampledAddress hot{address, 1};
+  options.shares = {&hot, 1};
   check_structure(structure::recover(binary, {&address, 1}, options).structure);
 }
 
