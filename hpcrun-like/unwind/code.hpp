@@ -22,6 +22,9 @@ enum class Link : std::uint8_t {
   certain,
 };
 
+// How a call through a pointer may lead to a function.
+enum class PointerCall : std::uint8_t { never, by_tail_call, directly };
+
 class Code {
  public:
   void attach(Host& host, ModuleCache& modules) {
@@ -39,6 +42,9 @@ class Code {
 
   // How far above the stack pointer a register points at `pc`, in the function that starts at `entry`.
   Distance distance_to(unsigned number, Address entry, Address pc);
+
+  // Whether that distance may differ between routes: see frame_growth.cpp.
+  bool frame_may_grow(unsigned number, Address entry);
 
   // Whether the call before `return_address` leads to `callee`, also by way of stubs and tail calls. That is
   // the start of a function or of a fragment, any place in code without CFI, or 0 if it is not known.
@@ -65,8 +71,8 @@ class Code {
   // The first at or after `from`.
   Exit next_exit(Address function, Address from);
 
-  // False only if every call that leads to the function names its target: see pointer_targets.cpp.
-  bool may_be_called_by_pointer(Address function);
+  // See pointer_targets.cpp.
+  PointerCall pointer_call_to(Address function);
 
  private:
   // Instructions in a row. A route leaves its parent after the instruction at `parent_exit`.
@@ -103,11 +109,16 @@ class Code {
   void follow_route(Place end, Visit visit);
   Link link_through(const Instruction& call, Address callee);
 
+  // frame_growth.cpp
+  bool sweep_for_growth(unsigned number, Address start, bool is_cold_part);
+
   // link_register.cpp
   Address function_entered_by(const Instruction& instruction);
 
   // pointer_targets.cpp
   struct Reached;
+  bool is_start_of_instruction(Address address);
+  bool is_lea_before(Address operand);
   bool is_call_or_jump(Address end, Address target, Reached& reached);
   bool is_address_taken(const Module& module, Address function, Reached& reached);
 

@@ -106,18 +106,20 @@ bool Unwinder::keeps_return_address_at(Address pc, Address slot_offset) {
          (!has_fixed_size || static_cast<Address>(cfa.value + saved.value) == slot_offset);
 }
 
-// Of several calls that fit equally, the first is taken. The function is then right, and the line may not be.
+// Of several calls that fit equally, the first stands for the frame.
 void Unwinder::find_call_of_leaf(Address function, Address leaf, Address slot_offset, unsigned depth,
                                  CallOfLeaf& best) {
   best.may_leave_unseen |= function == 0 || depth > most_tail_calls;
   if (function == 0 || depth > most_tail_calls) return;
-  for (Code::Exit exit{function};
-       best.link != Link::certain && (exit = code_.next_exit(function, exit.end)).end != 0;) {
+  for (Code::Exit exit{function}; !(best.link == Link::certain && best.has_rival) &&
+                                  (exit = code_.next_exit(function, exit.end)).end != 0;) {
     if (!exit.is_call) {
       find_call_of_leaf(exit.function, leaf, slot_offset, depth + 1, best);
     } else if (keeps_return_address_at(exit.end, slot_offset)) {
       const Link found = link(exit.end, leaf);
-      if (found >= Link::possible && found > best.link) best = {exit.end, found, best.may_leave_unseen};
+      if (found < Link::possible) continue;
+      best.has_rival |= found == best.link && exit.end != best.return_address;
+      if (found > best.link) best = {exit.end, found, best.may_leave_unseen};
     }
   }
 }
@@ -161,10 +163,23 @@ bool Unwinder::step_without_link_register(State& state) {
       has_passed_a_frame = follow_trail(supposed, 0, false).end == Trail::End::at_root;
       if (!has_passed_a_frame || !call.may_leave_unseen) continue;
     }
+    doubtful_call_ = call.has_rival ? call.return_address : 0;
     state = supposed;
     return true;
   }
   return false;
+}
+
+// The function is known and its call is not, so the frame gets the line of none of them.
+void Unwinder::move_doubtful_call_to_entry(Path& path, std::uint32_t first) {
+  const Site& site = site_at(doubtful_call_ - 1);
+  doubtful_call_ = 0;
+  for (std::uint32_t depth = first; depth < path.size; ++depth) {
+    Frame& frame = path.frames[depth];
+    if (frame.address != site.address || frame.module != site.module) continue;
+    frame.address -= static_cast<std::uint32_t>(site.key) - site.function;
+    return;
+  }
 }
 
 }  // namespace sonde::unwind

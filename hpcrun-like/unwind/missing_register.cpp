@@ -1,12 +1,12 @@
 // Unwinding when a rule needs a register that is not known. Of a blocked thread only the program counter and
 // the stack pointer can be had, and often no inner frame has saved the frame pointer.
 //
-// The register points into the frame, and the prologue says how far above the stack pointer. After `alloca`
-// or an alignment it only says how far at least, and the stack is searched from there. The gap is full of
-// frames that earlier calls left behind. Their trails fail where they meet the live frames, since the call
-// there leads to another function. Only a call through a pointer fits both: it may have led straight to the
-// function, and all below it be remains. So a path with such a call is given up, unless no pointer can lead
-// to the function.
+// The register points into the frame, and the prologue says how far above the stack pointer. If the
+// function has an `alloca` anywhere, or an alignment, it only says how far at least, and the stack is
+// searched from there. The gap is full of frames that earlier calls left behind. Their trails fail where they
+// meet the live frames, since the call there leads to another function. Only a call through a pointer fits
+// both: it may have led straight to the function, and all below it be remains. So a path with such a call is
+// given up, unless no pointer can lead to the function.
 #include <algorithm>
 #include <span>
 
@@ -42,16 +42,25 @@ Unwinder::Trail Unwinder::suppose(const Need& need, Address value, bool is_scann
   return follow_trail(state, need.function, is_scanned);
 }
 
-bool Unwinder::may_be_called_by_pointer(Address function) {
+PointerCall Unwinder::pointer_call_to(Address function) {
   const Module* module = module_at(function);
   if (module != nullptr && options_.is_called_by_name != nullptr && options_.is_called_by_name(module->id))
-    return false;
+    return PointerCall::never;
   for (const KnownTarget& known : std::span(targets_, target_count_)) {
-    if (known.function == function) return known.may_be_called_by_pointer;
+    if (known.function == function) return known.pointer_call;
   }
-  if (target_count_ == max_targets) return true;
-  targets_[target_count_] = {function, code_.may_be_called_by_pointer(function)};
-  return targets_[target_count_++].may_be_called_by_pointer;
+  if (target_count_ == max_targets) return PointerCall::directly;
+  targets_[target_count_] = {function, code_.pointer_call_to(function)};
+  return targets_[target_count_++].pointer_call;
+}
+
+bool Unwinder::frame_may_grow(const Need& need) {
+  KnownFrame& known = known_frames_[slot_of(need.function) % max_known_frames];
+  if (known.function != need.function) {
+    has_known_frames_ = true;
+    known = {need.function, code_.frame_may_grow(need.number(), need.function)};
+  }
+  return known.may_grow;
 }
 
 bool Unwinder::scan_for_register(const Need& need, Address first, State& state) {
@@ -76,7 +85,10 @@ bool Unwinder::scan_for_register(const Need& need, Address first, State& state) 
     if (!trail.is_viable()) continue;
     if (trail.first_link == Link::certain) {
       const bool is_rival = best == Link::certain && caller.position().sp != state.position().sp;
-      if (is_rival || (trail.has_open_link && may_be_called_by_pointer(need.function))) return false;
+      // Remains would have to lie, to the word, where the frame ends if it has not grown. That outweighs a
+      // mere tail call, such as the one that the loader has to `_dl_relocate_object`.
+      const PointerCall harmless = value == first ? PointerCall::by_tail_call : PointerCall::never;
+      if (is_rival || (trail.has_open_link && pointer_call_to(need.function) > harmless)) return false;
       if (best != Link::certain) state = caller;
       best = Link::certain;
       is_believed = true;
@@ -102,7 +114,7 @@ bool Unwinder::step_without_register(State& state) {
   if (need.number() >= Registers::count || state.registers.has(need.number())) return false;
 
   const Code::Distance distance = code_.distance_to(need.number(), need.function, at.pc);
-  if (distance.foreseen) {
+  if (distance.foreseen && !frame_may_grow(need)) {
     State caller = state;
     const Trail trail = suppose(need, at.sp + *distance.foreseen, false, caller);
     if (trail.is_viable() && (distance.foreseen == distance.least || trail.first_link == Link::certain)) {

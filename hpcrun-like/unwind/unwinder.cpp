@@ -34,6 +34,8 @@ void Unwinder::forget() {
   site_count_ = 0;
   modules_.forget();
   epilogue_count_ = target_count_ = 0;
+  if (has_known_frames_) std::ranges::fill(known_frames_, KnownFrame{});
+  has_known_frames_ = false;
   if (has_tail_calls_) std::ranges::fill(tail_calls_, KnownTailCall{});
   has_tail_calls_ = false;
   if (arch::has_link_register) std::ranges::fill(calls_of_leaves_, KnownCallOfLeaf{});
@@ -255,8 +257,9 @@ void Unwinder::unwind(const Registers& start, Path& path) {
   for (const bool follow_all : {false, true}) {
     path.size = given;
     path.guessed = path.followed_code = false;
-    if (walk(start, follow_all, path)) return;
+    if (walk(start, follow_all, path)) break;
   }
+  if (arch::has_link_register && doubtful_call_ != 0) move_doubtful_call_to_entry(path, given);
 }
 
 }  // namespace sonde::unwind

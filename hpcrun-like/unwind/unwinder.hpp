@@ -129,7 +129,12 @@ class Unwinder {
 
   struct KnownTarget {
     Address function = 0;
-    bool may_be_called_by_pointer = false;
+    PointerCall pointer_call = PointerCall::never;
+  };
+
+  struct KnownFrame {
+    Address function = 0;
+    bool may_grow = false;
   };
 
   struct KnownTailCall {
@@ -143,6 +148,7 @@ class Unwinder {
     Address return_address = 0;  // 0 if it does not
     Link link = Link::no_call;
     bool may_leave_unseen = false;  // the function is not known, or jumps through a pointer
+    bool has_rival = false;         // another call fits as well
   };
 
   struct KnownCallOfLeaf {
@@ -162,6 +168,7 @@ class Unwinder {
   static constexpr std::uint32_t max_tail_calls = 1024;
   static constexpr std::uint32_t max_calls_of_leaves = arch::has_link_register ? 256 : 1;
   static constexpr std::uint32_t max_targets = 64;
+  static constexpr std::uint32_t max_known_frames = 64;
   static constexpr std::uint32_t max_epilogues = 64;
   static constexpr std::int32_t no_epilogue = -1;
 
@@ -228,7 +235,8 @@ class Unwinder {
   // missing_register.cpp
   struct Need;
   Trail suppose(const Need& need, Address value, bool is_scanned, State& state);
-  bool may_be_called_by_pointer(Address function);
+  PointerCall pointer_call_to(Address function);
+  bool frame_may_grow(const Need& need);
   bool scan_for_register(const Need& need, Address first, State& state);
   bool step_without_register(State& state);
 
@@ -241,6 +249,7 @@ class Unwinder {
                          CallOfLeaf& best);
   CallOfLeaf call_of_leaf(Address outer_return_address, Address leaf, Address slot_offset);
   bool step_without_link_register(State& state);
+  void move_doubtful_call_to_entry(Path& path, std::uint32_t first);
 
   Host* host_ = nullptr;
   Options options_;
@@ -248,12 +257,14 @@ class Unwinder {
   Address thread_pointer_ = 0;
   Memory memory_;
   State state_;
+  Address doubtful_call_ = 0;  // the return address of this walk's `CallOfLeaf`, if it has a rival
   std::uint32_t site_count_ = 0;
   std::uint32_t epilogue_count_ = 0;
   std::uint32_t target_count_ = 0;
   std::uint32_t links_asked_ = 0;
   std::uint32_t links_read_ = 0;
   bool has_tail_calls_ = false;
+  bool has_known_frames_ = false;
   FrameDescription description_;
   CfiScratch scratch_;
   ModuleCache modules_;
@@ -265,6 +276,7 @@ class Unwinder {
   KnownTailCall tail_calls_[max_tail_calls];
   KnownCallOfLeaf calls_of_leaves_[max_calls_of_leaves];
   KnownTarget targets_[max_targets];
+  KnownFrame known_frames_[max_known_frames];
   Epilogue epilogues_[max_epilogues];
 };
 

@@ -163,11 +163,54 @@ APART static void dispatch(void (*first)(int), void (*second)(int)) {
   for (volatile int turn = 0; turn < 2; ++turn) handlers[turn](turn == 0 ? few : some);
 }
 
+static volatile int wanted;
+
+// These have a way to their call that allocates nothing.
+APART static void sometimes_variable(int size) {
+  char* buffer = NULL;
+  USE(&buffer);
+  if (size != few) buffer = alloca(wanted);
+  USE(buffer);
+  if (some == size) compare_walks();
+  USE(buffer);
+}
+
+APART static void often_fixed(int size) {
+  char* buffer = NULL;
+  USE(&buffer);
+  for (int taken = 0; size != few && taken < wanted; taken += 32) USE(alloca(16));
+  if (some == size) compare_walks();
+  USE(buffer);
+}
+
+static void (*volatile padded_target)(int);
+
+APART static void padded_pointer(int size) {
+  char buffer[2000];
+  padded_target(size);
+  USE(buffer);
+}
+
+// One of the sizes puts the earlier call's return address where a frame without `alloca` has its own.
+static void over_an_earlier_frame(void (*function)(int)) {
+  padded_target = function;
+  for (wanted = 1900; wanted < 2200; wanted = wanted + 16) dispatch(padded_pointer, function);
+}
+
 static void through_one_pointer(void) {
+  over_an_earlier_frame(sometimes_variable);
+  over_an_earlier_frame(often_fixed);
   dispatch(handler_of_small, handler_of_large);
   dispatch(padded_call, jump_to_variable);
   USE(0);
 }
+
+// A constant that happens to be the distance to a function.
+#ifdef __x86_64__
+#define LOOK_ALIKES(function) __asm__ volatile(".byte 0xb8\n.long " #function " - 1f\n1:" : : : "eax")
+#else
+#define LOOK_ALIKES(function)
+#endif
 
 APART static void called_by_name(int size) {
   char buffer[size];
@@ -178,12 +221,37 @@ APART static void called_by_name(int size) {
 
 APART static void callback(int size) {
   called_by_name(size);
+  LOOK_ALIKES(called_by_name);
   USE(0);
 }
 
 // No pointer can lead to `called_by_name`, so its caller is certain.
 static void under_a_pointer(void) {
   void (*volatile pointer)(int) = callback;
+  pointer(some);
+  USE(0);
+}
+
+APART static void seldom_variable(int size) {
+  char* buffer = NULL;
+  USE(&buffer);
+  if (size == few) buffer = alloca(some);
+  USE(buffer);
+  compare_walks();
+  USE(buffer);
+}
+
+APART static void jump_to_seldom_variable(int size) { seldom_variable(size); }
+
+APART static void call_seldom_variable(int size) {
+  seldom_variable(size);
+  USE(0);
+}
+
+// A pointer could lead there by a tail call, but the frame has not grown, and its call is by name.
+static void beside_a_tail_call(void) {
+  void (*volatile pointer)(int) = jump_to_seldom_variable;
+  pointer = call_seldom_variable;
   pointer(some);
   USE(0);
 }
@@ -199,4 +267,5 @@ void (*const SHAPES[])(void) = {after_the_same_functions,
                                 in_a_switch,
                                 in_a_signal_handler,
                                 under_a_pointer,
+                                beside_a_tail_call,
                                 NULL};

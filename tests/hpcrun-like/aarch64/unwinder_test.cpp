@@ -213,6 +213,12 @@ TEST_F(BlockedLeafTest, ItsCallerIsNamedByTheCallAbove) {
   EXPECT_TRUE(path_->guessed);
 }
 
+TEST_F(BlockedLeafTest, ACallerWithSeveralCallsIsAtNoneOfThem) {
+  put_call(outermost, by_gcc);
+  put_call(by_gcc + 4, leaf);
+  EXPECT_THAT(unwind(leaf + 4, {0, at(outermost + 4)}), ElementsAre(leaf + 4, by_gcc, outermost + 3));
+}
+
 TEST_F(BlockedLeafTest, ItsCallerMayHaveBeenJumpedTo) {
   put_call(outermost, scalable);
   put_words(scalable, {jump(scalable, by_gcc)});
