@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <initializer_list>
 #include <string_view>
+#include <utility>
 
 namespace sonde {
 
@@ -24,6 +25,7 @@ class SecretMasker {
   void add(std::string_view word, const Append& append) {
     const bool is_value = expects_value_ && !word.starts_with("--");
     const bool is_script = expects_script_;
+    const bool is_program = std::exchange(is_first_, false);
     expects_value_ = false;
     expects_script_ = !is_value && is_script_option(word);
     if (is_value) return append(mask);
@@ -32,7 +34,7 @@ class SecretMasker {
     quote_ = 0;
     std::size_t copied = 0;
     for (std::size_t at = 0; at < word.size();) {
-      const Span secret = advance(at, is_script);
+      const Span secret = advance(at, is_script, is_program);
       if (secret.begin >= secret.end) continue;
       append(slice(word, copied, secret.begin));
       append(mask);
@@ -90,21 +92,33 @@ class SecretMasker {
     return part;
   }
 
-  // Parts are also run together, as in PGPASSWORD and apikey.
+  // Parts are also run together, as in PGPASSWORD, apikey and dbpass.
   static bool is_secret_part(std::string_view part) {
     constexpr std::size_t longest_ending = 13;
     for (std::size_t at = part.size() - std::min(part.size(), longest_ending); at < part.size(); ++at) {
       const std::string_view start = slice(part, 0, at), ending = slice(part, at, part.size());
-      if (is_any(ending, {"password", "passwords", "passwd", "passphrase", "passcode", "pwd", "secret",
-                          "secrets", "token", "credential", "credentials", "authorization"}))
+      if (is_any(ending,
+                 {"password", "passwords", "passwd", "passphrase", "passcode", "pwd", "secret", "secrets",
+                  "token", "credential", "credentials", "authorization", "passw", "bearer"}))
         return true;
       if (is_any(ending, {"key"}) &&
-          is_any(start, {"",     "d",       "api",        "dapi",    "app",     "access", "account",
-                         "auth", "client",  "encryption", "licence", "license", "master", "pass",
-                         "priv", "private", "secret",     "session", "signing", "ssh"}))
+          !is_any(start, {"mon", "don", "tur", "hoc", "joc", "whis", "hot", "sort"}))
+        return true;
+      if (is_any(ending, {"pass"}) &&
+          !is_any(start, {"", "by", "com", "sur", "over", "under", "low", "high", "band", "multi", "single",
+                          "one", "two", "first", "last", "pre", "post", "sub"}))
         return true;
     }
     return false;
+  }
+
+  // As in `config set db.password X`. A file such as `secret.txt` does not, nor does a word as common as
+  // `key`.
+  static bool names_next_word(std::string_view name) {
+    if (is_any(name, {"key", "token", "secrets", "credentials"})) return false;
+    std::string_view part;
+    while (!name.empty()) part = take_part(name);
+    return is_secret_part(part);
   }
 
   // -c, and -lc or -ec.
@@ -126,7 +140,7 @@ class SecretMasker {
   }
 
   // Moves past one name or one other character, and returns the secret that this introduces, if any.
-  Span advance(std::size_t& at, bool is_script) {
+  Span advance(std::size_t& at, bool is_script, bool is_program) {
     const std::size_t start = at;
     while (is_in_name(letter_at(at))) ++at;
     if (at == start) {
@@ -139,7 +153,8 @@ class SecretMasker {
 
     const bool is_whole_argument = start == 0 && !is_script;
     if (is_whole_argument && is_in(letter_at(at), "=:")) return {at + 1, word_.size()};
-    if (is_whole_argument && at == word_.size()) expects_value_ = name.starts_with('-');
+    if (is_whole_argument && at == word_.size())
+      expects_value_ = name.starts_with('-') || (!is_program && names_next_word(name));
     const std::size_t after_name = skip(at, "\\'\"");
     const std::size_t sign = skip(after_name, " \t");
     std::size_t value = skip(after_name, " \t\n\\");
@@ -188,6 +203,7 @@ class SecretMasker {
   char quote_ = 0;  // the one that is open
   bool expects_value_ = false;
   bool expects_script_ = false;
+  bool is_first_ = true;
 };
 
 }  // namespace sonde

@@ -13,9 +13,9 @@ std::string masked_script(const std::string& script) {
 }
 
 TEST(Secrets, TheValueOfASecretNameIsMaskedWhole) {
-  for (const std::string name :
-       {"--password", "--api-key", "KEY", "-Dsecret", "-Ddb.authToken", "PGPASSWORD", "AWS_SECRET_ACCESS_KEY",
-        "--apikey", "DB_PASS", "-Dkey", "HF_TOKEN_2", "--api-keys", "accessTokens"})
+  for (const std::string name : {"--password", "--api-key", "KEY", "-Dsecret", "-Ddb.authToken", "PGPASSWORD",
+                                 "AWS_SECRET_ACCESS_KEY", "--apikey", "DB_PASS", "-Dkey", "HF_TOKEN_2",
+                                 "--api-keys", "accessTokens", "--dbpass", "SSHPASS", "--awskey", "--bearer"})
     EXPECT_EQ(masked(name + "=a b&c'"), name + "=***");
 }
 
@@ -24,10 +24,16 @@ TEST(Secrets, TheValueMayBeTheNextWord) {
             (Words{"app", "--token", "***", "-n", "4", "--use-key", "--fast", "key", "in"}));
 }
 
+TEST(Secrets, ASettingMayBeNamedWithoutADash) {
+  EXPECT_EQ(
+      without_secrets(Words{"passwd", "me", "set", "db.password", "x", "API_KEY", "y", "secret.txt", "in"}),
+      (Words{"passwd", "me", "set", "db.password", "***", "API_KEY", "***", "secret.txt", "in"}));
+}
+
 TEST(Secrets, OtherArgumentsStay) {
-  for (const std::string word :
-       {"--max-tokens=512", "--tokenizer=bpe", "--monkey=3", "--keyframes=9", "PWD=/a", "--key-file=id.pem",
-        "--passes=2", "", "data/secret.txt", "ssh://git@host/x", "https://host:80/a/@b", "it's \\"})
+  for (const std::string word : {"--max-tokens=512", "--tokenizer=bpe", "--monkey=3", "--keyframes=9",
+                                 "PWD=/a", "--key-file=id.pem", "--passes=2", "--bypass=1", "--lowpass=9", "",
+                                 "data/secret.txt", "ssh://git@host/x", "https://host:80/a/@b", "it's \\"})
     EXPECT_EQ(masked(word), word);
 }
 
