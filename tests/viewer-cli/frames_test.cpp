@@ -69,8 +69,7 @@ TEST(Owners, LeaveTheUserNamesThatOnlyLookLikeALibrarys) {
 }
 
 TEST(Owners, TellARuntimeThatIsLinkedInFromTheUsersNamesakes) {
-  const std::pair<const char*, Owner> names[]{{"gomp_team_barrier_wait_end", Owner::openmp},
-                                              {"gomp_thread_start", Owner::openmp},
+  const std::pair<const char*, Owner> names[]{{"gomp_thread_start", Owner::openmp},
                                               {"GOMP_barrier", Owner::openmp},
                                               {"cudaStreamSynchronize", Owner::gpu_runtime},
                                               {"cudaMemcpyAsync", Owner::gpu_runtime},
@@ -84,6 +83,17 @@ TEST(Owners, TellARuntimeThatIsLinkedInFromTheUsersNamesakes) {
   EXPECT_EQ(owner_of(function("gomp_fit", "/bin/app")), Owner::user);
   EXPECT_EQ(owner_of(function("do_spin", "/bin/app", "../src/libgomp/config/linux/wait.h")), Owner::openmp);
   EXPECT_EQ(owner_of(function("__device_stub__Z4stepv", "/bin/app", "/src/mine.cu")), Owner::gpu_runtime);
+}
+
+TEST(Owners, TakeAnInnerNameForLibgompsOnlyInABinaryThatHoldsIt) {
+  const Site wait = function("gomp_team_barrier_wait_end", "/bin/app");
+  const auto owner_below = [&](const Site& caller) { return path({caller, wait}).sites.back().owner; };
+  EXPECT_EQ(owner_below(function("GOMP_parallel", "/bin/app")), Owner::openmp);
+  EXPECT_EQ(owner_below(function("gomp_thread_start", "/bin/app")), Owner::openmp);
+  EXPECT_EQ(owner_below(function("main", "/bin/app")), Owner::user);
+  EXPECT_EQ(owner_below(function("GOMP_parallel@plt", "/bin/app")), Owner::user);
+  EXPECT_EQ(owner_below(function("GOMP_parallel [libgomp.so.1]", "/lib/libgomp.so.1")), Owner::user);
+  EXPECT_EQ(owner_of(function("cudaStreamCompact(int*, int)", "/bin/app")), Owner::user);
 }
 
 TEST(CallSites, AreTheUsersLineThroughEveryKindOfLibrary) {

@@ -21,6 +21,7 @@ enum class Field : std::uint8_t {
   source,    // the whole path of the source
   function,  // its full name
   symbol,    // the same, if it has no source to say whose it is
+  internal,  // likewise, and only in a binary where the runtime's way in was seen too
   scope,     // the beginning of a C++ name, after any return type
 };
 
@@ -62,46 +63,26 @@ const Rule rules[] = {
     {Owner::openmp, Field::module, {"libgomp*", "libomp.*", "libomp-*", "libiomp*", "libnvomp*"}},
     {Owner::openmp, Field::source, {"*/libgomp/*"}},
     {Owner::openmp, Field::function, {"__kmp*"}},
-    {Owner::openmp,
-     Field::symbol,
-     {"GOMP_*",
-      "gomp_adjust_sched*",
-      "gomp_affinity_*",
-      "gomp_aligned_*",
-      "gomp_barrier_*",
-      "gomp_clear_parent*",
-      "gomp_create_*",
-      "gomp_doacross_*",
-      "gomp_dynamic_max_threads*",
-      "gomp_end_task*",
-      "gomp_fini_*",
-      "gomp_free_*",
-      "gomp_get_*",
-      "gomp_ialias_*",
-      "gomp_init_*",
-      "gomp_iter_*",
-      "gomp_loop_*",
-      "gomp_malloc*",
-      "gomp_map_*",
-      "gomp_mutex_*",
-      "gomp_new_*",
-      "gomp_ordered_*",
-      "gomp_parallel_*",
-      "gomp_pause_*",
-      "gomp_ptrlock_*",
-      "gomp_realloc*",
-      "gomp_resolve_num_threads*",
-      "gomp_sem_*",
-      "gomp_set_*",
-      "gomp_target_*",
-      "gomp_task_*",
-      "gomp_team_*",
-      "gomp_test_*",
-      "gomp_thread_start*",
-      "gomp_unmap_*",
-      "gomp_unset_*",
-      "gomp_work_share_*",
-      "gomp_workshare_*"}},
+    {Owner::openmp, Field::symbol, {"GOMP_*"}},
+    {Owner::openmp, Field::internal, {"gomp_adjust_sched*", "gomp_affinity_*",
+                                      "gomp_aligned_*",     "gomp_barrier_*",
+                                      "gomp_clear_parent*", "gomp_create_*",
+                                      "gomp_doacross_*",    "gomp_dynamic_max_threads*",
+                                      "gomp_end_task*",     "gomp_fini_*",
+                                      "gomp_free_*",        "gomp_get_*",
+                                      "gomp_ialias_*",      "gomp_init_*",
+                                      "gomp_iter_*",        "gomp_loop_*",
+                                      "gomp_malloc*",       "gomp_map_*",
+                                      "gomp_mutex_*",       "gomp_new_*",
+                                      "gomp_ordered_*",     "gomp_parallel_*",
+                                      "gomp_pause_*",       "gomp_ptrlock_*",
+                                      "gomp_realloc*",      "gomp_resolve_num_threads*",
+                                      "gomp_sem_*",         "gomp_set_*",
+                                      "gomp_target_*",      "gomp_task_*",
+                                      "gomp_team_*",        "gomp_test_*",
+                                      "gomp_thread_start*", "gomp_unmap_*",
+                                      "gomp_unset_*",       "gomp_work_share_*",
+                                      "gomp_workshare_*"}},
 
     {Owner::system,
      Field::module,
@@ -191,8 +172,22 @@ std::size_t rule_for(Field field, std::string_view text) {
 
 Owner owner_by(std::size_t rule) { return rule == no_rule ? Owner::user : rules[rule].owner; }
 
+// Every thread of a team has one of these on its path.
+bool starts_gomp_team(std::string_view name) {
+  name = name.substr(0, name.find(' '));
+  return name.starts_with("GOMP_parallel") || name == "gomp_thread_start" || name == "gomp_team_start";
+}
+
 class Classifier {
  public:
+  explicit Classifier(std::span<const Site> sites) {
+    for (const Site& site : sites) {
+      if (site.kind == Kind::function && starts_gomp_team(site.name) &&
+          site.name.find("@plt") == site.name.npos)
+        modules_with_gomp_.insert(site.module);
+    }
+  }
+
   Owner owner_of(const Site& site) {
     if (site.kind != Kind::function && site.kind != Kind::instruction) return Owner::nobody;
     if (schema::placeholder_named(site.name) != schema::Placeholder::none) return Owner::nobody;
@@ -207,11 +202,14 @@ class Classifier {
     const bool is_region = site.module.empty() && site.file.empty() && site.language != Language::cpp;
     std::size_t scope_rule = first_rule(Field::scope, is_in_scope);
     if (is_region && owner_by(scope_rule) != Owner::framework) scope_rule = no_rule;
-    return owner_by(
-        std::min({for_path(Field::module, base_name(site.module)), for_path(Field::source, site.file),
-                  for_path(Field::path, site.module.empty() ? site.file : site.module),
-                  rule_for(Field::function, site.name),
-                  site.file.empty() ? rule_for(Field::symbol, site.name) : no_rule, scope_rule}));
+    // The runtimes' own names are C's, so they have no parameters.
+    const bool may_be_runtime = site.file.empty() && site.name.find('(') == site.name.npos;
+    const bool may_be_internal = may_be_runtime && modules_with_gomp_.contains(site.module);
+    return owner_by(std::min(
+        {for_path(Field::module, base_name(site.module)), for_path(Field::source, site.file),
+         for_path(Field::path, site.module.empty() ? site.file : site.module),
+         rule_for(Field::function, site.name), may_be_runtime ? rule_for(Field::symbol, site.name) : no_rule,
+         may_be_internal ? rule_for(Field::internal, site.name) : no_rule, scope_rule}));
   }
 
  private:
@@ -223,6 +221,7 @@ class Classifier {
   }
 
   std::array<std::unordered_map<std::string_view, std::size_t>, index_of(Field::source) + 1> by_path_;
+  std::set<std::string_view> modules_with_gomp_;
 };
 
 // The text before `mark`, or nothing.
@@ -243,7 +242,7 @@ std::string_view first_name_after(std::string_view path, std::string_view mark) 
 }  // namespace
 
 void assign_owners(std::span<Site> sites) {
-  Classifier classifier;
+  Classifier classifier(sites);
   for (Site& site : sites) site.owner = classifier.owner_of(site);
 }
 
