@@ -60,9 +60,10 @@ struct KernelRow {
                 grid_varies, block_varies);
 };
 
+// `identity` is the same in all processes that use one device, and 0 if it is not known.
 struct DeviceRow {
   static constexpr std::string_view table = "gpu_devices";
-  SONDE_NUMBERS(device, busy_ns, idle_ns);
+  SONDE_NUMBERS(device, busy_ns, idle_ns, identity);
   SONDE_TEXTS(name);
 };
 

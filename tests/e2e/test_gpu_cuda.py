@@ -2,6 +2,7 @@
 
 import re
 import signal
+import struct
 from pathlib import Path
 
 import pytest
@@ -114,6 +115,18 @@ def test_threads_streams_and_devices_are_kept_apart():
     ]
     assert profile.inclusive("application thread", "smooth_often", metric="GKER:COUNT") == 50000
     assert profile.table("devices", "device") == [(0,), (1,)] and profile.losses == []
+
+
+def test_processes_that_use_one_device_record_the_same_identity():
+    program = workload("cuda_cases")
+    script = f"{program} counts; {program} counts"
+    profile = GpuRun("-e", "gpu=cuda", "sh", "-c", script, env=double_environment("shared"))
+    sonde("prof", profile.path, "-o", "db")
+    # A column is its name, a word for its type, and its cells.
+    first, second = struct.unpack_from("<8x2q", Path("db/sonde.db").read_bytes().split(b"identity")[1])
+    assert first == second > 0
+    # One had ended before the other began.
+    assert not any("share a GPU" in warning for warning in profile.warnings)
 
 
 def test_paths_that_differ_in_one_frame_are_kept_apart():

@@ -119,6 +119,23 @@ def test_only_code_that_the_user_calls_can_run_beside_the_gpu(idle, saving):
     assert (finding["seconds"] or None) == saving
 
 
+@pytest.mark.parametrize(("identities", "saving"), [((7, 8), 2), ((0, 0), 2), ((7, 7), 1)])
+def test_a_gpu_is_not_idle_while_another_rank_uses_it(identities, saving):
+    costs = {COMPUTE: (2, 0, 0, 0), "main > :14 > <gpu sync>": (0, 2, 1, 0), LOAD: (0, 0, 0, 2)}
+    rows = [(rank + 1, 0, "", 1000 * MS, 2000 * MS, identity) for rank, identity in enumerate(identities)]
+    database = make_database(
+        "database",
+        [Thread(costs, rank) for rank in range(2)],
+        metrics=["GKER (sec)", "GSYNC (sec)", "GSYNC:COUNT", "GIDLE (sec)"],
+        places=PLACES | MORE_PLACES,
+        tables={"gpu_devices": table("profile device name busy_ns idle_ns identity", *rows)},
+    )
+    profile = Profile(database)
+    (finding,) = (found for found in profile.findings if found["kind"] == "gpu_data_loader")
+    assert finding["seconds"] == approx(saving)
+    assert any("share a GPU" in warning for warning in profile.warnings) == (saving == 1)
+
+
 def test_a_data_loader_is_named_at_the_line_that_asks_it():
     (finding,) = findings_of((1, [0], {LOAD: 3})).values()
     assert (finding["kind"], finding["seconds"]) == ("gpu_data_loader", approx(3))

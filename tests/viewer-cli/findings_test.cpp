@@ -253,7 +253,7 @@ TEST(Schema, KeepsTheReleasedColumns) {
       {columns_of<gpu::KernelRow>.data(),
        "context:context shortest_ns longest_ns grid_x grid_y grid_z block_x block_y block_z grid_varies "
        "block_varies"},
-      {columns_of<gpu::DeviceRow>.data(), "device busy_ns idle_ns name:text"},
+      {columns_of<gpu::DeviceRow>.data(), "device busy_ns idle_ns identity name:text"},
       {columns_of<gpu::LossRow>.data(), "dropped untimed unattributed late unreported"}};
   for (const auto& [declared, released] : tables) EXPECT_EQ(declared, released);
 }

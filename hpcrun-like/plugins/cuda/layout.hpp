@@ -48,7 +48,8 @@
   X(std::uint32_t, maxRegistersPerMultiprocessor, 64) X(std::uint32_t, maxRegistersPerBlock, 68) \
   X(std::uint32_t, maxSharedMemoryPerBlock, 72) X(std::uint32_t, maxThreadsPerBlock, 76) \
   X(std::uint32_t, computeCapabilityMajor, 104) X(std::uint32_t, computeCapabilityMinor, 108) \
-  X(std::uint32_t, id, 112) X(const char*, name, 136) X(std::uint8_t, isCudaVisible, 144)
+  X(std::uint32_t, id, 112) X(CUuuid, uuid, 120) X(const char*, name, 136) X(std::uint8_t, isCudaVisible, 144) \
+  X(std::uint8_t, isMigEnabled, 145)
 // clang-format on
 
 #define SONDE_LIES_AT(Type, field, offset, size)                                          \

@@ -203,7 +203,9 @@ void RecordReader::add_device(const DeviceRecord& device) {
   devices_.insert_or_assign(number, device);
   last_needs_ = {-1};
   gpu::with_recorder([&](gpu::Recorder& recorder) {
-    recorder.name_device(number, device.name != nullptr ? device.name : "");
+    // The parts of a GPU that MIG divides do not take each other's time.
+    const std::string_view uuid(device.uuid.bytes, device.isMigEnabled != 0 ? 0 : sizeof device.uuid.bytes);
+    recorder.name_device(number, device.name != nullptr ? device.name : "", uuid);
   });
 }
 

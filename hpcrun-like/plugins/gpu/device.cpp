@@ -66,7 +66,7 @@ std::vector<CounterSample> joined_in_pairs(const std::vector<CounterSample>& sam
 Device::Device(std::uint32_t number, std::uint64_t since_ns, std::uint64_t period_ns)
     : number_(number),
       settled_ns_(since_ns),
-      totals_{number, 0, 0},
+      totals_{number, 0, 0, 0},
       idleness_(period_ns, [this](Origin origin, std::uint64_t ns) {
         charge({origin, origin.profile == 0 ? Placeholder::unsampled : Placeholder::none}, metrics.idle_time,
                ns);

@@ -11,6 +11,11 @@
 
 namespace sonde::gpu {
 
+struct DeviceDescription {
+  std::string name;
+  std::uint64_t identity = 0;  // see DeviceRow
+};
+
 // One GPU, as one process uses it. An operation's own metrics are charged when it is reported. What depends
 // on the others (idleness, counters, who caused a migration) waits until the horizon has passed.
 class Device {
@@ -21,7 +26,10 @@ class Device {
   Device(std::uint32_t number, std::uint64_t since_ns, std::uint64_t period_ns);
   Device(const Device&) = delete;
 
-  void set_name(std::string name) { name_ = std::move(name); }
+  void describe(const DeviceDescription& description) {
+    name_ = description.name;
+    totals_.identity = description.identity;
+  }
 
   // `launch` is null if it is not known. False if the operation's time was counted as idle already.
   bool add(const Operation& operation, const Launch* launch);

@@ -85,7 +85,7 @@ void Recorder::settle_until(std::uint64_t horizon_ns) {
     std::ranges::sort(host_.prefetches, {}, &HostSample::time_ns);
     switches_.forget_until(horizon_ns);
     for (auto& [number, device] : devices_) {
-      device.set_name(names_[number]);
+      device.describe(descriptions_[number]);
       device.settle(horizon_ns, measured, host_);
     }
     std::erase_if(host_.calls, [&](const HostCall& call) { return call.time.end_ns <= horizon_ns; });
@@ -98,12 +98,18 @@ void Recorder::settle_until(std::uint64_t horizon_ns) {
   write_losses();
 }
 
+void Recorder::name_device(std::uint32_t device, std::string name, std::string_view uuid) {
+  const bool is_known = uuid.find_first_not_of('\0') != std::string_view::npos;
+  // The database's numbers have a sign.
+  descriptions_[device] = {std::move(name), is_known ? std::hash<std::string_view>()(uuid) >> 1 : 0};
+}
+
 void Recorder::settle(std::uint64_t asked_ns) {
   const std::uint64_t limit_ns = std::min(asked_ns - grace_ns, std::exchange(unread_since_ns_, UINT64_MAX));
   settle_until(launches_.advance(limit_ns));
   if (settled_ns_ >= limit_ns) return;
   for (auto& [number, device] : devices_) {
-    device.set_name(names_[number]);
+    device.describe(descriptions_[number]);
     device.anticipate(limit_ns, watched_until(limit_ns));
   }
 }

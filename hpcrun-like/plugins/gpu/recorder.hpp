@@ -17,7 +17,8 @@ class Recorder {
 
   // For back ends. A device's time counts from its opening, which may be repeated.
   void open_device(std::uint32_t device);
-  void name_device(std::uint32_t device, std::string name) { names_[device] = std::move(name); }
+  // `uuid` is empty or all zeros if it is not known.
+  void name_device(std::uint32_t device, std::string name, std::string_view uuid);
   bool knows(std::uint64_t correlation) { return launches_.find(correlation) != nullptr; }
   void add(Operation operation);
   void add(std::uint32_t device, const CounterSample& sample) {
@@ -63,7 +64,7 @@ class Recorder {
   HostActivity host_;
   Switches switches_;
   std::map<std::uint32_t, Device> devices_;
-  std::map<std::uint32_t, std::string> names_;
+  std::map<std::uint32_t, DeviceDescription> descriptions_;
   LossRow losses_{};
   runtime::Profile* losses_owner_ = nullptr;
 };

@@ -41,6 +41,15 @@ std::string name_of(cl_device_id device) {
   return name;
 }
 
+// All zeros without the extension cl_khr_device_uuid.
+std::string uuid_of(cl_device_id device) {
+  constexpr cl_device_info device_uuid = 0x106A;
+  constexpr std::size_t uuid_size = 16;
+  std::string uuid(uuid_size, '\0');
+  SONDE_CL(clGetDeviceInfo, device)(device, device_uuid, uuid.size(), uuid.data(), nullptr);
+  return uuid;
+}
+
 class OpenclBackend final : public gpu::Backend {
  public:
   void collect(Occasion occasion) override {
@@ -125,9 +134,10 @@ void OpenclBackend::after_fork() {
 
 void open_device(std::uint32_t number, cl_device_id device) {
   std::string name = name_of(device);
+  const std::string uuid = uuid_of(device);
   gpu::collect_at_exit();
   gpu::with_recorder([&](gpu::Recorder& recorder) {
-    recorder.name_device(number, std::move(name));
+    recorder.name_device(number, std::move(name), uuid);
     recorder.open_device(number);
   });
 }

@@ -38,9 +38,10 @@ class GpuFinder {
     for (const GpuDevice& device : devices) {
       busy_ += device.busy;
       idle_ += device.idle;
+      used_by_others_ += device.used_by_others;
     }
     busy_left_ = busy_;
-    idle_left_ = idle_;
+    idle_left_ = idle_ - used_by_others_;
     for (const GpuWork& work : profile_.work) {
       if (!is_host_call(work)) operations_ += work.count;
       if (work.kind == WorkKind::kernel) kernel_seconds_ += work.seconds;
@@ -136,7 +137,8 @@ class GpuFinder {
   }
   std::string extent_of(const GpuIdleness& idle) const {
     return fmt::format("That is {} of its idle time, and it is busy {} of all the time.",
-                       percent(share_of(idle.seconds, idle_)), percent(share_of(busy_, busy_ + idle_)));
+                       percent(share_of(idle.seconds, idle_)),
+                       percent(share_of(busy_ + used_by_others_, busy_ + idle_)));
   }
 
   // The gaps between queued kernels show while the host waits, and are shared out by the number of
@@ -247,7 +249,7 @@ class GpuFinder {
   void host_work(const GpuIdleness& idle) {
     const double explained = std::min(idle.seconds, after_waits_);
     after_waits_ -= explained;
-    const double own = idle.seconds - explained;
+    const double own = std::min(idle.seconds - explained, idle_ - used_by_others_);
     const HostCall& place = idle.place;
     if (place.function == SiteId::root &&
         placeholder_at(tree_.site(place.callee)) == schema::Placeholder::unsampled) {
@@ -279,6 +281,7 @@ class GpuFinder {
   double busy_ = 0, idle_ = 0, kernel_seconds_ = 0, operations_ = 0, idle_in_waits_ = 0;
   double allocations_ = 0, releases_ = 0, idle_in_releases_ = 0;
   double busy_left_ = 0, idle_left_ = 0, blocked_left_ = 0, after_waits_ = 0;
+  double used_by_others_ = 0;
   double tiny_share_ = 0;  // of the idle time in waits
 };
 

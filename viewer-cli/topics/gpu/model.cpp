@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "common/error.hpp"
 #include "common/schema/gpu_stalls.hpp"
@@ -329,12 +330,40 @@ void require_gpu_data(const Analysis& analysis) {
         "no GPU was measured here; run with -e gpu=cuda or -e gpu=opencl, and see the summary's notes");
 }
 
+namespace {
+
+// Of the life of `other`'s process.
+double share_alongside(const RunFacts& run, const Thread& other, const Thread& own) {
+  if (!other.process || !own.process) return 1;
+  const Process &theirs = run.processes[*other.process], &ours = run.processes[*own.process];
+  const double start =
+      (static_cast<double>(ours.start_ns) - static_cast<double>(theirs.start_ns)) * seconds_per_ns;
+  const double together = std::min(theirs.wall_seconds, start + ours.wall_seconds) - std::max(start, 0.0);
+  return share_of(std::max(together, 0.0), theirs.wall_seconds);
+}
+
+}  // namespace
+
 std::vector<GpuDevice> gpu_devices(const Analysis& analysis) {
   std::vector<GpuDevice> devices;
+  std::map<std::uint64_t, std::vector<std::size_t>> users;
   for_each_row<schema::gpu::DeviceRow>(analysis, [&](const auto& row) {
+    if (row.exact.identity != 0) users[row.exact.identity].push_back(devices.size());
     devices.push_back({row.thread, static_cast<std::uint32_t>(row.exact.device), row.name,
                        row.busy_ns * seconds_per_ns, row.idle_ns * seconds_per_ns});
   });
+  for (const auto& [identity, rows] : users) {
+    for (const std::size_t row : rows) {
+      GpuDevice& device = devices[row];
+      double others = 0;
+      for (const std::size_t other : rows) {
+        if (other != row)
+          others +=
+              devices[other].busy * share_alongside(analysis.run(), *devices[other].stream, *device.stream);
+      }
+      device.used_by_others = std::min(others, device.idle);
+    }
+  }
   return devices;
 }
 
@@ -365,6 +394,18 @@ std::vector<std::string> gpu_warnings(const Analysis& analysis) {
     if (count > 0)
       warnings.push_back(
           fmt::format("{} {}.", counted(count, "GPU " + std::string(loss.noun)), loss.consequence));
+  }
+  constexpr double noticeable_share = 0.05;
+  double idle = 0, used_by_others = 0;
+  for (const GpuDevice& device : gpu_devices(analysis)) {
+    idle += device.idle;
+    used_by_others += device.used_by_others;
+  }
+  if (used_by_others > noticeable_share * idle) {
+    warnings.push_back(
+        fmt::format("Processes share a GPU. A process's idle time is that without work of its own, and the "
+                    "others' work fills up to {} of it.",
+                    percent(share_of(used_by_others, idle))));
   }
   return warnings;
 }

@@ -44,6 +44,7 @@ struct GpuDevice {
   std::string_view name;
   double busy = 0;
   double idle = 0;
+  double used_by_others = 0;  // the most of `idle` that other processes' work on the device can fill
 
   double busy_share() const { return share_of(busy, busy + idle); }
 };

@@ -183,6 +183,7 @@ void record_devices() {
     device.id = id;
     device.name = "Double GPU";
     device.isCudaVisible = 1;
+    if (has_quirk("shared")) device.uuid.bytes[0] = static_cast<char>(id + 1);
     device.computeCapabilityMajor = 9;
     device.numThreadsPerWarp = 32;
     device.numMultiprocessors = 132;
