@@ -20,7 +20,7 @@ sonde_library(sonde_builder
     merge/census.cpp merge/chains.cpp merge/collect.cpp merge/context_tree.cpp merge/frame_tree.cpp
     merge/fork_roots.cpp merge/hot_code.cpp merge/launches.cpp merge/runs.cpp
     merge/identities.cpp merge/metric_set.cpp merge/plan.cpp merge/propagate.cpp merge/spool.cpp merge/structures.cpp
-    merge/job_totals.cpp merge/rank_sample.cpp merge/unmeasured_children.cpp
+    merge/job_totals.cpp merge/rank_sample.cpp merge/source_times.cpp merge/unmeasured_children.cpp
     replay/account.cpp replay/charges.cpp replay/clocks.cpp replay/critical_path.cpp replay/exchange.cpp
     replay/matching.cpp replay/recording.cpp replay/replay.cpp replay/slice.cpp replay/waits.cpp replay/windows.cpp
     replay/nccl_record.cpp replay/net_delay.cpp replay/worlds.cpp

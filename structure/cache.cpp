@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 
 constexpr CacheBound bound{.age = std::chrono::days(30), .bytes = std::uintmax_t{1} << 30};
 // Raise the number whenever the format, or what recovery finds, changes.
-constexpr std::string_view extension = ".functions-8";
+constexpr std::string_view extension = ".functions-9";
 
 std::uint32_t checksum_of(std::string_view bytes) {
   return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
@@ -35,7 +35,13 @@ class Encoder {
     put(parts.size());
     for (const Range& part : parts) put(part.begin, part.end - part.begin);
     put(function.files.size());
-    for (const std::string& file : function.files) put(file);
+    for (const std::string& file : function.files) {
+      // A function lies in one unit, so its files have at most one digest each.
+      const auto found = function.digests.find(file);
+      const std::string digest = found != function.digests.end() ? *found->second.begin() : "";
+      put(file, digest.size());
+      bytes_ += digest;
+    }
     put(function.scopes.size());
     for (const Scope& scope : function.scopes)
       put(index_of(scope.kind), index_of(scope.parent), scope.name, scope.linker_name, scope.source,
@@ -90,7 +96,11 @@ FunctionStructure decode(Cursor cursor) {
   };
   decode_parts(cursor);
   function.files.resize(read_below(cursor, cursor.remaining()));
-  for (std::string& file : function.files) file = cursor.string();
+  for (std::string& file : function.files) {
+    file = cursor.string();
+    if (const Bytes digest = cursor.take(cursor.unsigned_leb()); !digest.empty())
+      function.digests[file].emplace(as_text(digest));
+  }
   function.scopes.resize(read_below(cursor, cursor.remaining()));
   for (std::size_t index = 0; index < function.scopes.size(); ++index) {
     function.scopes[index] = {id_at<ScopeKind>(read_below(cursor, index_of(ScopeKind::loop) + 1)),

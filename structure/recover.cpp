@@ -12,9 +12,11 @@
 #include "common/progress.hpp"
 #include "structure/cache.hpp"
 #include "structure/code/hot_code.hpp"
+#include "structure/digest.hpp"
 #include "structure/dwarf/function_reader.hpp"
 #include "structure/file_names.hpp"
 #include "structure/flow/loop_lines.hpp"
+#include "structure/flow/loop_owners.hpp"
 
 namespace sonde::structure {
 namespace {
@@ -78,14 +80,18 @@ std::vector<fs::path> homes_of(const Binary& binary) {
 }
 
 // A file that was edited after the build has other lines.
-std::vector<SourceLoop> loops_in_source(const fs::path& file, const ElfFile& binary) {
+SourceLoops loops_in_source(const fs::path& file, const ElfFile& binary,
+                            const std::set<std::string>* digests) {
   constexpr off_t largest = 32 << 20;
   struct stat status{};
   if (stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > largest ||
-      modification_time(status) > binary.modified_ns())
+      !can_find_source_loops(file.native()) ||
+      (digests == nullptr && modification_time(status) > binary.modified_ns()))
     return {};
   try {
-    return find_source_loops(file.native(), read_file(file));
+    const std::string text = read_file(file);
+    if (digests != nullptr && *digests != std::set{digest_of(text)}) return {};
+    return find_source_loops(file.native(), text);
   } catch (const Error&) {
     return {};
   }
@@ -110,6 +116,7 @@ ModuleStructure assemble(const std::string& path, bool is_library, std::vector<F
     std::vector<FileId> files;
     files.reserve(function.files.size());
     for (const std::string& file : function.files) files.push_back(names.add(file.empty() ? label : file));
+    for (auto& [file, digests] : function.digests) module.digests[file].merge(digests);
     const std::size_t first = module.scopes.size();
     for (Scope& scope : function.scopes) {
       scope.parent = &scope == &own ? ScopeId::none : id_at<ScopeId>(first + index_of(scope.parent));
@@ -218,8 +225,13 @@ class ModuleRecovery {
       for (const std::size_t index : batches[batch]) {
         FunctionSource source = read_function(code, functions[index], *readers[worker], problems[batch]);
         const FlowGraph graph = build_flow_graph(code, functions[index], source.dead_ends);
-        functions_[first + index] = nest(functions[index], graph, std::move(source));
-        functions_[first + index].scopes.front().producer = readers[worker]->producer();
+        FunctionStructure& function = functions_[first + index];
+        function = nest(functions[index], graph, std::move(source));
+        function.scopes.front().producer = readers[worker]->producer();
+        for (const std::string& file : function.files) {
+          if (const std::string_view digest = readers[worker]->digest(file); !digest.empty())
+            function.digests[file].emplace(digest);
+        }
       }
       progress.advance(batches[batch].size());
     });
@@ -230,16 +242,29 @@ class ModuleRecovery {
     if (problem_.empty()) cache_.add(std::span(functions_).subspan(first));
   }
 
+  void consult_sources(ModuleStructure& module) const {
+    std::map<FileId, SourceLoops> known;
+    const LoopsOfFile loops_of = [&](FileId id) -> const SourceLoops& {
+      const auto [entry, is_new] = known.try_emplace(id);
+      if (!is_new) return entry->second;
+      const std::string& file = module.files[index_of(id)];
+      const std::string place = options_.locate_source ? options_.locate_source(file) : file;
+      const auto digests = module.digests.find(file);
+      // A relative path in the debug information may name any file.
+      if (place != file || file.starts_with('/'))
+        entry->second =
+            loops_in_source(place, file_, digests != module.digests.end() ? &digests->second : nullptr);
+      return entry->second;
+    };
+    return_loops_to_callers(module, loops_of);
+    correct_loop_lines(module, loops_of);
+  }
+
   Recovery finish() {
     ModuleStructure module = assemble(binary_.path, file_.is_library(), std::move(functions_));
     module.build_id = file_.build_id();
     module.built_ns = file_.modified_ns();
-    correct_loop_lines(module, [&](const std::string& file) {
-      const std::string place = options_.locate_source ? options_.locate_source(file) : file;
-      // A relative path in the debug information may name any file.
-      return place == file && !file.starts_with('/') ? std::vector<SourceLoop>()
-                                                     : loops_in_source(place, file_);
-    });
+    consult_sources(module);
     const HotFunctions hot = find_hot_functions(module, options_.shares);
     if (!hot.empty() && decoder_for(file_) != nullptr) module.hot_code = disassemble(code_map(), module, hot);
     sought_.insert(sought_.end(), debug_files_.sought.begin(), debug_files_.sought.end());

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -49,6 +51,8 @@ struct ModuleStructure {
   std::string build_id;                   // hexadecimal; empty if the binary has none, or a file did not say
   std::uint64_t built_ns = 0;             // the binary's time of change, since 1970; 0 if unknown
   std::vector<MachineFunction> hot_code;  // if it was asked for
+  // By file, where the compiler recorded them. Units that were compiled from different texts give several.
+  std::map<std::string, std::set<std::string>> digests;
 
   // Null for an address in no statement.
   const Statement* find(std::uint64_t address) const;

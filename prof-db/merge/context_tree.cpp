@@ -7,6 +7,7 @@
 #include "prof-db/merge/chains.hpp"
 #include "prof-db/merge/fork_roots.hpp"
 #include "prof-db/merge/hot_code.hpp"
+#include "prof-db/merge/source_times.hpp"
 #include "prof-db/merge/structures.hpp"
 #include "prof-db/support/file_queries.hpp"
 
@@ -29,16 +30,9 @@ struct Draft {
   std::vector<Placement> placements;
 };
 
-// When the run ended, or another tool's profile was written. 0 if that is unknown.
-std::uint64_t measured_ns(const Job& job, const Collection& collection) {
-  std::uint64_t latest = 0;
-  for (const FileFacts& file : collection.files) latest = std::max(latest, file.process.status.updated_ns);
-  for (const auto& input : job.inputs) latest = std::max(latest, input->measured_ns());
-  return latest;
-}
-
-void note_sources(const Module& module, const structure::ModuleStructure& structure, Origin origin,
+void note_sources(const SampledBinary& binary, const structure::ModuleStructure& structure, Origin origin,
                   std::uint64_t measured, ContextTree& tree) {
+  const Module& module = binary.module;
   // A copy of the binary may have the time of the copying. The original may have been rebuilt to the same
   // bytes.
   std::uint64_t built = structure.built_ns;
@@ -47,20 +41,32 @@ void note_sources(const Module& module, const structure::ModuleStructure& struct
   for (const std::string& file : structure.files) {
     const bool is_assembly = file.ends_with(".s") || file.ends_with(".S") || file.ends_with(".asm");
     const SourceOrigin found{built, std::filesystem::path(module.path).parent_path(),
-                             origin == Origin::binary && !module.path.ends_with(".gpubin") && !is_assembly};
+                             origin == Origin::binary && !module.path.ends_with(".gpubin") && !is_assembly,
+                             binary.settled_ns != 0 ? std::max(binary.settled_ns, built) : 0};
     // Of several binaries the oldest counts, whichever comes first.
     SourceOrigin& known = tree.source_origins.try_emplace(file, found).first->second;
     const bool are_all_declared = known.has_declared_lines && found.has_declared_lines;
-    if (std::tie(found.built_ns, found.home) < std::tie(known.built_ns, known.home)) known = found;
+    std::set<std::string> digests = std::move(known.digests);
+    const auto recorded = structure.digests.find(file);
+    if (recorded == structure.digests.end()) {
+      digests.emplace();
+    } else {
+      digests.insert(recorded->second.begin(), recorded->second.end());
+    }
+    if (std::tie(found.built_ns, found.home, found.settled_ns) <
+        std::tie(known.built_ns, known.home, known.settled_ns))
+      known = found;
     known.has_declared_lines = are_all_declared;
+    known.digests = std::move(digests);
   }
 }
 
-Draft expand_frames(const Job& job, const Frames& frames, std::uint64_t measured, HotCode& hot_code,
+Draft expand_frames(const Job& job, const Frames& frames, const RunTimes& run, HotCode& hot_code,
                     ContextTree& tree) {
   SampledBinaries sampled(frames);
   hot_code.weigh(frames, sampled);
-  for (const SampledBinary& binary : sampled.binaries) {
+  for (SampledBinary& binary : sampled.binaries) {
+    binary.settled_ns = run.settled_ns(binary.module.path);
     const auto [build, is_new] = tree.builds.try_emplace(binary.module.path, binary.module.identity);
     if (!is_new) build->second.clear();
   }
@@ -71,7 +77,7 @@ Draft expand_frames(const Job& job, const Frames& frames, std::uint64_t measured
                       [&](std::size_t index, const structure::ModuleStructure& structure, Origin origin) {
                         const SampledBinary& binary = sampled.binaries[index];
                         chains[index] = chains_of(binary.module.path, structure, binary.addresses, labels);
-                        note_sources(binary.module, structure, origin, measured, tree);
+                        note_sources(binary, structure, origin, run.ended_ns, tree);
                         hot_code.add(index, structure);
                       });
   job.log.step_done("recovered the structure");
@@ -79,10 +85,13 @@ Draft expand_frames(const Job& job, const Frames& frames, std::uint64_t measured
   std::vector<std::uint32_t> label_numbers;
   label_numbers.reserve(frames.labels.size());
   const auto home = std::filesystem::absolute(job.inputs.front()->path()).lexically_normal().parent_path();
+  // A script may be edited while it runs.
+  const std::uint64_t loaded_ns = run.started_ns != 0 ? run.started_ns : run.ended_ns;
   for (const Label& label : frames.labels) {
     label_numbers.push_back(labels.add(label));
     if (label.kind == ContextKind::function)  // of a script, or from an old database
-      tree.source_origins.try_emplace(label.file, SourceOrigin{measured, home, label.module.empty()});
+      tree.source_origins.try_emplace(
+          label.file, SourceOrigin{loaded_ns, home, label.module.empty(), run.settled_ns({})});
   }
 
   Interner<Edge> edges;
@@ -172,7 +181,7 @@ ContextTree build_context_tree(const Job& job, Collection& collection) {
   HotCode hot_code(job, collection);
   job.team.on_leader([&] {
     const Frames frames = std::exchange(collection.frames, {});
-    draft = expand_frames(job, frames, measured_ns(job, collection), hot_code, tree);
+    draft = expand_frames(job, frames, RunTimes(job, collection), hot_code, tree);
     sort_labels(draft, tree);
     number_in_preorder(draft, tree);
     tree.code_tables = hot_code.tables(frames, draft.placements);

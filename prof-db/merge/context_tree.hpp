@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,8 @@ struct SourceOrigin {
   std::uint64_t built_ns = 0;       // it was written no later; 0 if that is unknown
   std::filesystem::path home;       // the directory of its binary, near which a relative name is looked for
   bool has_declared_lines = false;  // a function's line is the one with its name
+  std::uint64_t settled_ns = 0;     // see source_times.hpp
+  std::set<std::string> digests;    // that compilers recorded, with an empty one for a binary that has none
 };
 
 // The database's tree. A context's id is its position in preorder, and siblings are in the order of their

@@ -12,6 +12,7 @@
 #include "common/parallel.hpp"
 #include "common/progress.hpp"
 #include "prof-db/input/hpcrun_names.hpp"
+#include "prof-db/merge/source_times.hpp"
 #include "prof-db/relocation.hpp"
 #include "prof-db/support/file_queries.hpp"
 #include "structure/hpcstruct/hpcstruct.hpp"
@@ -201,7 +202,11 @@ class Finder {
          .cache = settings_.structure_cache,
          .locate_source =
              [&](const std::string& file) {
-               return locate_source(settings_, file).value_or(fs::path()).string();
+               const fs::path place = locate_source(settings_, file).value_or(fs::path());
+               const bool is_vouched_for = !replaced_paths(settings_.replacements, file).empty();
+               return place == file && !is_vouched_for && was_disturbed(place, binary.settled_ns)
+                          ? std::string()
+                          : place.string();
              },
          .replacements = settings_.replacements,
          .shares = binary.shares});

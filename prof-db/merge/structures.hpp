@@ -21,6 +21,7 @@ struct SampledBinary {
   std::vector<std::filesystem::path> copies;      // in the measurements
   std::vector<std::uint64_t> addresses;           // sorted
   std::vector<structure::SampledAddress> shares;  // of the same; empty if no instructions are wanted
+  std::uint64_t settled_ns = 0;                   // of its sources: see source_times.hpp
 };
 
 struct SampledBinaries {

@@ -12,7 +12,8 @@
 namespace sonde::prof {
 
 struct SourceChoice {
-  enum class Outcome : std::uint8_t { found, missing, changed, ambiguous };
+  // A file is `disturbed` if it may have been replaced, but looks as it should.
+  enum class Outcome : std::uint8_t { found, missing, changed, disturbed, ambiguous };
   Outcome outcome = Outcome::missing;
   std::filesystem::path path;  // the file that was found, or one that was not taken
 };

@@ -32,25 +32,46 @@ class Copier {
     const auto [outcome, path] = choose_source(job_.settings, file, origin, labels);
     if (outcome == Outcome::found) return copy(path, fs::absolute(path));
     if (outcome == Outcome::changed) changed_.push_back(path);
+    if (outcome == Outcome::disturbed) disturbed_.push_back(path);
     if (outcome == Outcome::ambiguous) {
       job_.log.warn(
           fmt::format("{} is not shown, since -I finds several different files that may be it, such "
                       "as {}; name the right directory with -R OLD=NEW",
                       file, path.string()));
     }
-    return {.path = file, .newest_ns = origin.built_ns, .is_changed = outcome == Outcome::changed};
+    return {.path = file,
+            .newest_ns = origin.built_ns,
+            .is_changed = outcome == Outcome::changed || outcome == Outcome::disturbed};
   }
 
   void warn_of_changes() const {
-    if (changed_.empty()) return;
-    const std::string others = changed_.size() > 1 ? fmt::format(" and {} more", changed_.size() - 1) : "";
-    job_.log.warn(
-        fmt::format("{}{} changed after the program was built, so costs are shown without the text; "
-                    "if you have the old text, name its place with `sonde prof -R OLD=NEW`",
-                    changed_.front().string(), others));
+    if (!changed_.empty()) {
+      job_.log.warn(named(changed_) +
+                    " changed after the program was built, so costs are shown without the text; "
+                    "if you have the old text, name its place with `sonde prof -R OLD=NEW`");
+    }
+    if (!disturbed_.empty()) {
+      job_.log.warn(fmt::format(
+          "{0} may have been replaced after the program was built, so costs are shown without the "
+          "text; if only a mode or an owner has changed, say so with `sonde prof -R {1}={1}`",
+          named(disturbed_), common_folder(disturbed_).string()));
+    }
   }
 
  private:
+  static std::string named(const std::vector<fs::path>& files) {
+    return files.front().string() + (files.size() > 1 ? fmt::format(" and {} more", files.size() - 1) : "");
+  }
+
+  static fs::path common_folder(const std::vector<fs::path>& files) {
+    fs::path folder = files.front().parent_path();
+    for (const fs::path& file : files) {
+      while (folder.has_relative_path() && !file.native().starts_with(folder.native() + "/"))
+        folder = folder.parent_path();
+    }
+    return folder;
+  }
+
   SourcePlace copy(const fs::path& from, const fs::path& shown) {
     // Below the root, no `..` is left to lead out of the database.
     const std::string path = (fs::path("/") / shown).lexically_normal();
@@ -70,6 +91,7 @@ class Copier {
   const Job& job_;
   std::set<fs::path> copied_;
   std::vector<fs::path> changed_;
+  std::vector<fs::path> disturbed_;
 };
 
 }  // namespace

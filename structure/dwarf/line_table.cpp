@@ -94,11 +94,14 @@ std::vector<LineTable::PathEntry> LineTable::read_entries(Cursor& header, const 
         case DW_FORM_data2: number = header.read<std::uint16_t>(); break;
         case DW_FORM_data4: header.take(4); break;
         case DW_FORM_data8: header.take(8); break;
-        case DW_FORM_data16: header.take(16); break;
+        case DW_FORM_data16: text = as_text(header.take(16)); break;
         case DW_FORM_block: header.take(header.unsigned_leb()); break;
         default: header.fail();
       }
       if (meaning == DW_LNCT_path) entry.name = text;
+      // An assembler writes zeros for a file whose digest it was not given.
+      if (meaning == DW_LNCT_MD5 && form == DW_FORM_data16 && text.find_first_not_of('\0') != text.npos)
+        entry.digest = text;
       if (meaning == DW_LNCT_directory_index) entry.directory = number;
     }
   }
@@ -114,8 +117,14 @@ const std::string& LineTable::path(std::uint64_t file) {
     if (entry.directory > 0 && entry.directory < directories_.size())
       path /= directories_[entry.directory].name;
     entry.path = tidy(path / entry.name);
+    if (!entry.digest.empty()) digests_.emplace(entry.path, entry.digest);
   }
   return entry.path;
+}
+
+std::string_view LineTable::digest(const std::string& path) const {
+  const auto found = digests_.find(path);
+  return found != digests_.end() ? found->second : std::string_view();
 }
 
 std::vector<LineSequence> LineTable::sequences(const std::vector<Range>& code) const {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "common/cursor.hpp"
@@ -37,6 +38,9 @@ class LineTable {
   // Empty for a number that names no file.
   const std::string& path(std::uint64_t file);
 
+  // Of a path that this table has given. Empty if it has none.
+  std::string_view digest(const std::string& path) const;
+
   // Sorted. Those of functions that the linker dropped are left out, and those that it folded overlap.
   std::vector<LineSequence> sequences(const std::vector<Range>& code) const;
 
@@ -47,6 +51,7 @@ class LineTable {
     std::string_view name;
     std::uint64_t directory = 0;
     std::string path;  // made when first asked for
+    std::string_view digest;
   };
 
   std::vector<PathEntry> read_entries(Cursor& header, const ElfFile& file) const;
@@ -61,6 +66,7 @@ class LineTable {
   Bytes inlined_names_;
   std::vector<PathEntry> directories_;
   std::vector<PathEntry> files_;
+  std::unordered_map<std::string, std::string_view> digests_;
 };
 
 }  // namespace sonde::structure

@@ -38,6 +38,10 @@ std::string_view UnitReader::producer() const {
   }
 }
 
+std::string_view UnitReader::digest(const std::string& path) const {
+  return unit_.lines != nullptr ? unit_.lines->digest(path) : std::string_view();
+}
+
 // With `nvcc -G` a unit refers to the table.
 void UnitReader::open_line_table(std::uint64_t offset) {
   unit_.lines = &tables_.try_emplace(nullptr, info_.file(), offset, "").first->second;

@@ -35,6 +35,8 @@ class UnitReader {
 
   const std::vector<LineSequence>& sequences() const { return unit_.sequences; }
   const std::string& path_of(const LineRow& row) { return unit_.lines->path(row.file); }
+  // Of a path that was read since the unit was selected. Empty if none is recorded.
+  std::string_view digest(const std::string& path) const;
 
   // The table that numbers the files in the attributes of `unit`, if it has one. With LTO or dwz, the
   // selected unit refers to entries of others. Throws Error.

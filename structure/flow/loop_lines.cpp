@@ -146,16 +146,13 @@ class LoopMatcher {
 
 }  // namespace
 
-void correct_loop_lines(ModuleStructure& module,
-                        const std::function<std::vector<SourceLoop>(const std::string&)>& loops_of) {
-  std::vector<std::optional<std::vector<SourceLoop>>> files(module.files.size());
+void correct_loop_lines(ModuleStructure& module, const LoopsOfFile& loops_of) {
   std::optional<LoopMatcher> matcher;
   for (std::size_t index = 0; index < module.scopes.size(); ++index) {
     const Scope& scope = module.scopes[index];
     if (scope.kind != ScopeKind::loop || scope.source.line == 0) continue;
-    auto& source_loops = files[index_of(scope.source.file)];
-    if (!source_loops) source_loops = loops_of(module.files[index_of(scope.source.file)]);
-    if (source_loops->empty()) continue;
+    const SourceLoops& source_loops = loops_of(scope.source.file);
+    if (!source_loops || source_loops->empty()) continue;
     if (!matcher) matcher.emplace(module);
     matcher->correct(id_at<ScopeId>(index), *source_loops);
   }

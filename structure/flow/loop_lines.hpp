@@ -1,7 +1,7 @@
 #pragma once
 
 #include <functional>
-#include <string>
+#include <optional>
 #include <vector>
 
 #include "structure/flow/source_loops.hpp"
@@ -9,9 +9,11 @@
 
 namespace sonde::structure {
 
-// Moves each loop to the line of its `for`, `while` or `do`. `loops_of` is asked once for each file that
-// holds a loop, and gives nothing for one that it cannot read or does not trust.
-void correct_loop_lines(ModuleStructure& module,
-                        const std::function<std::vector<SourceLoop>(const std::string&)>& loops_of);
+// Nothing for a file that cannot be read, or may not be the text that was compiled.
+using SourceLoops = std::optional<std::vector<SourceLoop>>;
+using LoopsOfFile = std::function<const SourceLoops&(FileId)>;
+
+// Moves each loop to the line of its `for`, `while` or `do`.
+void correct_loop_lines(ModuleStructure& module, const LoopsOfFile& loops_of);
 
 }  // namespace sonde::structure

@@ -252,19 +252,36 @@ class FortranScanner {
   std::vector<SourceLoop> loops_;
 };
 
-}  // namespace
+enum class Syntax : std::uint8_t { unknown, c, fixed_fortran, free_fortran };
 
-std::vector<SourceLoop> find_source_loops(std::string_view file_name, std::string_view text) {
+Syntax syntax_of(std::string_view file_name) {
   const std::string extension = lower_case(file_name.substr(file_name.rfind('.') + 1));
   const auto is_one_of = [&](std::initializer_list<std::string_view> extensions) {
     return std::ranges::find(extensions, extension) != extensions.end();
   };
-  if (is_one_of({"f", "for", "ftn", "f77", "fpp"})) return FortranScanner(true).scan(text);
-  if (is_one_of({"f90", "f95", "f03", "f08", "f18", "cuf"})) return FortranScanner(false).scan(text);
-  if (is_one_of(
-          {"c", "cc", "cpp", "cxx", "c++", "cu", "h", "hh", "hpp", "hxx", "cuh", "inl", "ipp", "tcc", "tpp"}))
-    return CScanner(text).scan();
-  return {};
+  if (is_one_of({"f", "for", "ftn", "f77", "fpp"})) return Syntax::fixed_fortran;
+  if (is_one_of({"f90", "f95", "f03", "f08", "f18", "cuf"})) return Syntax::free_fortran;
+  // The standard library's headers have no extension.
+  const bool is_c = is_one_of({"c", "cc", "cpp", "cxx", "c++", "cu", "h", "hh", "hpp", "hxx", "cuh", "inl",
+                               "ipp", "tcc", "tpp"}) ||
+                    file_name.find("/include/c++/") != std::string_view::npos;
+  return is_c ? Syntax::c : Syntax::unknown;
+}
+
+}  // namespace
+
+bool can_find_source_loops(std::string_view file_name) { return syntax_of(file_name) != Syntax::unknown; }
+
+bool is_fortran_file(std::string_view file_name) {
+  const Syntax syntax = syntax_of(file_name);
+  return syntax == Syntax::fixed_fortran || syntax == Syntax::free_fortran;
+}
+
+std::vector<SourceLoop> find_source_loops(std::string_view file_name, std::string_view text) {
+  const Syntax syntax = syntax_of(file_name);
+  if (syntax == Syntax::unknown) return {};
+  return syntax == Syntax::c ? CScanner(text).scan()
+                             : FortranScanner(syntax == Syntax::fixed_fortran).scan(text);
 }
 
 }  // namespace sonde::structure

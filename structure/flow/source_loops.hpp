@@ -16,6 +16,10 @@ struct SourceLoop {
   bool operator==(const SourceLoop&) const = default;
 };
 
+// Whether the name is that of a C, C++ or Fortran file.
+bool can_find_source_loops(std::string_view file_name);
+bool is_fortran_file(std::string_view file_name);
+
 // In the order in which they begin. The name tells the language. Macros are not expanded.
 std::vector<SourceLoop> find_source_loops(std::string_view file_name, std::string_view text);
 

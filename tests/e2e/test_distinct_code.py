@@ -42,6 +42,12 @@ def test_two_lambdas_in_one_function():
     assert "a.cpp:3 from a.cpp:6" in summary and "a.cpp:3 from a.cpp:7" in summary
 
 
+def test_two_loops_of_one_function_that_have_no_line():
+    text = SPIN + f"int main(void) {{ long n = TURNS; {LOOP} {LOOP.replace('0.5', '0.25')} }}\n"
+    sample(compile_program({"a.c": text}, "-O2"))
+    assert [loop["function"] for loop in hot_loops()] == ["main", "main"]
+
+
 def twin_statics(flags, left=1, right=3):
     work = SPIN + f"__attribute__((noipa)) static void work(long n) {{ {LOOP} }}\n"
     files = {

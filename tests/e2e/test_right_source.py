@@ -99,6 +99,70 @@ def test_an_older_file_in_its_place():
     assert shown("m") == ""
 
 
+def replace_keeping_time(path, text):
+    """As `cp -p` of an older version does."""
+    before = os.stat(path)
+    write(path, text)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def let_the_clock_of_files_pass(seconds=0.0):
+    """It ticks a few milliseconds behind the real one."""
+    end = time.time() + seconds
+    probe = Path("probe")
+    while probe.touch() or probe.stat().st_mtime <= end:
+        time.sleep(0.005)
+
+
+def test_a_source_that_was_replaced_with_its_time_kept():
+    measure_solver()
+    let_the_clock_of_files_pass()
+    replace_keeping_time("solver/src/main.c", EDITED)
+    warning = sonde("prof", "m", "-o", "db").stderr
+    assert "main.c may have been replaced" in warning and shown("db") == ""
+    sonde("prof", "m", "-o", "vouched", "-R", warning.split("-R ")[1].split("`")[0])
+    assert "sink * 0.7" in shown("vouched")
+
+
+def test_a_source_that_was_replaced_between_the_build_and_the_run():
+    program = compile_program({"main.c": TEXT})
+    let_the_clock_of_files_pass(1)
+    replace_keeping_time("main.c", EDITED)
+    assert shown(sample(program)) == ""
+
+
+def test_a_project_that_is_unpacked_in_its_old_place_keeps_its_text():
+    program = compile_program({"main.c": TEXT})
+    for path, age in ("main.c", 20), (program, 10):
+        os.utime(path, (time.time() - age,) * 2)
+    sample(program)
+    run("tar", "-cf", "all.tar", "main.c", "app", "m")
+    shutil.rmtree("m")
+    run("tar", "-xf", "all.tar")
+    assert "sink * 0.5" in shown("m")
+
+
+def test_clangs_digest_decides_whatever_the_times_say():
+    sample(compile_program({"src/main.c": TEXT}, "-O2 -gdwarf-5", compiler="clang"))
+    edit("src/main.c", TEXT)
+    for database in "db", "from-the-cache":
+        assert sonde("prof", "m", "-o", database, "-q").stderr == "" and "sink * 0.5" in shown(database)
+    edit("src/main.c", EDITED, seconds=-1000)
+    assert "main.c changed after" in sonde("prof", "m", "-o", "changed").stderr and shown("changed") == ""
+    write("home/v1/src/main.c", EDITED)
+    write("home/v2/main.c", TEXT)
+    sonde("prof", "m", "-o", "found", "-I", "home/+")
+    assert "sink * 0.5" in shown("found")
+
+
+def test_a_script_that_changed_while_it_ran():
+    write(
+        "app.py",
+        "import os\nsum(range(5_000_000))\nos.system('sed -i s/sum/max/ app.py')\nsum(range(5_000_000))\n",
+    )
+    assert shown(sample(sys.executable, "app.py"), "app.py") == ""
+
+
 def test_a_database_without_copies_checks_the_original():
     measure_solver()
     sonde("prof", "m", "-o", "db", "--no-source")

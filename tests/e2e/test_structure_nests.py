@@ -260,3 +260,25 @@ int main() {}
         (depth, link.line) for chain in chains for depth, link in enumerate(chain) if link.kind == "loop"
     }
     assert loops == {(1, 5), (1, 9)}
+
+
+def test_a_loop_whose_step_has_lost_its_line_is_not_the_callees():
+    Path("copy.cpp").write_text("""\
+struct Pair {
+  unsigned first, second;
+  Pair& operator=(const Pair& other) { first = other.first; second = other.second; return *this; }
+};
+Pair* copy(Pair* from, Pair* end, Pair* to) {
+  for (long left = end - from; left > 0; --left) {
+    *to = *from;
+    ++from;
+    ++to;
+  }
+  return to;
+}
+int main() {}
+""")
+    run("g++", "-O2", "-g1", "copy.cpp", "-o", "copy")
+    chains = [chain for chain in recover("copy").chains() if any(link.kind == "loop" for link in chain)]
+    assert {(chain[1].kind, chain[1].line) for chain in chains} == {("loop", 6)}
+    assert {(chain[2].kind, chain[2].line) for chain in chains} == {("call", 7)}

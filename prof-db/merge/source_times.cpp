@@ -1,0 +1,55 @@
+#include "prof-db/merge/source_times.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "prof-db/support/file_queries.hpp"
+
+namespace sonde::prof {
+namespace {
+
+// A linker sets its output's mode after writing it, a build may end with `chmod -R`, and a run's last files
+// are written after its last update.
+constexpr std::uint64_t same_step_ns = 1'000'000'000;
+
+std::uint64_t status_change_time(const struct stat& status) {
+  return status.st_ctim.tv_sec * 1'000'000'000ULL + status.st_ctim.tv_nsec;
+}
+
+}  // namespace
+
+RunTimes::RunTimes(const Job& job, const Collection& collection) {
+  for (const FileFacts& file : collection.files) {
+    ended_ns = std::max(ended_ns, file.process.status.updated_ns);
+    if (file.process.start_ns != 0 && (started_ns == 0 || file.process.start_ns < started_ns))
+      started_ns = file.process.start_ns;
+  }
+  for (const auto& input : job.inputs) ended_ns = std::max(ended_ns, input->measured_ns());
+  is_in_place = std::ranges::all_of(job.inputs, [&](const auto& input) {
+    struct stat status{};
+    return input->measured_ns() == 0 && stat(input->path().c_str(), &status) == 0 &&
+           status_change_time(status) == modified_ns(input->path()) &&
+           status_change_time(status) <= ended_ns + same_step_ns;
+  });
+}
+
+std::uint64_t RunTimes::settled_ns(const std::filesystem::path& binary) const {
+  const std::uint64_t by_run = is_in_place ? ended_ns : 0;
+  struct stat status{};
+  if (stat(binary.c_str(), &status) != 0) return by_run;
+  const std::uint64_t linked_ns = modified_ns(binary) + same_step_ns;
+  if (status_change_time(status) > linked_ns) return by_run;
+  return by_run != 0 ? std::min(by_run, linked_ns) : linked_ns;
+}
+
+// A new hard link changes the status too, and conda and pip make many. The system's files are unpacked anew
+// on each node or in each container.
+bool was_disturbed(const std::filesystem::path& source, std::uint64_t settled_ns) {
+  struct stat status{};
+  return settled_ns != 0 && !source.native().starts_with("/usr/") && !source.native().starts_with("/opt/") &&
+         stat(source.c_str(), &status) == 0 && status.st_nlink == 1 &&
+         status_change_time(status) > settled_ns;
+}
+
+}  // namespace sonde::prof
