@@ -9,8 +9,12 @@
 #include "tests/fuzz/code_seeds.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
-// The system's headers have all been read.
+// The system's headers have all been read. That header's one piece of assembly is not called.
+#if defined(__x86_64__)
 #undef __x86_64__
+#define asm(...)
+#define register
+#endif
 
 #include "hpcrun-like/arch/aarch64/decoder.cpp"
 #include "tests/fuzz/handler_decoder.cpp"
