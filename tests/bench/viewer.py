@@ -104,8 +104,9 @@ class Session:
         return int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[0]) * 1e-9
 
     def is_working(self):
+        """One thread takes the keys, and another only waits for signals."""
         tasks = list(Path(f"/proc/{self.process.pid}/task").iterdir())
-        return len(tasks) > 1 or (tasks[0] / "stat").read_text().rsplit(") ", 1)[1][0] != "S"
+        return len(tasks) > 2 or (tasks[0] / "stat").read_text().rsplit(") ", 1)[1][0] != "S"
 
     def watch(self, start, marker=b""):
         """The seconds until the answer starts to appear, and until the screen's last change."""
