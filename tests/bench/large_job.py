@@ -1,4 +1,4 @@
-"""A simulated MPI job with trees of 1,000 nodes, windows of 240 calls and timelines: 74 kB a rank.
+"""A simulated MPI job with trees of 700 nodes, windows of 240 calls and timelines: 74 kB a rank.
 
 `summary [RANKS]` reports on its measurements with no database yet, and needs 8 GB of disk for the default of
 100,000 ranks. `database [RANKS...]` builds the whole database, on two threads and on one and two MPI ranks.
