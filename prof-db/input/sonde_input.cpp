@@ -235,7 +235,10 @@ Lineage lineage_of(const measurement::Process& process) {
           .children_cpu_ns = was_mostly_on ? process.status.children_cpu_ns : 0};
 }
 
-Survey survey_of(const measurement::Process& process) {
+Survey survey_of(const measurement::Process& process, const fs::path& file) {
+  // It names no run, and would pass for the newest.
+  if (process.host.empty() && process.profiles.empty())
+    throw Error("cannot use " + file.string() + ": its process has written only the header");
   // A rank's real program comes first, before the scripts that started it and the helpers that it started.
   const unsigned standing = (is_idle(process) ? 4 : 0) + (process.status.ending == Ending::exec ? 2 : 0) +
                             (process.is_child ? 1 : 0);
@@ -282,12 +285,12 @@ class SondeInput : public Input {
   }
 
   Survey survey(const fs::path& file) const override {
-    return survey_of(measurement::read_process(file, measurement::Detail::records));
+    return survey_of(measurement::read_process(file, measurement::Detail::records), file);
   }
 
   Survey survey_with_totals(const fs::path& file, ProcessTotals& totals) const override {
     measurement::Process process = measurement::read_totals(file, tables_for_totals());
-    Survey survey = survey_of(process);
+    Survey survey = survey_of(process, file);
     close_open_calls(process);
     drop_profiles_of_bystander(process);
     totals = totals_of(process);

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from databases import make_job
-from harness import error_of, need, run, sonde
+from harness import error_of, need, run, sonde, workload
 from hpctoolkit_files import write_gpu_run
 from profiles import Profile
 
@@ -105,6 +105,16 @@ def test_of_two_copies_the_whole_one_is_used():
     os.truncate(file, file.stat().st_size - 100)
     assert "damaged" not in sonde("prof", "cut", "m", "-o", "db").stderr
     assert Profile("db").total() == Profile("m").total()
+
+
+def test_a_process_that_wrote_only_its_header_is_no_run_of_its_own():
+    sonde("run", "-o", "m", workload("harm"), "plain")
+    whole = Profile("m").total()
+    sonde("run", "-o", "later", "true")
+    (file,) = Path("later").glob("*/*.sonde")
+    os.truncate(file.rename(Path("m", *file.parts[1:])), 128)
+    assert "only the header" in sonde("prof", "m", "-o", "db").stderr
+    assert Profile("db").total() == whole > 0
 
 
 def test_the_attribute_files_of_macos_are_ignored():
