@@ -20,11 +20,15 @@ std::uint64_t status_change_time(const struct stat& status) {
 }  // namespace
 
 RunTimes::RunTimes(const Job& job, const Collection& collection) {
+  std::pair<bool, std::uint64_t> first{true, UINT64_MAX};
   for (const FileFacts& file : collection.files) {
     ended_ns = std::max(ended_ns, file.process.status.updated_ns);
-    if (file.process.start_ns != 0 && (started_ns == 0 || file.process.start_ns < started_ns))
-      started_ns = file.process.start_ns;
+    // A job's shell script may write or copy the Python script before it starts that.
+    const bool is_python =
+        std::filesystem::path(file.process.program).filename().native().starts_with("python");
+    if (file.process.start_ns != 0) first = std::min(first, {!is_python, file.process.start_ns});
   }
+  started_ns = first.second != UINT64_MAX ? first.second : 0;
   for (const auto& input : job.inputs) ended_ns = std::max(ended_ns, input->measured_ns());
   is_in_place = std::ranges::all_of(job.inputs, [&](const auto& input) {
     struct stat status{};

@@ -14,9 +14,9 @@ namespace sonde::prof {
 
 // Since 1970, and 0 if unknown.
 struct RunTimes {
-  std::uint64_t started_ns = 0;
-  std::uint64_t ended_ns = 0;  // or when another tool's profile was written
-  bool is_in_place = false;    // the measurements have not been copied or moved since
+  std::uint64_t started_ns = 0;  // of its first Python process, if it has one
+  std::uint64_t ended_ns = 0;    // or when another tool's profile was written
+  bool is_in_place = false;      // the measurements have not been copied or moved since
 
   RunTimes(const Job& job, const Collection& collection);
 

@@ -163,6 +163,11 @@ def test_a_script_that_changed_while_it_ran():
     assert shown(sample(sys.executable, "app.py"), "app.py") == ""
 
 
+def test_a_script_that_the_job_writes_before_it_starts_python():
+    job = 'sleep 0.1; echo "sum(range(9_000_000))" >app.py; sleep 0.1; "$0" app.py'
+    assert "sum(range" in shown(sample("sh", "-c", job, sys.executable), "app.py")
+
+
 def test_a_database_without_copies_checks_the_original():
     measure_solver()
     sonde("prof", "m", "-o", "db", "--no-source")
