@@ -86,10 +86,10 @@ CASE(calls_the_kernel) {
 
 // 5000 faults.
 [[gnu::noinline]] void touch_pages() {
-  constexpr std::size_t size = 5000 * 4096;
+  const std::size_t page = getpagesize(), size = 5000 * page;
   void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   CHECK(memory != MAP_FAILED && madvise(memory, size, MADV_NOHUGEPAGE) == 0);
-  for (std::size_t offset = 0; offset < size; offset += 4096) static_cast<volatile char*>(memory)[offset] = 1;
+  for (std::size_t offset = 0; offset < size; offset += page) static_cast<volatile char*>(memory)[offset] = 1;
   munmap(memory, size);
 }
 
@@ -105,10 +105,10 @@ CASE(faults_without_pause) {
     asm volatile("");  // keeps the call from becoming a jump
     return;
   }
-  constexpr std::size_t size = 200 * 4096;
+  const std::size_t page = getpagesize(), size = 200 * page;
   void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   CHECK(memory != MAP_FAILED && madvise(memory, size, MADV_NOHUGEPAGE) == 0);
-  for (std::size_t offset = 0; offset < size; offset += 4096) {
+  for (std::size_t offset = 0; offset < size; offset += page) {
     touch_page(static_cast<char*>(memory) + offset);
     for (const double end = wall_seconds() + 2e-3; wall_seconds() < end;) continue;
   }
