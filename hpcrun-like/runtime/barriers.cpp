@@ -43,19 +43,21 @@ void charge_critical_path(Thread& thread, std::uint64_t now) {
   leave_runtime(thread);
 }
 
-using Barrier = void (*)();
+// Those that can be cancelled tell whether they were. The others' callers ignore the register.
+using Barrier = std::uintptr_t (*)();
 
-constexpr std::size_t most_barrier_functions = 24;  // of all copies of libgomp
+constexpr std::size_t most_barrier_functions = 48;  // of all copies of libgomp
 constinit std::array<Barrier, most_barrier_functions> real_barriers{};
 
 template <std::size_t Index>
-void pass_barrier() {
+std::uintptr_t pass_barrier() {
   // The load of the slot that led here must not be overtaken by that of the real function.
   std::atomic_thread_fence(std::memory_order_acquire);
   Thread* thread = this_thread;
   if (thread != nullptr) arrive_at_barrier(*thread);
-  real_barriers[Index]();
+  const std::uintptr_t result = real_barriers[Index]();
   if (thread != nullptr) leave_barrier(*thread);
+  return result;
 }
 
 constexpr auto watched_barriers = []<std::size_t... Index>(std::index_sequence<Index...>) {
@@ -108,7 +110,9 @@ void watch_gomp_barriers(const void* code, void* runtime_handle) {
   const dl_phdr_info binary = library_at(code), sonde = library_at(&real_barriers);
   if ((dynamic_entry(binary, DT_FLAGS) & DF_TEXTREL) != 0 || is_busy.test_and_set()) return;
   find_reference(binary, [&](const Reference& reference) {
-    const std::string_view name = reference.name;
+    constexpr std::string_view cancellable = "_cancel";
+    std::string_view name = reference.name;
+    if (name.ends_with(cancellable)) name.remove_suffix(cancellable.size());
     if (name != "GOMP_barrier" && name != "GOMP_loop_end" && name != "GOMP_sections_end") return false;
     void* bound = *reference.slot;
     if (!segment_at(sonde, bound).empty()) return false;

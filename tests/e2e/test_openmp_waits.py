@@ -10,7 +10,7 @@ from profiles import Profile
 
 def measure(compiler, case):
     run(need(compiler), "-O2", "-g", "-fopenmp", WORKLOADS / "calls/turns.c", "-o", "turns")
-    sonde("run", "-e", "REALTIME", "-o", "m", "./turns", case)
+    sonde("run", "-e", "REALTIME", "-o", "m", "./turns", case, env={"OMP_CANCELLATION": "true"})
     return Profile("m")
 
 
@@ -21,9 +21,9 @@ def test_waiting_for_a_dependence_is_waiting(compiler, case, frame):
     assert profile.inclusive(frame) >= max(0.15, 3 * profile.inclusive("<omp overhead>"))
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_the_critical_path_is_on_the_thread_that_comes_last(compiler):
-    profile, path = measure(compiler, "last"), "OpenMP Critical Path"
+@pytest.mark.parametrize(("compiler", "case"), [("gcc", "last"), ("clang", "last"), ("gcc", "cancels")])
+def test_the_critical_path_is_on_the_thread_that_comes_last(compiler, case):
+    profile, path = measure(compiler, case), "OpenMP Critical Path"
     early, late = (profile.inclusive(name, metric=path) for name in ("early_work", "late_work"))
     assert late > 0 and early <= late / 4
     assert profile.inclusive("<omp idle>", metric=path) == 0

@@ -79,11 +79,27 @@ static void come_last_by_turns(void) {
   }
 }
 
+// Returns how many threads have gone on past the cancellation.
+static int come_last_and_cancel(void) {
+  _Atomic int gone_on = 0;
+#pragma omp parallel num_threads(2)
+  {
+    for (int round = 0; round < 6; ++round) {
+      work_in_turn(round);
+#pragma omp barrier
+    }
+#pragma omp cancel parallel if (omp_get_thread_num() == 0)
+#pragma omp barrier
+    ++gone_on;
+  }
+  return gone_on;
+}
+
 int main(int count, char** words) {
   (void)count;
   if (strcmp(words[1], "turns") == 0) take_turns();
   if (strcmp(words[1], "dependence") == 0) await_dependence();
   if (strcmp(words[1], "target") == 0) rest_after_target();
   if (strcmp(words[1], "last") == 0) come_last_by_turns();
-  return 0;
+  return strcmp(words[1], "cancels") == 0 ? come_last_and_cancel() : 0;
 }
