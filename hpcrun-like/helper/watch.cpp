@@ -321,6 +321,7 @@ bool Watch::look() {
     return false;
   }
   same_looks_ = 0;
+  const Item last_wait = is_waiting_ && !has_left_wait_ ? item_ : Item::root;
   const bool is_blocked = examine(now, gap_ns);
   if (is_blocked) {
     follow_mutexes(now.wall_ns, gap_ns);
@@ -330,7 +331,7 @@ bool Watch::look() {
   record_cores_if_due();
   if (is_blocked || restlessness_.is_restless()) spare_restless_thread(now.wall_ns);
   has_left_wait_ = !is_blocked;
-  return is_blocked;
+  return is_blocked && item_ != last_wait;
 }
 
 void Watch::finish() {

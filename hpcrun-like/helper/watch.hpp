@@ -42,7 +42,7 @@ class Watch {
   // It is not the main thread, and has been in one wait for several looks.
   bool is_dormant() const;
 
-  // True if it has found a new wait.
+  // True if it has found a new wait. That of a progress thread, which wakes and goes back to it, is none.
   bool look();
 
   // Brings the account up to date, when the process ends.
