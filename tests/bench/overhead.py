@@ -38,8 +38,9 @@ AGES = {"sonde-long": 40}
 TOOLS = {
     "sonde": [SONDE, "run"],
     "sonde-long": [SONDE, "run", "bash", "-c", AGED, "bash"],
-    "perf": ["sh", "-c", 'exec perf record -qN -F200 --call-graph dwarf -o /dev/null "$@"', "sh"],
+    "perf": ["sh", "-c", 'exec perf record -qN -F200 --call-graph dwarf -o perf.$$ "$@"', "sh"],
     "hpcrun": ["hpcrun", "-e", "CPUTIME@5000"],
+    "floor": ["env", f"LD_PRELOAD={BUILD}/tests/workloads/bin/libempty_handler.so"],
     "nothing": [],
 }
 

@@ -10,6 +10,8 @@ function(sonde_workload name)
 endfunction()
 
 sonde_workload(asleep asleep.c)
+add_library(empty_handler MODULE empty_handler.c)
+set_target_properties(empty_handler PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${SONDE_WORKLOAD_DIR})
 sonde_workload(forest forest.cpp)
 sonde_workload(over_time over_time.c)
 target_compile_options(over_time PRIVATE -Wno-attributes)
