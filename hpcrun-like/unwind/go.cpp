@@ -103,7 +103,7 @@ bool look_up(Cursor table, Address offset, std::int64_t& value) {
   value = -1;
   for (Address end = 0; end <= offset;) {
     const std::uint64_t change = table.unsigned_leb();
-    if (table.failed() || (change == 0 && end != 0)) return false;
+    if (table.failed() || change > UINT32_MAX || (change == 0 && end != 0)) return false;
     value += static_cast<std::int64_t>((change >> 1) ^ -(change & 1));
     end += table.unsigned_leb() * arch::shortest_instruction;
   }
