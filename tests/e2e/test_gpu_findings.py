@@ -2,6 +2,7 @@
 
 import pytest
 from made_up import Place, Thread, make_database
+from made_up_times import Process, timed_run
 from made_up_topics import MPI_REPLAY_COLUMNS, MS, PLACES, contexts_of, table
 from profiles import Profile
 from pytest import approx
@@ -138,3 +139,23 @@ def test_a_data_loader_is_named_at_the_line_that_asks_it():
     (finding,) = findings_of((1, [0], {LOAD: 3})).values()
     assert (finding["kind"], finding["seconds"]) == ("gpu_data_loader", approx(3))
     assert "main (solver.c:16)" in finding["headline"] and "num_workers" in finding["remedy"]
+
+
+@pytest.mark.parametrize(("busy", "saving"), [([2], 4), ([7], 3), ([9.9], None), ([9.9, 7], 3)])
+def test_the_host_gains_no_more_than_the_time_for_which_a_gpu_is_not_busy(busy, saving):
+    host = {"main > :15 > save > :71 > fsync": {"file": 4.0}, "main > :14 > cuCtxSynchronize": {"cpu": 6.0}}
+    rows = [(1, number, "", round(one * 1e9), round((10 - one) * 1e9)) for number, one in enumerate(busy)]
+    devices = {"gpu_devices": table("profile device name busy_ns idle_ns", *rows)}
+    findings = Profile(timed_run(Process([host]), places=PLACES, tables=lambda _: devices)).findings
+    assert [found["seconds"] for found in findings if found["kind"] == "blocked"] == approx(
+        [saving] * bool(saving)
+    )
+
+
+@pytest.mark.parametrize(
+    ("wait", "words"), [("pthread_cond_wait", "waiting for a GPU"), ("waitpid", "waiting")]
+)
+def test_a_wait_for_a_gpu_is_known_without_the_name_of_its_call(wait, words):
+    places = {"unnamed": Place("/usr/lib/libpocl.so.2", "", 0), wait: Place("/usr/lib/libc.so.6", "", 0)}
+    database = timed_run(Process([{f"main > :14 > unnamed > {wait}": {"lock": 4.0}}]), places=PLACES | places)
+    assert [phase["consists_of"] for phase in Profile(database).summary["phases"]] == [words]

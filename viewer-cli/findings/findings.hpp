@@ -2,6 +2,8 @@
 
 // What to fix, ranked by the seconds that fixing it could take off the run. Findings about memory come last.
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
@@ -51,6 +53,12 @@ struct FindingKind {
   bool moves_work = false;  // its remedy only hands its function's work to other threads
 
   bool operator==(const FindingKind& other) const { return name == other.name; }
+  // It makes some of the host's code shorter, whether that computes or is blocked.
+  bool is_about_code() const {
+    return std::ranges::any_of(std::array{Symptom::hot_code, Symptom::blocked_time}, [&](Symptom some) {
+      return symptom == some || explains.contains(some) || replaces.contains(some);
+    });
+  }
 };
 
 // The seconds of the findings that explain a symptom.

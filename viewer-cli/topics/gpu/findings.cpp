@@ -285,6 +285,22 @@ class GpuFinder {
   double tiny_share_ = 0;  // of the idle time in waits
 };
 
+bool is_about_gpus(const Finding& finding) { return finding.kind.name.starts_with("gpu_"); }
+
+// However fast the host becomes, the run lasts as long as a device is busy. The least busy one counts, since
+// the others may only be waiting for it in a collective.
+void bound_host_savings(double elapsed, std::span<const GpuDevice> devices, std::vector<Finding>& findings) {
+  const GpuDevice device = std::ranges::min(devices, {}, &GpuDevice::busy);
+  const double most = std::max(elapsed - device.busy, device.idle);
+  for (Finding& finding : findings) {
+    const FindingKind& kind = finding.kind;
+    if (is_about_gpus(finding) || !kind.has_saving || finding.seconds <= most) continue;
+    if (!kind.is_about_code() && !kind.moves_work) continue;
+    finding.seconds = most;
+    finding.detail += fmt::format(" The GPU is busy for all but {} of the run.", seconds(most));
+  }
+}
+
 }  // namespace
 
 double least_gpu_saving(std::span<const GpuDevice> devices) {
@@ -310,7 +326,9 @@ void find_gpu_problems(const Evidence& evidence, std::vector<Finding>& findings)
 // A wait for the loader costs only while the GPU has nothing to do. And what the driver does in tiny
 // launches, such as allocating and locking, goes with them.
 void credit_gpu_work(const Evidence& evidence, std::vector<Finding>& findings) {
-  if (gpu_devices(evidence.analysis).empty()) return;
+  const std::vector<GpuDevice> devices = gpu_devices(evidence.analysis);
+  if (devices.empty()) return;
+  bound_host_savings(evidence.elapsed, devices, findings);
   std::set<SiteId> launching;
   for (const Finding& finding : findings) {
     if (finding.kind.name == "gpu_tiny_launches" && finding.site != SiteId::root)
@@ -318,7 +336,7 @@ void credit_gpu_work(const Evidence& evidence, std::vector<Finding>& findings) {
   }
   std::erase_if(findings, [&](const Finding& finding) {
     return finding.kind.name == "loader_wait" ||
-           (launching.contains(finding.site) && !finding.kind.name.starts_with("gpu_"));
+           (launching.contains(finding.site) && !is_about_gpus(finding));
   });
 }
 

@@ -35,10 +35,6 @@ double hidden_imbalance(const Evidence& evidence) {
   return most - mean;
 }
 
-bool is_about(const FindingKind& kind, Symptom symptom) {
-  return kind.symptom == symptom || kind.explains.contains(symptom) || kind.replaces.contains(symptom);
-}
-
 // Returns whether anything is left of it.
 bool credit(const Evidence& evidence, const Replayed& replayed, bool delays_are_told, Finding& finding) {
   const Analysis& analysis = evidence.analysis;
@@ -77,8 +73,8 @@ void credit_critical_path(const Evidence& evidence, std::vector<Finding>& findin
       if (finding.seconds < least_share_for_totals * evidence.elapsed) continue;
       left_for_totals -= finding.seconds;
     }
-    const bool is_in_code = is_about(kind, Symptom::hot_code) || is_about(kind, Symptom::blocked_time);
-    if (!is_in_code || finding.site == SiteId::root || credit(evidence, *replayed, delays_are_told, finding))
+    if (!kind.is_about_code() || finding.site == SiteId::root ||
+        credit(evidence, *replayed, delays_are_told, finding))
       kept.push_back(std::move(finding));
   }
   findings = std::move(kept);
