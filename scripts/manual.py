@@ -3,8 +3,9 @@
 
     scripts/manual.py [PAGE...]
 
-Each page starts in a fresh copy of examples/, with build/bin/sonde on PATH. Run it on an idle machine, and
-read the pages afterwards: the words round an output must still be true of it.
+Each page starts in a fresh copy of examples/, with build/bin/sonde on PATH. The output gets made-up paths
+for those two folders. Run it on an idle machine, and read the pages afterwards: the words round an output
+must still be true of it.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TASKS = ["tutorial", "slow", "scaling", "waits", "hangs", "memory", "compare", "python", "timeline"]
+TASKS = "tutorial slow scaling waits hangs memory compare python timeline gpu site".split()
 PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in TASKS)]
 BLOCK = re.compile(r"(?<=^```console\n).*?(?=^```$)", re.S | re.M)
 ENDED_BY_TIMEOUT = 124  # as the example of a hang is
@@ -28,6 +29,8 @@ SETTINGS = {
     # Open MPI needs leave to run as root, as in a container.
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    # One core plays the GPU, and leaves the other to the host.
+    "POCL_MAX_PTHREAD_COUNT": "1",
 }
 
 
@@ -59,7 +62,9 @@ def refresh(page: Path) -> None:
             return "".join(f"$ {command}\n{output_of(command, directory)}" for command in commands)
 
         text = BLOCK.sub(rerun, page.read_text(encoding="utf-8"))
-    page.write_text(re.sub(" +\n", "\n", text.replace(f"{directory}/", "")), encoding="utf-8")
+    for real, shown in {f"{directory}/": "", directory: "/scratch/me", ROOT / "build": "/opt/sonde"}.items():
+        text = text.replace(str(real), shown)
+    page.write_text(re.sub(" +\n", "\n", text), encoding="utf-8")
 
 
 if __name__ == "__main__":
