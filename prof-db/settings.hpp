@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -41,9 +40,6 @@ struct Settings {
   unsigned threads = 1;
   std::uint64_t memory = 256 << 20;  // for values, in each process
   int verbosity = 0;                 // below 0: errors only
-
-  // A look at every file of a large job mostly waits for the disk.
-  unsigned threads_for_looking() const { return typical_ranks > 0 ? std::max(threads, 16U) : threads; }
 };
 
 }  // namespace sonde::prof

@@ -20,6 +20,7 @@
 #include "prof-db/input/readers.hpp"
 #include "prof-db/merge/rank_sample.hpp"
 #include "prof-db/support/file_queries.hpp"
+#include "prof-db/support/looking.hpp"
 
 namespace sonde::prof {
 
@@ -42,16 +43,17 @@ fs::path cache_root() {
 
 std::uint64_t state_of(const Input& input, const std::vector<fs::path>& files, const Settings& settings) {
   std::atomic<std::uint64_t> state = mix(file_stamp("/proc/self/exe"), settings.all_runs ? 1 : 0);
-  parallel_for(files.size(), settings.threads_for_looking(), [&](std::size_t index, unsigned) {
-    try {
-      // Of so many files of a running job, some will show their change without being opened.
-      const fs::path& file = files[index];
-      state += mix(stable_hash(file.filename().native()),
-                   settings.typical_ranks > 0 ? file_stamp(file) : input.stamp(file));
-    } catch (const Error&) {
-      ++state;  // The build names the file.
-    }
-  });
+  parallel_for(files.size(), threads_for_looking(files.size(), settings.threads),
+               [&](std::size_t index, unsigned) {
+                 try {
+                   // Of so many files of a running job, some will show their change without being opened.
+                   const fs::path& file = files[index];
+                   state += mix(stable_hash(file.filename().native()),
+                                settings.typical_ranks > 0 ? file_stamp(file) : input.stamp(file));
+                 } catch (const Error&) {
+                   ++state;  // The build names the file.
+                 }
+               });
   for (const fs::path& file : files_with_extension(input.path() / "structs", ".hpcstruct"))
     state += file_stamp(file);
   for (const char* name : {"SONDE_DEBUG_DIRS", "DEBUGINFOD_URLS"})

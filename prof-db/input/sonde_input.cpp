@@ -15,6 +15,7 @@
 #include "prof-db/input/open_calls.hpp"
 #include "prof-db/input/readers.hpp"
 #include "prof-db/support/file_queries.hpp"
+#include "prof-db/support/looking.hpp"
 #include "structure/perf_map.hpp"
 
 namespace sonde::prof {
@@ -268,9 +269,8 @@ void drop_profiles_of_bystander(measurement::Process& process) {
   if (is_bystander) process.profiles.clear();
 }
 
-void on_all_cores(std::size_t count, const std::function<void(std::size_t)>& work) {
-  constexpr std::size_t worth_a_thread = 1024;
-  parallel_for(count, std::min<std::size_t>(count / worth_a_thread + 1, allowed_cores()),
+void look_at_each(std::size_t count, const std::function<void(std::size_t)>& work) {
+  parallel_for(count, threads_for_looking(count, 1),
                [&](std::size_t index, unsigned /*worker*/) { work(index); });
 }
 
@@ -280,7 +280,7 @@ class SondeInput : public Input {
 
   // Listing a large job takes seconds, so it is done once.
   std::vector<fs::path> files() const override {
-    std::call_once(is_listed_, [this] { files_ = measurement::find_process_files(path(), on_all_cores); });
+    std::call_once(is_listed_, [this] { files_ = measurement::find_process_files(path(), look_at_each); });
     return files_;
   }
 

@@ -13,6 +13,7 @@
 #include "prof-db/merge/launches.hpp"
 #include "prof-db/merge/runs.hpp"
 #include "prof-db/merge/unmeasured_children.hpp"
+#include "prof-db/support/looking.hpp"
 
 namespace sonde::prof {
 
@@ -43,19 +44,20 @@ std::vector<Candidate> survey_all(const Job& job) {
   std::vector<Candidate> candidates(files.size());
   job.team.together([&] {
     Progress progress("finding profiles", files.size(), job.log.shows_progress());
-    parallel_for(files.size(), job.settings.threads_for_looking(), [&](std::size_t index, unsigned) {
-      Candidate& candidate = candidates[index];
-      candidate.file = std::move(files[index]);
-      try {
-        const Input& input = *job.inputs[candidate.file.input];
-        candidate.survey = job.settings.typical_ranks > 0
-                               ? input.survey_with_totals(candidate.file.path, candidate.totals)
-                               : input.survey(candidate.file.path);
-      } catch (const Error& error) {
-        candidate.failure = error.what();
-      }
-      progress.advance();
-    });
+    parallel_for(files.size(), threads_for_looking(files.size(), job.settings.threads),
+                 [&](std::size_t index, unsigned) {
+                   Candidate& candidate = candidates[index];
+                   candidate.file = std::move(files[index]);
+                   try {
+                     const Input& input = *job.inputs[candidate.file.input];
+                     candidate.survey = job.settings.typical_ranks > 0
+                                            ? input.survey_with_totals(candidate.file.path, candidate.totals)
+                                            : input.survey(candidate.file.path);
+                   } catch (const Error& error) {
+                     candidate.failure = error.what();
+                   }
+                   progress.advance();
+                 });
   });
   job.team.gather(candidates);
   return candidates;

@@ -2,9 +2,9 @@
 //
 // So the contexts are divided into batches that do. A profile's values are sorted by context, which makes a
 // batch's values one slice of each profile, and the cuts say where. The census gives each series its place in
-// the batch; the slices are read in the order of the profiles, and each value is appended to its series. A
-// finished series is then summed from front to back, so the summary is the same to the last bit however the
-// work was divided.
+// the batch; the slices are read in the order of the profiles, and each value is appended to its series.
+// So a series is summed from front to back, and the summary is the same to the last bit however the work was
+// divided.
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -18,12 +18,22 @@
 namespace sonde::prof {
 namespace {
 
+constexpr std::uint64_t large_file_bytes = 512 << 20;
+
+// Where a series goes on, and its sum so far.
+struct Cursor {
+  std::byte* place = nullptr;
+  double sum = 0;
+};
+
 template <class Record>
 database::Records<Record> records_in(Bytes bytes) {
   return {bytes.data(), bytes.size() / sizeof(Record), sizeof(Record)};
 }
 
-double compute(Statistic statistic, database::Records<layout::ContextValue> values, bool has_zeros) {
+double compute(Statistic statistic, const Cursor& end, std::size_t length, bool has_zeros) {
+  const std::size_t size = length * sizeof(layout::ContextValue);
+  const auto values = records_in<layout::ContextValue>({end.place - size, size});
   const auto fold = [values](double result, auto combine) {
     for (std::size_t index = 0; index < values.size(); ++index)
       result = combine(result, values[index].content);
@@ -34,7 +44,7 @@ double compute(Statistic statistic, database::Records<layout::ContextValue> valu
     case Statistic::squares: return fold(0, [](double sum, double value) { return sum + value * value; });
     case Statistic::min: return fold(first, [](double a, double b) { return std::min(a, b); });
     case Statistic::max: return fold(first, [](double a, double b) { return std::max(a, b); });
-    default: return fold(0, [](double sum, double value) { return sum + value; });
+    default: return end.sum;
   }
 }
 
@@ -79,6 +89,8 @@ class Transposer {
     files_.contexts.write_all(context_records + std::uint64_t{begin_.context} * sizeof(layout::Block),
                               records_);
     files_.contexts.write_all(begin_.offset, bytes_);
+    // It would push profile.db out of the page cache, and every batch reads that.
+    if (places_.batches.back().offset > large_file_bytes) files_.contexts.write_behind();
     write_summary();
   }
 
@@ -96,7 +108,7 @@ class Transposer {
       const std::size_t first = next;
       layout::Block record{.values = offset()};
       for (; next < series_.size() && series_[next].context == context; ++next) {
-        cursors_.push_back(place);
+        cursors_.push_back({place});
         place += series_[next].length * sizeof(layout::ContextValue);
       }
       record.groups = offset();
@@ -135,7 +147,7 @@ class Transposer {
     constexpr std::size_t cache_line = 64;
     // Any store of bytes might change a member, which would then be loaded anew for each value.
     const Series* const all = series_.data();
-    std::byte** const cursors = cursors_.data();
+    Cursor* const cursors = cursors_.data();
     const std::uint64_t skipped = groups.size() > 0 ? groups[0].content : 0;
     std::size_t next = 0;
     for (std::size_t group = 0; group < groups.size(); ++group) {
@@ -144,12 +156,12 @@ class Transposer {
            ++next, ++series) {
         const layout::ProfileValue value = values[next];
         while (all[series].id != value.key) ++series;
-        std::byte* cursor = cursors[series];
+        std::byte* cursor = cursors[series].place;
         // The processor cannot follow so many streams by itself.
         __builtin_prefetch(cursor + cache_line, 1);
         put(cursor, profile);
         put(cursor, double{value.content});
-        cursors[series] = cursor;
+        cursors[series] = {cursor, cursors[series].sum + value.content};
       }
     }
   }
@@ -167,10 +179,9 @@ class Transposer {
         for (std::size_t index = first; index < end; ++index) {
           const Series& series = series_[index];
           if (!is_stored(statistic, series, profile_count)) continue;
-          const std::size_t size = series.length * sizeof(layout::ContextValue);
-          const auto stored = records_in<layout::ContextValue>({cursors_[index] - size, size});
-          values.push_back({statistics_.id(position, series.id),
-                            compute(statistic, stored, series.length < profile_count)});
+          values.push_back(
+              {statistics_.id(position, series.id),
+               compute(statistic, cursors_[index], series.length, series.length < profile_count)});
         }
       }
     }
@@ -192,7 +203,7 @@ class Transposer {
   std::vector<std::byte> bytes_;
   std::vector<layout::Block> records_;
   std::vector<std::uint32_t> first_series_;  // by context
-  std::vector<std::byte*> cursors_;          // by series
+  std::vector<Cursor> cursors_;              // by series
 };
 
 void create_with_header(const std::filesystem::path& path, const Batch& end) {

@@ -46,6 +46,8 @@ void SharedFile::resize(std::uint64_t size) const {
     throw system_error("cannot write " + name_, errno);
 }
 
+void SharedFile::write_behind() const { posix_fadvise(file_.get(), 0, 0, POSIX_FADV_DONTNEED); }
+
 void SharedFile::close() {
   // Closing any descriptor of a file flushes it, so a duplicate lets Descriptor keep its own.
   const int duplicate = dup(file_.get());

@@ -24,6 +24,8 @@ class SharedFile {
   void write(std::uint64_t offset, Bytes bytes) const;
   void read(std::uint64_t offset, std::span<std::byte> bytes) const;
   void resize(std::uint64_t size) const;
+  // Starts to store what has been written, and takes what is stored out of the page cache.
+  void write_behind() const;
 
   template <class Range>
   void write_all(std::uint64_t offset, const Range& range) const {
