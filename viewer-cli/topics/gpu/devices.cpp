@@ -27,10 +27,9 @@ double share_alongside(const RunFacts& run, const Thread& other, const Thread& o
 
 // A process that only loads the driver, as `import torch` does, leaves no sample in it.
 bool has_run_in_cuda(const CallTree& tree) {
-  for (Node node = 1; node < tree.size(); ++node) {
-    if (base_name(tree.site_at(node).module).starts_with("libcuda.so")) return true;
-  }
-  return false;
+  return std::ranges::any_of(tree.sites, [](const Site& site) {
+    return site.owner == Owner::gpu_runtime && base_name(site.module).starts_with("libcuda.so");
+  });
 }
 
 std::vector<std::string> why_no_gpu_data(const Analysis& analysis) {
