@@ -15,7 +15,8 @@ void add_to_timeline(Thread& thread, Item item, TimePart part, std::uint64_t wei
   if (timeline == nullptr) return;
   timeline->add_sighting(
       item, part, weight_ns, end_ns - std::min(end_ns, process.start_ns),
-      periods_of_slack * std::max(configuration.period_ns * process.slowdown, clock_settings.tick_ns));
+      periods_of_slack * std::max({configuration.period_ns, thread.account.widest_spacing().look_ns,
+                                   clock_settings.tick_ns}));
 }
 
 void close_wait(Thread& thread, std::uint64_t end_ns) {

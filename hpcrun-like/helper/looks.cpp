@@ -109,6 +109,20 @@ void note_if_only_ticks_sample() {
                .view());
 }
 
+void look(std::uint64_t now) {
+  const std::uint64_t dormant_looks = (now - std::exchange(rounds.last_ns, now)) / ns_per_dormant_look;
+  if (make_round(std::max(dormant_looks, least_dormant_looks)) || rounds.last_wait_ns == 0)
+    rounds.last_wait_ns = now;
+  note_if_only_ticks_sample();
+
+  const std::uint64_t used_ns = cpu_ns();
+  const std::uint64_t cost_ns = used_ns - std::min(used_ns, std::exchange(rounds.cpu_ns, used_ns));
+  const std::uint64_t interval_ns = look_interval_ns(
+      clock_settings.spacing().look_ns, now - rounds.last_wait_ns, clock_settings.full_rate_samples == 0);
+  const std::uint64_t mean_ns = std::max(interval_ns, rounds.budget.spend(now, cost_ns));
+  rounds.due_ns = now + random_between(mean_ns / 2, mean_ns * 3 / 2);
+}
+
 bool has_samples(Thread& thread) { return thread.profile.counters().samples > 0; }
 
 // What accrued after a thread's last sample has no call path, but it has an amount.
@@ -150,20 +164,12 @@ std::uint64_t look_if_due() {
   if (!clock_settings.is_on) return never;
   const std::uint64_t now = now_ns();
   if (refresh_watches(now)) for_each_watch([](Watch& watch) { watch.grant_task_clock(); });
-  if (now < rounds.due_ns) return rounds.due_ns;
-  const std::uint64_t dormant_looks = (now - std::exchange(rounds.last_ns, now)) / ns_per_dormant_look;
-  if (make_round(std::max(dormant_looks, least_dormant_looks)) || rounds.last_wait_ns == 0)
-    rounds.last_wait_ns = now;
-  note_if_only_ticks_sample();
-  process.slowdown = slowdown_for({rounds.busiest_cpu_ns, process.windows_ns}, clock_settings.first_period_ns,
-                                  clock_settings.full_rate_samples);
-
-  const std::uint64_t used_ns = cpu_ns();
-  const std::uint64_t cost_ns = used_ns - std::min(used_ns, std::exchange(rounds.cpu_ns, used_ns));
-  const std::uint64_t interval_ns = look_interval_ns(
-      clock_settings.spacing().look_ns, now - rounds.last_wait_ns, clock_settings.full_rate_samples == 0);
-  const std::uint64_t mean_ns = std::max(interval_ns, rounds.budget.spend(now, cost_ns));
-  return rounds.due_ns = now + random_between(mean_ns / 2, mean_ns * 3 / 2);
+  const Slowdown slowdown = slowdown_at(now, rounds.busiest_cpu_ns,
+                                        {process.windows_ns, process.window_from_ns, process.window_to_ns},
+                                        clock_settings.first_period_ns, clock_settings.full_rate_samples);
+  // Threads get a new period at a look.
+  if (process.slowdown.exchange(slowdown.factor) != slowdown.factor || now >= rounds.due_ns) look(now);
+  return std::min(rounds.due_ns, slowdown.until_ns);
 }
 
 // Threads too short for a sample would each add a nearly empty profile, so another's takes their time.

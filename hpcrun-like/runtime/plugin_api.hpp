@@ -92,7 +92,9 @@ SONDE_EXPORT std::uint64_t sonde_runtime_real_ns();
 SONDE_EXPORT bool sonde_runtime_has_slept_since(sonde::runtime::Thread* thread, std::uint64_t real_ns);
 
 // Only samples in windows of this total length are kept for the plug-in, so the rate must leave it enough.
-SONDE_EXPORT void sonde_runtime_note_windows(std::uint64_t length_ns);
+// The real times are those of the latest, which may be yet to come.
+SONDE_EXPORT void sonde_runtime_note_windows(std::uint64_t total_ns, std::uint64_t from_ns,
+                                             std::uint64_t to_ns);
 
 // The caller is about to have the job killed, so this writes the file.
 SONDE_EXPORT void sonde_runtime_note_abort(int code);

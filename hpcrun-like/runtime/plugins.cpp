@@ -6,6 +6,7 @@
 
 #include "hpcrun-like/base/contract.hpp"
 #include "hpcrun-like/base/quick_clock.hpp"
+#include "hpcrun-like/handler/bell.hpp"
 #include "hpcrun-like/handler/sample.hpp"
 #include "hpcrun-like/handler/walk.hpp"
 #include "hpcrun-like/helper/writer.hpp"
@@ -178,4 +179,9 @@ Instant sonde_runtime_now() {
   return {process.epoch_ns + now, now - process.paused_wall.total(now)};
 }
 
-void sonde_runtime_note_windows(std::uint64_t length_ns) { process.windows_ns = length_ns; }
+void sonde_runtime_note_windows(std::uint64_t total_ns, std::uint64_t from_ns, std::uint64_t to_ns) {
+  process.windows_ns = total_ns;
+  process.window_from_ns = from_ns - process.epoch_ns;
+  const std::uint64_t end_ns = to_ns - process.epoch_ns;
+  if (process.window_to_ns.exchange(end_ns) != end_ns && process.slowdown > 1) ring_helper();
+}

@@ -70,8 +70,8 @@ struct Process {
   std::atomic<bool> has_exact_data = false;      // from intercepted calls, or a note
   std::atomic<bool> has_generated_code = false;  // a call path has had code that is in no binary
   std::atomic<std::uint32_t> timelines = 0;
-  std::atomic<std::uint32_t> slowdown = 1;  // see time/slowdown.hpp for these two
-  std::atomic<std::uint64_t> windows_ns = 0;
+  std::atomic<std::uint32_t> slowdown = 1;  // see time/slowdown.hpp for these
+  std::atomic<std::uint64_t> windows_ns = 0, window_from_ns = 0, window_to_ns = 0;
   std::atomic<std::uint64_t> cache_bytes;  // the largest, where only the kernel tells
   PausedTime paused_cpu;
   PausedTime paused_wall;

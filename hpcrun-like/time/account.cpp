@@ -6,13 +6,18 @@
 namespace sonde::runtime {
 
 void TimeAccount::begin_thread(Clocks start, Spacing spacing) {
-  spacing_ = spacing;
+  change_spacing(spacing);
   start_wall_ns_ = looked_ns_ = start.wall_ns;
   start_cpu_ns_ = tick_cpu_ns_ = cpu_ns_ = start.cpu_ns;
   off_cpu_ns_ = run_delay_ns_ = 0;
   unmatched_delay_ns_ = 0;
   is_ahead_ = has_run_delay_ = false;
   last_item_ = Item::root;
+}
+
+void TimeAccount::change_spacing(Spacing spacing) {
+  spacing_ = spacing;
+  widest_ = {std::max(widest_.tick_ns, spacing.tick_ns), std::max(widest_.look_ns, spacing.look_ns)};
 }
 
 void TimeAccount::add_cpu_time(std::uint64_t ns) {
@@ -107,7 +112,7 @@ std::uint64_t TimeAccount::add_overflow(Payee& payee, Item item, std::uint64_t w
   ++overflow_count_;
   overflow_wall_ns_ = wall_ns;
   skipped_ = 0;
-  ticked_.settle(payee, TimePart::cpu, spacing_.tick_ns);
+  ticked_.settle(payee, TimePart::cpu, widest_.tick_ns);
   return weight_ns + pay_ready_time(payee, item);
 }
 
@@ -118,7 +123,7 @@ std::uint64_t TimeAccount::add_tick(Payee& payee, Item item, std::uint64_t weigh
   // that.
   const std::uint64_t since_tick_ns = cpu_ns_ - std::exchange(tick_cpu_ns_, cpu_ns_);
   if (relies_on_ticks()) ticked_.allow(since_tick_ns);
-  ticked_.settle(payee, TimePart::cpu, spacing_.tick_ns);
+  ticked_.settle(payee, TimePart::cpu, widest_.tick_ns);
   return weight_ns + pay_ready_time(payee, item);
 }
 
@@ -165,13 +170,13 @@ std::uint64_t TimeAccount::pay_ready_time(Payee& payee, Item item) {
   return std::exchange(ready_ns_, 0);
 }
 
-void TimeAccount::settle(Payee& payee) { blocked_.settle(payee, TimePart::other, spacing_.look_ns); }
+void TimeAccount::settle(Payee& payee) { blocked_.settle(payee, TimePart::other, widest_.look_ns); }
 
 void TimeAccount::catch_up(Payee& payee) {
   ticked_.add_time(std::exchange(since_overflow_ns_, 0) + std::exchange(carried_ns_, 0));
   overflow_wall_ns_ = 0;
   if (last_item_ != Item::root) pay_ready_time(payee, last_item_);
-  ticked_.settle(payee, TimePart::cpu, spacing_.tick_ns);
+  ticked_.settle(payee, TimePart::cpu, widest_.tick_ns);
   settle(payee);
 }
 

@@ -37,7 +37,9 @@ class TimeAccount {
  public:
   void begin_thread(Clocks start, Spacing spacing);
   Spacing spacing() const { return spacing_; }
-  void change_spacing(Spacing spacing) { spacing_ = spacing; }
+  void change_spacing(Spacing spacing);
+  // Time from a stretch with few sightings may still await one when they have become frequent again.
+  Spacing widest_spacing() const { return widest_; }
 
   // Each of the calls below is for the time up to the last reading.
   void read(Clocks now);
@@ -106,6 +108,7 @@ class TimeAccount {
   std::uint64_t pay_ready_time(Payee& payee, Item item);
 
   Spacing spacing_;
+  Spacing widest_;
   std::uint64_t start_wall_ns_;
   std::uint64_t start_cpu_ns_;
   std::uint64_t cpu_ns_;

@@ -1,13 +1,15 @@
-"""overhead [PAIRS [PROGRAM [TOOL]]]: how much longer a program takes with all defaults.
+"""overhead [PAIRS [PROGRAM [TOOL [SECONDS]]]]: how much longer a program takes with all defaults.
 
 A shared machine's speed wanders by far more than that. So a bare job and a measured one do the same work in
 turns of a tenth of a second: one is stopped while the other runs, and the one that is behind goes next. Their
-ranks fill the cores, which makes the helper thread's time part of the job's. Two equal processes still differ
-by about 1% for life, with the pages that they happen to get, so the interval comes from many short pairs.
+ranks fill the cores, which makes the helper thread's time part of the job's. Each job of a pair works for
+SECONDS, and the interval comes from the differences between pairs. Sonde's cost falls as a run goes on, so a
+long pair is also given stretch by stretch.
 
-The turns count against Sonde: each wakes its helper, which also writes as often as in twice the time.
+The turns count against Sonde: each wakes its helper.
 """
 
+import bisect
 import contextlib
 import itertools
 import math
@@ -28,17 +30,13 @@ from harness import BUILD, SONDE, WORKLOADS, mpirun, workload
 from real_programs import hpcc, lammps
 
 TURN_SECONDS = 0.1
-WORK_SECONDS = 2.5
+STRETCH_ENDS = [20, 40, 80, 160]  # where Sonde halves its rate
 START_SECONDS = 120
 FIRST_LINE = re.compile(rb"(?:Step|Begin of).*\n")
 LAST_LINE = b"End of HPC Challenge"
 
-# A long run's rate follows its CPU time, for which a setting stands in. Its helper goes by the real age.
-AGED = 'export SONDE_SETTINGS=${SONDE_SETTINGS/full_rate_samples=4000/full_rate_samples=1}; exec "$@"'
-AGES = {"sonde-long": 300}
 TOOLS = {
     "sonde": [SONDE, "run"],
-    "sonde-long": [SONDE, "run", "bash", "-c", AGED, "bash"],
     "perf": ["sh", "-c", 'exec perf record -qN -F200 --call-graph dwarf -o perf.$$ "$@"', "sh"],
     "hpcrun": ["hpcrun", "-e", "CPUTIME@5000"],
     "floor": ["env", f"LD_PRELOAD={BUILD}/tests/workloads/bin/libempty_handler.so"],
@@ -91,7 +89,7 @@ class Job:
             assert more, printed
         _, *self.family = family_of(self.process.pid)  # mpirun would pass signals on
         self.send(signal.SIGSTOP)
-        self.started, self.worked = time.monotonic(), 0
+        self.worked = 0
         self.lines = [0] * printed[first.end() :].count(b"\n")
         self.is_done = False
 
@@ -121,51 +119,55 @@ class Job:
         self.process.wait()
 
 
-def race(bare, measured):
-    """How much longer the second takes for the same lines. Each first has a turn that is not counted."""
-    for job in (bare, measured):
-        job.take_turn()
-    first = max(len(bare.lines), len(measured.lines))
-    while bare.worked < WORK_SECONDS:
-        min(bare, measured, key=lambda job: (len(job.lines), job.worked)).take_turn()
-    last = min(len(bare.lines), len(measured.lines)) - 1
-    for job in (bare, measured):
-        job.close()
-    return (measured.lines[last] - measured.lines[first]) / (bare.lines[last] - bare.lines[first]) - 1
-
-
-def race_to_the_end(bare, measured):
-    while working := [job for job in (bare, measured) if not job.is_done]:
+def race(bare, measured, seconds):
+    """The seconds that each took for the same lines, as (until, bare, measured) for each of STRETCH_ENDS."""
+    while bare.worked < seconds and (working := [job for job in (bare, measured) if not job.is_done]):
         min(working, key=lambda job: (len(job.lines), job.worked)).take_turn()
-    for job in (bare, measured):
-        job.close()
-    return measured.worked / bare.worked - 1
+    if bare.is_done:
+        return [(seconds, bare.worked, measured.worked)]
+    # The first turn is not counted.
+    first = max(bisect.bisect(job.lines, TURN_SECONDS) for job in (bare, measured))
+    last = min(len(bare.lines), len(measured.lines)) - 1
+    ends = [end for end in STRETCH_ENDS if end < seconds]
+    lines = [first, *(bisect.bisect(bare.lines, end) for end in ends), last]
+    return [
+        (end, *(job.lines[stop] - job.lines[start] for job in (bare, measured)))
+        for end, (start, stop) in zip([*ends, seconds], itertools.pairwise(lines))
+    ]
 
 
-def compare(count, tool, program, run_pair):
+def run_pair(number, tool, program, seconds):
+    order = 1 if number % 2 else -1
+    commands = [[*mpirun(2), *prefix, *program] for prefix in ([], TOOLS[tool])][::order]
     with contextlib.ExitStack() as stack:
-
-        def start_pair(number):
-            order = 1 if number % 2 else -1
-            commands = [[*mpirun(2), *prefix, *program] for prefix in ([], TOOLS[tool])][::order]
-            return [stack.enter_context(contextlib.closing(Job(one))) for one in commands][::order]
-
-        pairs = map(start_pair, range(count))
-        if tool in AGES:
-            pairs = list(pairs)
-            time.sleep(max(pairs[0][0].started + AGES[tool] - time.monotonic(), 0))
-        shares = [run_pair(*pair) for pair in pairs]
-    return f"{statistics.mean(shares):+.2%} ± {2 * statistics.stdev(shares) / math.sqrt(count):.2%}"
+        jobs = [stack.enter_context(contextlib.closing(Job(command))) for command in commands]
+        return race(*jobs[::order], seconds)
 
 
-def main(count="16", *chosen):
-    for name, tool in itertools.product(chosen[:1] or PROGRAMS, chosen[1:] or TOOLS):
+def student_t(freedom):
+    """For 95%, within 1%."""
+    return {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57}.get(freedom, 1.96 + 2.8 / freedom)
+
+
+def interval(stretches_by_pair):
+    sums = [[sum(times) for times in zip(*stretches)] for stretches in stretches_by_pair]
+    shares = [measured / bare - 1 for _, bare, measured in sums]
+    error = student_t(len(shares) - 1) * statistics.stdev(shares) / math.sqrt(len(shares))
+    return f"{statistics.mean(shares):+.2%} ± {error:.2%}"
+
+
+def main(count="16", program=None, tool=None, seconds="2.5"):
+    for name, tool_name in itertools.product([program] if program else PROGRAMS, [tool] if tool else TOOLS):
         with scratch_directory():
-            program = PROGRAMS[name]()
-            is_installed = all(map(shutil.which, [program[0], *TOOLS[tool][:1]]))
-            run_pair = race_to_the_end if name == "hpcc" else race
-            result = compare(int(count), tool, program, run_pair) if is_installed else "not installed"
-        print(f"{name:14}{tool:12}{result}")
+            command = PROGRAMS[name]()
+            if not all(map(shutil.which, [command[0], *TOOLS[tool_name][:1]])):
+                print(f"{name:14}{tool_name:9}not installed")
+                continue
+            length = math.inf if name == "hpcc" else float(seconds)
+            pairs = [run_pair(number, tool_name, command, length) for number in range(int(count))]
+        print(f"{name:14}{tool_name:9}{interval(pairs)}")
+        for stretch in zip(*pairs) if len(pairs[0]) > 1 else []:
+            print(f"  until {stretch[0][0]:<5g}s{'':9}{interval([[one] for one in stretch])}")
 
 
 if __name__ == "__main__":

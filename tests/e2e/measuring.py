@@ -50,3 +50,14 @@ def need_event(name):
     if result.returncode != 0:
         assert "cannot measure" in result.stderr
         pytest.skip(result.stderr.strip())
+
+
+def as_if_long(full_rate_samples):
+    """What goes before a program, so that its rate first falls after that many samples."""
+    change = f"full_rate_samples=4000/full_rate_samples={full_rate_samples}"
+    return ["bash", "-c", f'export SONDE_SETTINGS=${{SONDE_SETTINGS/{change}}}; exec "$@"', "bash"]
+
+
+def seconds_per_sample(profile):
+    metric = profile.metrics["CPUTIME (sec)"]
+    return metric["total"] / metric["samples"]

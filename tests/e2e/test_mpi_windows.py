@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import statistics
 import subprocess
 from collections import Counter, defaultdict, namedtuple
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 from harness import BUILD, SONDE, error_of, has_ended, need, run, sonde, started, wait_until
 from many_paths import added_kib
+from measuring import as_if_long, seconds_per_sample
 from profiles import Profile
 from rank_programs import program_for, tool
 
@@ -127,6 +129,14 @@ def test_a_long_run_with_many_tags_stays_within_its_bounds(program):
     (rank,) = records()
     assert_thinned_and_whole(rank)
     assert rank["losses"] == Losses(0, 0, 0, 2 * 70, 0)
+
+
+def test_a_long_run_lowers_its_rate_between_the_windows_and_not_in_them(program):
+    run(*launch(1), SONDE, "run", "-o", "m", *as_if_long(full_rate_samples=1), program(), "often")
+    (rank,) = records()
+    assert len(rank["kept"]) > 2 and seconds_per_sample(Profile("m")) > 0.007
+    weights = [sample.weight for sample in rank["samples"] if not sample.is_blocked]
+    assert len(weights) >= 10 and statistics.median(weights) < 0.02e9
 
 
 @pytest.mark.parametrize("caller", ["main", "leaf"])

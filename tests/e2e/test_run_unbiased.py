@@ -6,7 +6,16 @@ from pathlib import Path
 
 import pytest
 from harness import SONDE, need, run, sonde, workload
-from measuring import BURN, assert_burnt, measure, measure_command, need_event, process_files
+from measuring import (
+    BURN,
+    as_if_long,
+    assert_burnt,
+    measure,
+    measure_command,
+    need_event,
+    process_files,
+    seconds_per_sample,
+)
 from privileges import as_on_idle_cores
 from profiles import Profile
 
@@ -53,14 +62,8 @@ def test_threads_that_are_shorter_than_a_tick_get_their_share():
 
 def measure_as_if_long(case, *options):
     """The rate falls after 0.4, 0.8 and 1.6 s, where it would take 20, 40 and 80 s."""
-    script = 'export SONDE_SETTINGS=${SONDE_SETTINGS/full_rate_samples=4000/full_rate_samples=80}; exec "$@"'
-    command = ["--env=HARM_SECONDS=2", "bash", "-c", script, "bash", workload("harm"), case]
+    command = ["--env=HARM_SECONDS=2", *as_if_long(full_rate_samples=80), workload("harm"), case]
     return measure_command(*options, *command)
-
-
-def seconds_per_sample(profile):
-    metric = profile.metrics["CPUTIME (sec)"]
-    return metric["total"] / metric["samples"]
 
 
 @pytest.mark.parametrize("case", ["faults_and_computes", "copies_and_reads"])

@@ -96,6 +96,18 @@ TEST_F(TimeAccountTest, KernelTimeThatNoTickFindsIsNotGivenToUserCode) {
   EXPECT_NEAR(paid_ms(unseen), 500, 5);
 }
 
+TEST_F(TimeAccountTest, KernelTimeAwaitsARareTickWhileTheRateIsHigherForAMoment) {
+  account_.change_spacing({80 * ms, 80 * ms});
+  start_task_clock();
+  pass(105 * ms);
+  account_.change_spacing({4 * ms, 5 * ms});
+  overflow(a);
+  account_.add_tick(*this, b, 80 * ms);
+  end();
+  EXPECT_EQ(paid_ms(unseen), 0);
+  EXPECT_GT(paid_ms(b), 90);
+}
+
 TEST_F(TimeAccountTest, ASkippedOverflowIsNoTimeInTheKernel) {
   start_task_clock();
   account_.skip_overflows(2);

@@ -28,7 +28,8 @@ WindowStore::Slot add_slot() {
 // The lock is held.
 void advance(std::uint64_t now_ns) {
   store.advance(now_ns);
-  if (store.is_thinned()) sonde_runtime_note_windows(store.length_of_windows_ns());
+  if (const Span window = store.last_window(); store.is_thinned())
+    sonde_runtime_note_windows(store.length_of_windows_ns(), window.from_ns, window.to_ns);
   Span& application = record.load()->application;
   application.to_ns = std::max(application.to_ns, now_ns);
 }

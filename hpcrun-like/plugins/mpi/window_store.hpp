@@ -48,6 +48,7 @@ class WindowStore {
   Verdict verdict_at(std::uint64_t time_ns) const;
   bool is_thinned() const { return is_thinned_; }
   std::uint64_t length_of_windows_ns() const;
+  Span last_window() const { return windows_[strata_->count - 1]; }
 
   // An empty chunk, which is the caller's until it closes it. Windows may shrink for it. Null if none can.
   Slot* open(std::uint32_t profile, std::uint64_t previous_serial);

@@ -189,6 +189,12 @@ static void many_tags(void) {
     MPI_Sendrecv(&tag, 1, MPI_INT, rank, tag, &in, 1, MPI_INT, rank, tag, copy, MPI_STATUS_IGNORE);
 }
 
+static void call_often(void) {
+  for (const double end = MPI_Wtime() + 3; MPI_Wtime() < end; MPI_Barrier(WORLD)) {
+    for (volatile int step = 0; step < 20000; ++step) continue;
+  }
+}
+
 int main(int count, char** words) {
   int provided;
   const int is_threaded = strcmp(words[1], "threads") == 0;
@@ -204,6 +210,7 @@ int main(int count, char** words) {
   if (strcmp(words[1], "all") == 0) batches(), others(), collectives();
   if (strcmp(words[1], "late") == 0) late();
   if (strcmp(words[1], "many_tags") == 0) many_tags();
+  if (strcmp(words[1], "often") == 0) call_often();
   if (strcmp(words[1], "unending") == 0) {
     printf("%d\n", getpid());
     fflush(stdout);
