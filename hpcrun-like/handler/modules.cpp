@@ -239,6 +239,7 @@ bool ModuleFinder::find_module(Address pc, unwind::Module& module) {
   BuildId build_id;
   if (header == 0 || !read_headers(header, pc, module, build_id)) {
     process.has_generated_code.store(true, std::memory_order_relaxed);
+    process.may_have_new_jitdump.store(true, std::memory_order_relaxed);
     return false;
   }
   if (in_vdso) {

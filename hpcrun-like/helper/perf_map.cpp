@@ -100,7 +100,8 @@ bool copy_maps(std::span<const Writer> all) {
 void save_perf_map() {
   if (!process.has_generated_code) return;
   const std::uint64_t start_cpu_ns = cpu_ns();
-  if (Writer& own = this_process(); own.dump.view().empty())
+  // The search takes milliseconds among the libraries of a large Python program.
+  if (Writer& own = this_process(); own.dump.view().empty() && process.may_have_new_jitdump.exchange(false))
     own.dump.assign(find_jitdump("/proc/thread-self/maps", own.pid));
   const std::span all(writers, ancestor_count + 1);
   if (const std::uint64_t stamp = stamp_of(all); stamp != saved_stamp && stamp != 0 && copy_maps(all))

@@ -66,9 +66,10 @@ struct Process {
   std::uint64_t stderr_inode = 0;
   std::atomic<bool> has_threads_of_plugins = false;
   bool began_paused = false;
-  std::atomic<bool> has_data = false;            // from samples
-  std::atomic<bool> has_exact_data = false;      // from intercepted calls, or a note
-  std::atomic<bool> has_generated_code = false;  // a call path has had code that is in no binary
+  std::atomic<bool> has_data = false;              // from samples
+  std::atomic<bool> has_exact_data = false;        // from intercepted calls, or a note
+  std::atomic<bool> has_generated_code = false;    // a call path has had code that is in no binary
+  std::atomic<bool> may_have_new_jitdump = false;  // one has since the last search for such a file
   std::atomic<std::uint32_t> timelines = 0;
   std::atomic<std::uint32_t> slowdown = 1;  // see time/slowdown.hpp for these
   std::atomic<std::uint64_t> windows_ns = 0, window_from_ns = 0, window_to_ns = 0;
