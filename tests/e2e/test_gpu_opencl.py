@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from gpu_runs import GpuRun, line_with, opencl_environment, run_opencl
-from harness import SONDE, hpcdb, run, sonde, started, wait_until, workload
+from harness import ROOT, SONDE, hpcdb, run, sonde, started, wait_until, workload
 from profiles import Profile
 from pytest import approx
 
@@ -183,3 +183,11 @@ def test_a_busy_device_gets_only_its_hot_kernel():
 def test_a_stream_is_on_the_timeline_without_a_trace():
     text = sonde("report", run_opencl("busy").path, "--view", "timeline", "--format", "csv").stdout
     assert any(row.split(",")[3] and "grind" in row for row in text.splitlines()[1:])
+
+
+def test_the_manuals_example_leaves_the_device_idle():
+    environment = opencl_environment()
+    run("cc", "-O2", "-g", ROOT / "examples" / "blur.c", "-o", "blur", "-lOpenCL", "-lm")
+    sonde("run", "-e", "gpu=opencl", "-o", "m", "./blur", env=environment)
+    idle = [found["headline"] for found in Profile("m").findings if found["kind"] == "gpu_idle"]
+    assert any("make_picture" in headline for headline in idle)

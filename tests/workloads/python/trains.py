@@ -1,8 +1,14 @@
 """Trains a small network on one thread for ever, and prints a line for every ten steps."""
 
+import ctypes
 import itertools
 
 import torch
+
+# Otherwise chance decides whether malloc returns memory in each step, and equal processes differ by 2%.
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 1 << 30)
+ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 << 20)
 
 torch.set_num_threads(1)
 model = torch.nn.Sequential(torch.nn.Linear(256, 512), torch.nn.ReLU(), torch.nn.Linear(512, 10))
