@@ -19,7 +19,19 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TASKS = "tutorial slow scaling waits hangs memory compare python timeline gpu site".split()
+TASKS = [
+    "tutorial",
+    "slow",
+    "scaling",
+    "waits",
+    "hangs",
+    "memory",
+    "compare",
+    "python",
+    "timeline",
+    "gpu",
+    "site",
+]
 PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in TASKS)]
 BLOCK = re.compile(r"(?<=^```console\n).*?(?=^```$)", re.S | re.M)
 ENDED_BY_TIMEOUT = 124  # as the example of a hang is
