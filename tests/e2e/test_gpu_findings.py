@@ -153,7 +153,8 @@ def test_the_host_gains_no_more_than_the_time_for_which_a_gpu_is_not_busy(busy, 
 
 
 @pytest.mark.parametrize(
-    ("wait", "words"), [("pthread_cond_wait", "waiting for a GPU"), ("waitpid", "waiting")]
+    ("wait", "words"),
+    [("pthread_cond_wait", "waiting for a GPU"), ("pthread_cond_signal", "waiting"), ("waitpid", "waiting")],
 )
 def test_a_wait_for_a_gpu_is_known_without_the_name_of_its_call(wait, words):
     places = {"unnamed": Place("/usr/lib/libpocl.so.2", "", 0), wait: Place("/usr/lib/libc.so.6", "", 0)}

@@ -28,6 +28,15 @@ bool is_gpu_wait(std::string_view name) {
              "cuStreamSynchronize", "cuEventSynchronize", "clFinish", "clWaitForEvents"});
 }
 
+// A GPU's runtime may jump to its wait, which leaves no frame of clFinish or the like.
+bool sleeps_for_gpu(const CallTree& tree, Node node) {
+  const Site& site = tree.site_at(node);
+  return site.owner == Owner::system &&
+         tree.site_at(tree[tree[node].parent].frame).owner == Owner::gpu_runtime &&
+         starts_with_any(plain_call(site.name), {"pthread_cond_wait", "pthread_cond_timedwait",
+                                                 "pthread_cond_clockwait", "sem_wait"});
+}
+
 // Nothing for a frame that only serves its caller's activity.
 std::optional<Activity> activity_begun_by(const Site& site, Blocking blocking) {
   if (site.spins) return Activity::spinning;
@@ -68,8 +77,10 @@ Activities::Activities(const CallTree& tree, Blocking blocking) : tree_(tree), a
   for (const Site& site : tree.sites) by_site.push_back(activity_begun_by(site, blocking));
   for (Node node = 1; node < tree.size(); ++node) {
     const Activity above = activities_[tree[node].parent];
-    const Activity begun = by_site[index_of(tree[node].site)].value_or(
-        above == Activity::spinning ? Activity::computing : above);
+    const Activity inherited = sleeps_for_gpu(tree, node)    ? Activity::blocked
+                               : above == Activity::spinning ? Activity::computing
+                                                             : above;
+    const Activity begun = by_site[index_of(tree[node].site)].value_or(inherited);
     const bool waits = begun == Activity::blocked || begun == Activity::spinning;
     const bool stays = above == Activity::in_mpi || (above == Activity::in_openmp && waits) ||
                        (above == Activity::spinning && goes_on_spinning(tree, node));

@@ -70,12 +70,6 @@ Claim claim_of(const Site& site, Grain grain) {
   return {is_firm ? Force::always : Force::over_own_code, {Use::computing, library, true}};
 }
 
-// A GPU's runtime may jump to its wait, which leaves no frame of clFinish or the like.
-bool sleeps_for_gpu(const CallTree& tree, Node node) {
-  return tree.site_at(tree[tree[node].parent].frame).owner == Owner::gpu_runtime &&
-         starts_with_any(plain_call(tree.site_at(node).name), {"pthread_cond_", "sem_wait"});
-}
-
 }  // namespace
 
 Ingredients::Ingredients(const Analysis& analysis, Grain grain) : by_node_(analysis.tree().size()) {
@@ -109,7 +103,6 @@ Ingredients::Ingredients(const Analysis& analysis, Grain grain) : by_node_(analy
       here = above == in_mpi_io || (above != in_mpi && is_mpi_io(tree.site_at(node))) ? in_mpi_io : in_mpi;
     if (activities[node] == Activity::in_openmp) here = in_openmp;
     if (activities[node] == Activity::blocked) here = analysis.experiment().time ? for_gpu : blocked;
-    if (activities[node] == Activity::computing && sleeps_for_gpu(tree, node)) here = for_gpu;
     if (activities[node] == Activity::spinning) here = spins;
     // What waited has found work to do.
     if (activities[node] == Activity::computing && (here == in_openmp || here == spins)) here = own_code;
