@@ -235,9 +235,9 @@ void transpose(const Job& job, const Collection& collection, const Census& censu
     for (std::size_t batch = job.team.member(); batch + 1 < places.batches.size(); batch += job.team.size())
       own.push_back(batch);
 
-    std::vector<std::optional<Transposer>> workers(job.settings.threads);
+    std::vector<std::optional<Transposer>> workers(places.batches_at_once);
     Progress progress("writing cct.db", own.size(), job.log.shows_progress());
-    parallel_for(own.size(), job.settings.threads, [&](std::size_t index, unsigned worker) {
+    parallel_for(own.size(), places.batches_at_once, [&](std::size_t index, unsigned worker) {
       if (!workers[worker]) workers[worker].emplace(files, census, places, statistics);
       workers[worker]->transpose(own[index]);
       progress.advance();

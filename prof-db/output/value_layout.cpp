@@ -16,16 +16,18 @@ std::uint64_t size_of_records(const std::vector<FileFacts>& files) {
 }
 
 // A batch reads a slice of every profile. It should be large enough to make those reads worth their system
-// calls, small enough for the caches and the budget, and leave work for every thread.
+// calls, small enough for the caches and the budget, and leave work for every thread. The first comes first:
+// below the least slice, more threads would only make more reads.
 std::uint64_t batch_size(const Job& job, const Census& census) {
-  constexpr std::uint64_t good_slice = 4 << 10;
+  constexpr std::uint64_t good_slice = 4 << 10, least_slice = 1 << 10;
   constexpr std::uint64_t small_batch = 4 << 20;
   std::uint64_t total = 0;
   for (const BlockSize& size : census.profiles) total += size.values * sizeof(layout::ContextValue);
   const std::uint64_t workers = std::uint64_t{job.team.size()} * job.settings.threads;
   const std::uint64_t wanted =
       std::max(small_batch, std::min(census.profiles.size() * good_slice, total / workers / 2));
-  std::uint64_t size = std::min(wanted, job.settings.memory / job.settings.threads);
+  const std::uint64_t shared = std::min(wanted, job.settings.memory / job.settings.threads);
+  std::uint64_t size = std::min(std::max(shared, census.profiles.size() * least_slice), job.settings.memory);
   job.team.reduce(size, [](std::uint64_t& least, std::uint64_t other) { least = std::min(least, other); });
   job.team.broadcast(size);
   return size;
@@ -75,8 +77,10 @@ ValueLayout lay_out_values(const Job& job, const Collection& collection, const C
   for (const BlockSize& size : census.profiles)
     result.blocks.push_back(std::exchange(offset, end_of_block(offset, size)));
   result.blocks.push_back(offset);
+  const std::uint64_t size = batch_size(job, census);
   result.batches = make_batches(census, Statistics(job.settings, collection.metrics.measured.size()),
-                                tree.nodes.size(), batch_size(job, census));
+                                tree.nodes.size(), size);
+  result.batches_at_once = std::clamp<std::uint64_t>(job.settings.memory / size, 1, job.settings.threads);
   return result;
 }
 

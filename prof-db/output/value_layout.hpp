@@ -31,6 +31,7 @@ struct Cut {
 struct ValueLayout {
   std::vector<std::uint64_t> blocks;  // in profile.db: each profile's, and last the summary's
   std::vector<Batch> batches;         // and one more, for the end
+  unsigned batches_at_once = 1;       // that fit this process's budget
 
   const BlockSize& summary_size() const { return batches.back().summary; }
 };
