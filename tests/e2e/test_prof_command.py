@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pty
+import re
 import resource
 import shutil
 import signal
@@ -28,6 +29,16 @@ def test_the_independent_checker_accepts_all_that_the_format_can_hold(job, optio
     sonde("prof", job, "-o", "db", *options)
     hpcdb("check", "db")
     assert Path("db/trace.db").exists() == ("--no-traces" not in options)
+
+
+def test_many_threads_do_not_cut_the_values_of_many_profiles_into_more_batches():
+    job = make_job("m", 1024, "--small")
+
+    def batches(threads):
+        steps = sonde("prof", "-v", f"-j{threads}", "--memory", "256K", job, "-O", "db").stderr
+        return int(re.search(r"in (\d+) batches", steps)[1])
+
+    assert batches(32) == batches(1) > 1
 
 
 def test_the_default_name_follows_the_input(job):
