@@ -1,12 +1,15 @@
-"""overhead [PAIRS [PROGRAM [TOOL [SECONDS]]]]: how much longer a program takes with all defaults.
+"""overhead [PAIRS [PROGRAM [TOOL,... [SECONDS]]]]: how much longer a program takes with all defaults.
 
 A shared machine's speed wanders by far more than that. So a bare job and a measured one do the same work in
-turns of a tenth of a second: one is stopped while the other runs, and the one that is behind goes next. Their
+turns of 50 ms: one is stopped while the other runs, and the one that is behind goes next. Their
 ranks fill the cores, which makes the helper thread's time part of the job's. Each job of a pair works for
 SECONDS, and the interval comes from the differences between pairs. Sonde's cost falls as a run goes on, so a
 long pair is also given stretch by stretch.
 
-The turns count against Sonde: each wakes its helper.
+The tools' pairs alternate, since the price of an interrupt wanders too.
+
+The turns count against Sonde, and helper.py shows by how much. Each wakes the job's sleeping threads, which
+the helper then looks at more often, and the wall clock that paces its writes runs twice as fast as the work.
 """
 
 import bisect
@@ -29,7 +32,8 @@ from costs import scratch_directory
 from harness import BUILD, SONDE, WORKLOADS, mpirun, workload
 from real_programs import hpcc, lammps
 
-TURN_SECONDS = 0.1
+RANKS = 2
+TURN_SECONDS = 0.05
 STRETCH_ENDS = [20, 40, 80, 160]  # where Sonde halves its rate
 START_SECONDS = 120
 FIRST_LINE = re.compile(rb"(?:Step|Begin of).*\n")
@@ -51,9 +55,9 @@ def melt(cells, steps_in_line):
     return [*command, Path(script).resolve(), "-log", "none"]
 
 
-def printing_hpcc():
+def printing_hpcc(size):
     Path("hpccoutf.txt").symlink_to("/proc/self/fd/1")
-    return hpcc(2000)
+    return hpcc(size)
 
 
 # Each gives a command that prints the same lines for the same work after FIRST_LINE. Only hpcc ends: its
@@ -61,7 +65,8 @@ def printing_hpcc():
 PROGRAMS = {
     "lammps-4000": lambda: melt(10, 40),
     "lammps-32000": lambda: melt(20, 5),
-    "hpcc": printing_hpcc,
+    "hpcc-2000": lambda: printing_hpcc(2000),
+    "hpcc-8000": lambda: printing_hpcc(8000),
     "chatty": lambda: [workload("chatty")],
     "pytorch": lambda: [BUILD / "torch/bin/python", WORKLOADS / "python/trains.py"],
 }
@@ -102,11 +107,11 @@ class Job:
         pipe = self.process.stdout.fileno()
         return os.read(pipe, 1 << 16) if select.select([pipe], [], [], within)[0] else b""
 
-    def take_turn(self):
+    def take_turn(self, seconds=TURN_SECONDS):
         assert self.process.poll() is None
         start = time.perf_counter()
         self.send(signal.SIGCONT)
-        while not self.is_done and (left := start + TURN_SECONDS - time.perf_counter()) > 0:
+        while not self.is_done and (left := start + seconds - time.perf_counter()) > 0:
             printed = self.read(left)
             self.lines += [self.worked + time.perf_counter() - start] * printed.count(b"\n")
             self.is_done = LAST_LINE in printed
@@ -138,7 +143,7 @@ def race(bare, measured, seconds):
 
 def run_pair(number, tool, program, seconds):
     order = 1 if number % 2 else -1
-    commands = [[*mpirun(2), *prefix, *program] for prefix in ([], TOOLS[tool])][::order]
+    commands = [[*mpirun(RANKS), *prefix, *program] for prefix in ([], TOOLS[tool])][::order]
     with contextlib.ExitStack() as stack:
         jobs = [stack.enter_context(contextlib.closing(Job(command))) for command in commands]
         return race(*jobs[::order], seconds)
@@ -156,18 +161,23 @@ def interval(stretches_by_pair):
     return f"{statistics.mean(shares):+.2%} ± {error:.2%}"
 
 
-def main(count="16", program=None, tool=None, seconds="2.5"):
-    for name, tool_name in itertools.product([program] if program else PROGRAMS, [tool] if tool else TOOLS):
+def print_cost(name, tool, pairs):
+    print(f"{name:14}{tool:9}{interval(pairs) if pairs else 'not installed'}")
+    for stretch in zip(*pairs) if pairs and len(pairs[0]) > 1 else []:
+        print(f"  until {stretch[0][0]:<5g}s{'':9}{interval([[one] for one in stretch])}")
+
+
+def main(count="16", program=None, tools=None, seconds="2.5"):
+    for name in [program] if program else PROGRAMS:
+        pairs = {tool: [] for tool in (tools.split(",") if tools else TOOLS)}
+        length = math.inf if name.startswith("hpcc") else float(seconds)
         with scratch_directory():
             command = PROGRAMS[name]()
-            if not all(map(shutil.which, [command[0], *TOOLS[tool_name][:1]])):
-                print(f"{name:14}{tool_name:9}not installed")
-                continue
-            length = math.inf if name == "hpcc" else float(seconds)
-            pairs = [run_pair(number, tool_name, command, length) for number in range(int(count))]
-        print(f"{name:14}{tool_name:9}{interval(pairs)}")
-        for stretch in zip(*pairs) if len(pairs[0]) > 1 else []:
-            print(f"  until {stretch[0][0]:<5g}s{'':9}{interval([[one] for one in stretch])}")
+            for number, tool in itertools.product(range(int(count)), pairs):
+                if all(map(shutil.which, [command[0], *TOOLS[tool][:1]])):
+                    pairs[tool].append(run_pair(number, tool, command, length))
+        for tool, of_tool in pairs.items():
+            print_cost(name, tool, of_tool)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,9 @@
 
 import ctypes
 import itertools
+import os
+import time
+from pathlib import Path
 
 import torch
 
@@ -14,6 +17,12 @@ torch.set_num_threads(1)
 model = torch.nn.Sequential(torch.nn.Linear(256, 512), torch.nn.ReLU(), torch.nn.Linear(512, 10))
 optimiser = torch.optim.SGD(model.parameters(), lr=1e-4)
 inputs, labels = torch.randn(128, 256), torch.randint(10, (128,))
+
+# No rank may still be importing when the first line is printed.
+Path(f"ready-{os.getpid()}").touch()
+while len(list(Path.cwd().glob("ready-*"))) < int(os.environ.get("OMPI_COMM_WORLD_SIZE", "1")):
+    time.sleep(0.001)
+
 for step in itertools.count():
     if step % 10 == 0:
         print("Step", step, flush=True)
