@@ -16,8 +16,8 @@ std::uint64_t size_of_records(const std::vector<FileFacts>& files) {
 }
 
 // A batch reads a slice of every profile. It should be large enough to make those reads worth their system
-// calls, small enough for the caches and the budget, and leave work for every thread. The first comes first:
-// below the least slice, more threads would only make more reads.
+// calls, small enough for the caches and the budget, and leave work for every thread. But below the least
+// slice, more threads would only make more reads.
 std::uint64_t batch_size(const Job& job, const Census& census) {
   constexpr std::uint64_t good_slice = 4 << 10, least_slice = 1 << 10;
   constexpr std::uint64_t small_batch = 4 << 20;
@@ -27,7 +27,8 @@ std::uint64_t batch_size(const Job& job, const Census& census) {
   const std::uint64_t wanted =
       std::max(small_batch, std::min(census.profiles.size() * good_slice, total / workers / 2));
   const std::uint64_t shared = std::min(wanted, job.settings.memory / job.settings.threads);
-  std::uint64_t size = std::min(std::max(shared, census.profiles.size() * least_slice), job.settings.memory);
+  std::uint64_t size =
+      std::min(std::max({shared, census.profiles.size() * least_slice, least_slice}), job.settings.memory);
   job.team.reduce(size, [](std::uint64_t& least, std::uint64_t other) { least = std::min(least, other); });
   job.team.broadcast(size);
   return size;

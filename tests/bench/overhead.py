@@ -1,12 +1,10 @@
 """overhead [PAIRS [PROGRAM [TOOL,... [SECONDS]]]]: how much longer a program takes with all defaults.
 
 A shared machine's speed wanders by far more than that. So a bare job and a measured one do the same work in
-turns of 50 ms: one is stopped while the other runs, and the one that is behind goes next. Their
-ranks fill the cores, which makes the helper thread's time part of the job's. Each job of a pair works for
-SECONDS, and the interval comes from the differences between pairs. Sonde's cost falls as a run goes on, so a
-long pair is also given stretch by stretch.
-
-The tools' pairs alternate, since the price of an interrupt wanders too.
+turns of 50 ms: one is stopped while the other runs, and the one that is behind goes next. Their ranks fill
+the cores, which makes the helper thread's time part of the job's. Each job of a pair works for SECONDS, and
+the interval comes from the differences between pairs. The tools' pairs alternate, since the price of an
+interrupt wanders too. Sonde's cost falls as a run goes on, so a long pair is also given stretch by stretch.
 
 The turns count against Sonde, and helper.py shows by how much. Each wakes the job's sleeping threads, which
 the helper then looks at more often, and the wall clock that paces its writes runs twice as fast as the work.
