@@ -75,7 +75,8 @@ def test_locks_that_nobody_waits_for_are_no_finding(programs):
 
 def test_a_threads_binding_is_recorded(programs):
     core = max(os.sched_getaffinity(0))
-    run(SONDE, "run", "-o", "m", "taskset", "-c", core, *program("c++", programs), "pool", "slow", SIZE)
+    size = 10 * SIZE  # the main thread counts too if its loading takes 2% of a worker's time
+    run(SONDE, "run", "-o", "m", "taskset", "-c", core, *program("c++", programs), "pool", "slow", size)
     busiest = max(Profile("m").report("system")["cores"], key=lambda row: row["cpu"])
     assert (busiest["bound"], busiest["threads"]) == (str(core), 2) and busiest["usable"] != ""
 
