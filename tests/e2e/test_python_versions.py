@@ -62,7 +62,7 @@ def test_known_times(python):
         )
     assert found == pytest.approx(spent, rel=0.05)
     # Nothing of the interpreter's lies above, between or beneath.
-    assert profile.paths()[(*main, "two_lines", "burn")] > 0.8 * 1.2
+    assert profile.paths()[(*main, "two_lines", "burn")] > 0.8 * (spent["first line"] + spent["second line"])
     assert profile.trust["whole_share"] > 0.99
 
 

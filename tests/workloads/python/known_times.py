@@ -10,7 +10,8 @@ import sys
 import threading
 import time
 
-SECONDS = 0.4
+# On busy cores, samples that fall in a switch of threads are lost, by chance up to 20 ms of a short phase.
+SECONDS = 0.8
 native = ctypes.CDLL(sys.argv[1])
 as_callback = ctypes.CFUNCTYPE(None)
 spent = {}
@@ -77,7 +78,9 @@ def main():
     print(json.dumps(spent))
 
 
+# Handing over the GIL is time in the kernel too: at the usual 5 ms, several percent of each thread's.
+sys.setswitchinterval(0.1)
 # The imports' time in the kernel may be left over for the next ticks that find the thread there.
-burn("after the imports")
+burn("after the imports", 0.4)
 spent.clear()
 main()
