@@ -5,6 +5,7 @@ but that benchmark counts it as one.
 """
 
 import contextlib
+import shutil
 import sys
 from pathlib import Path
 
@@ -48,9 +49,11 @@ def shares_for(program):
 
 def main():
     print(f"{'':14}{'at the start':>14}{'in turns':>14}{'lowest rate':>14}{'in turns':>14}")
-    for name in sys.argv[1:] or ["lammps-32000", "chatty"]:
+    for name in sys.argv[1:] or ["lammps-32000", "pytorch", "chatty"]:
         with scratch_directory():
-            print(f"{name:14}" + "".join(f"{share:14.2%}" for share in shares_for(PROGRAMS[name]())))
+            program = PROGRAMS[name]()
+            shares = shares_for(program) if shutil.which(program[0]) else []
+            print(f"{name:14}" + ("".join(f"{share:14.2%}" for share in shares) or "not installed"))
 
 
 if __name__ == "__main__":

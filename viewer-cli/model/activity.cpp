@@ -10,14 +10,19 @@
 namespace sonde::viewer {
 namespace {
 
+bool waits_for_event(const Site& site) {
+  return starts_with_any(plain_call(site.name), {"pthread_cond_wait", "pthread_cond_timedwait",
+                                                 "pthread_cond_clockwait", "sem_wait"});
+}
+
 bool is_blocking_call(const Site& site) {
   const std::string_view name = plain_call(site.name);
   return is_any_of(name,
                    {"sleep", "usleep", "nanosleep", "clock_nanosleep", "pause", "poll", "ppoll", "select",
                     "pselect", "wait", "wait4", "waitpid", "waitid", "sigsuspend", "sched_yield"}) ||
+         waits_for_event(site) ||
          starts_with_any(
-             name, {"epoll_wait", "epoll_pwait", "pthread_join", "pthread_clockjoin", "pthread_cond_wait",
-                    "pthread_cond_timedwait", "pthread_cond_clockwait", "pthread_barrier_wait", "sem_wait",
+             name, {"epoll_wait", "epoll_pwait", "pthread_join", "pthread_clockjoin", "pthread_barrier_wait",
                     "futex_wait", "futex_abstimed_wait", "lll_lock_wait", "sigtimedwait"});
 }
 
@@ -32,9 +37,7 @@ bool is_gpu_wait(std::string_view name) {
 bool sleeps_for_gpu(const CallTree& tree, Node node) {
   const Site& site = tree.site_at(node);
   return site.owner == Owner::system &&
-         tree.site_at(tree[tree[node].parent].frame).owner == Owner::gpu_runtime &&
-         starts_with_any(plain_call(site.name), {"pthread_cond_wait", "pthread_cond_timedwait",
-                                                 "pthread_cond_clockwait", "sem_wait"});
+         tree.site_at(tree[tree[node].parent].frame).owner == Owner::gpu_runtime && waits_for_event(site);
 }
 
 // Nothing for a frame that only serves its caller's activity.
