@@ -37,4 +37,13 @@ void parallel_for(std::size_t count, unsigned threads,
   if (failure) std::rethrow_exception(failure);
 }
 
+void parallel_for_light(std::size_t count, unsigned threads,
+                        const std::function<void(std::size_t, unsigned)>& work) {
+  constexpr std::size_t lot_size = 100;
+  parallel_for((count + lot_size - 1) / lot_size, threads, [&](std::size_t lot, unsigned worker) {
+    for (std::size_t item = lot * lot_size; item < std::min(count, (lot + 1) * lot_size); ++item)
+      work(item, worker);
+  });
+}
+
 }  // namespace sonde

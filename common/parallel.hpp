@@ -13,4 +13,8 @@ unsigned allowed_cores();
 void parallel_for(std::size_t count, unsigned threads,
                   const std::function<void(std::size_t, unsigned)>& work);
 
+// The same for items that take microseconds: they are handed out by the hundred, and few start no thread.
+void parallel_for_light(std::size_t count, unsigned threads,
+                        const std::function<void(std::size_t, unsigned)>& work);
+
 }  // namespace sonde

@@ -4,6 +4,7 @@
 #include <array>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <cstdio>
+#include <cstdlib>
 #include <string_view>
 
 #include "common/error.hpp"
@@ -38,12 +39,16 @@ int run_program(std::string_view /*name*/, const Arguments& arguments) {
   return launcher::launch(launcher::parse_options(arguments));
 }
 
+int run_builder(std::string_view /*name*/, const Arguments& arguments) {
+  become({prepare_builder()}, arguments);
+}
+
 int run_viewer(std::string_view name, const Arguments& arguments) { become(viewer_command(name), arguments); }
 
 constexpr std::array subcommands{
     Subcommand{"profile", "run a program, and report where its time went", run_profile},
     Subcommand{"run", "measure one process, as in: mpirun -n 4 sonde run ./app", run_program},
-    Subcommand{"prof", "build a database from measurements", run_tool},
+    Subcommand{"prof", "build a database from measurements", run_builder},
     Subcommand{"report", "print what a database says", run_viewer},
     Subcommand{"view", "explore a database on the full screen", run_viewer},
     Subcommand{"diff", "show what changed between two runs", run_viewer},
@@ -109,14 +114,20 @@ void write_manual(const std::filesystem::path& directory) {
 
 void stand_in_for_hpctoolkit(const std::string& name, const Arguments& arguments) {
   if (name == "hpcrun") become({front_command(), "run", "--as-hpcrun"}, arguments);
-  if (name == "hpcprof" || name == "hpcprof-mpi")
-    become({tool_path("sonde-prof"), "--as-hpcprof"}, arguments);
+  if (name == "hpcprof" || name == "hpcprof-mpi") become({prepare_builder(), "--as-hpcprof"}, arguments);
   if (name == "hpcstruct") become({tool_path("sonde-struct"), "--as-hpcstruct"}, arguments);
 }
 
 }  // namespace
 
 std::string front_command() { return installation_root() / "bin/sonde"; }
+
+// Beyond 7 freed blocks of a size, glibc reuses the oldest first, and in a large job's heap those are out of
+// the caches. Only the environment can raise that number.
+std::string prepare_builder() {
+  setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=127", 0);
+  return tool_path("sonde-prof");
+}
 
 Command viewer_command(std::string_view name) {
   return {tool_path("sonde-viewer"), std::string(name), "--converter", tool_path("sonde-prof")};

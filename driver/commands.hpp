@@ -14,6 +14,10 @@ using Arguments = std::vector<std::string>;
 // HPCToolkit's programs, it stands in for that.
 int dispatch(const std::string& called_as, const Arguments& arguments);
 
+// Returns the path of the database's builder. It changes the environment, so no job may be started
+// afterwards.
+std::string prepare_builder();
+
 // The viewer knows one format. It is told which program turns every other input into that.
 Command viewer_command(std::string_view name);
 

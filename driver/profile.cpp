@@ -6,7 +6,6 @@
 #include <filesystem>
 
 #include "common/error.hpp"
-#include "common/installation.hpp"
 #include "common/text.hpp"
 #include "driver/profile_options.hpp"
 #include "driver/remote.hpp"
@@ -110,8 +109,8 @@ std::string as_argument(const fs::path& path) {
 }
 
 bool build_database(const Places& places) {
-  if (run_command({tool_path("sonde-prof"), as_argument(places.measurements), "-o",
-                   as_argument(places.database)}) == 0)
+  if (run_command(
+          {prepare_builder(), as_argument(places.measurements), "-o", as_argument(places.database)}) == 0)
     return true;
   inform("the measurements are kept in " + places.measurements.string());
   return false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "common/parallel.hpp"
 #include "prof-db/replay/clocks.hpp"
 #include "prof-db/replay/critical_path.hpp"
 #include "prof-db/replay/nccl_record.hpp"
@@ -154,6 +155,21 @@ void note_path(std::span<const Slice> slices, std::span<const ClockError> errors
   }
 }
 
+// Returns the time for which the rank's measurement was off.
+double account_for_rank(const Slice& slice, std::uint32_t index, std::span<const Wait> waits,
+                        std::span<const Leg> path, Span window, double scale, RankAccount& account) {
+  const std::vector<double> shares = lane_shares(slice);
+  double paused_ns = 0;
+  for (std::uint32_t lane = 0; lane < slice.lanes.size(); ++lane) {
+    const auto legs = std::ranges::equal_range(path, std::pair(index, lane), {},
+                                               [](const Leg& leg) { return std::pair(leg.slice, leg.lane); });
+    LaneAccountant accountant(slice, slice.lanes[lane], {legs.begin(), legs.end()}, window);
+    paused_ns += accountant.go_through(waits) * shares[lane];
+    accountant.add_to(account, scale, shares[lane]);
+  }
+  return paused_ns;
+}
+
 void add_up_by_gap(std::vector<Totals::InGap>& gaps) {
   std::ranges::stable_sort(gaps, {}, &Totals::InGap::gap);
   std::vector<Totals::InGap> sums;
@@ -196,8 +212,10 @@ WindowAccount replay_window(std::vector<Slice> slices, const Window& window, con
   const bool is_whole_world = name_peers(slices) && options.is_whole_world;
   const Matches matches(slices);
   const std::vector<ClockError> errors = find_clock_errors(matches);
-  for (std::size_t index = 0; index < slices.size(); ++index) correct(errors[index], slices[index]);
-  const auto [span, lost_ns, known_share] = overlap_of(slices, errors, window.span);
+  parallel_for_light(slices.size(), options.threads,
+                     [&](std::size_t index, unsigned) { correct(errors[index], slices[index]); });
+  const Overlap overlap = overlap_of(slices, errors, window.span);
+  const auto [span, lost_ns, known_share] = overlap;
   if (length_of(span) <= lost_ns) return account;
 
   const Waits waits = find_waits(matches, span.to_ns, is_whole_world);
@@ -208,18 +226,12 @@ WindowAccount replay_window(std::vector<Slice> slices, const Window& window, con
 
   const double scale = window.scale * (1 + lost_ns / length_of(span));
   Totals& totals = account.totals = {.share = window.share * known_share, .replayed_ns = length_of(span)};
-  for (std::uint32_t index = 0; index < slices.size(); ++index) {
-    const Slice& slice = slices[index];
-    const std::vector<double> shares = lane_shares(slice);
-    for (std::uint32_t lane = 0; lane < slice.lanes.size(); ++lane) {
-      const auto legs = std::ranges::equal_range(
-          path, std::pair(index, lane), {}, [](const Leg& leg) { return std::pair(leg.slice, leg.lane); });
-      LaneAccountant accountant(slice, slice.lanes[lane], {legs.begin(), legs.end()}, span);
-      totals.replayed_ns -=
-          accountant.go_through(waits.by_slice[index]) * shares[lane] / static_cast<double>(slices.size());
-      accountant.add_to(account.ranks[index], scale, shares[lane]);
-    }
-  }
+  std::vector<double> paused_ns(slices.size());
+  parallel_for_light(slices.size(), options.threads, [&](std::size_t index, unsigned) {
+    paused_ns[index] = account_for_rank(slices[index], index, waits.by_slice[index], path, overlap.span,
+                                        scale, account.ranks[index]);
+  });
+  for (const double ns : paused_ns) totals.replayed_ns -= ns / static_cast<double>(slices.size());
   totals.elapsed_ns = totals.replayed_ns * scale;
   add_up_ranks(slices, account);
   if (options.most_drawn > 0) {

@@ -85,6 +85,7 @@ struct WindowAccount {
 struct ReplayOptions {
   bool is_whole_world = true;
   std::size_t most_drawn = 0;  // of the path's legs, and of messages
+  unsigned threads = 1;        // for the steps that take each rank by itself
 };
 
 // The slices are in the order of their ranks.

@@ -39,6 +39,7 @@ Matches::Matches(std::span<const Slice> slices) : slices_(slices), starts_(1) {
   numbers.reserve(operations);
   Interner<Key> keys(operations / 2);  // most have a partner
   for (const Slice& slice : slices) {
+    for (const Operation& operation : slice.operations) keys.prefetch_slot(key_of(operation, slice.rank));
     for (const Operation& operation : slice.operations) {
       const std::uint32_t number = numbers.emplace_back(keys.add(key_of(operation, slice.rank)));
       if (number + 1 == starts_.size()) starts_.push_back(0);

@@ -91,17 +91,19 @@ class WorldReplay {
     std::vector<Totals> totals(count * (job_.team.member() + 1) / job_.team.size() - first);
     const std::uint64_t largest =
         bytes_for_call * std::ranges::max(world_.windows, {}, &Window::calls).calls + 1;
-    const auto threads = std::clamp<std::uint64_t>(job_.settings.memory / largest, 1, job_.settings.threads);
-    const ReplayOptions options{world_.absent_ranks == 0, (drawn + count - 1) / count};
+    const unsigned threads = job_.settings.threads;
+    const unsigned at_once = std::clamp<std::uint64_t>(job_.settings.memory / largest, 1, threads);
+    const ReplayOptions options{world_.absent_ranks == 0, (drawn + count - 1) / count, threads / at_once};
     job_.team.together([&] {
       Progress progress(is_nccl() ? "replaying NCCL's kernels" : "replaying MPI calls", totals.size(),
                         job_.log.shows_progress());
-      parallel_for(totals.size(), threads, [&](std::size_t index, unsigned) {
-        WindowAccount account = replay_window(column<Slice>(slices_, world_.members.size(), first + index),
-                                              world_.windows[first + index], options);
-        std::vector<std::string> cells;
-        cells.reserve(account.ranks.size());
-        for (const RankAccount& rank : account.ranks) cells.push_back(pack(rank));
+      parallel_for(totals.size(), at_once, [&](std::size_t index, unsigned) {
+        WindowAccount account =
+            replay_window(column<Slice>(slices_, world_.members.size(), first + index, options.threads),
+                          world_.windows[first + index], options);
+        std::vector<std::string> cells(account.ranks.size());
+        parallel_for_light(cells.size(), options.threads,
+                           [&](std::size_t rank, unsigned) { cells[rank] = pack(account.ranks[rank]); });
         accounts_.write_row(first + index, cells);
         totals[index] = std::move(account.totals);
         progress.advance();
@@ -173,18 +175,21 @@ class WorldReplay {
   }
 
   template <class Cell>
-  static std::vector<Cell> column(const Exchange& exchange, std::size_t rows, std::size_t number) {
-    Exchange::Reader reader(exchange);
-    std::vector<Cell> cells;
-    cells.reserve(rows);
-    for (std::size_t row = 0; row < rows; ++row) cells.push_back(unpack<Cell>(reader.read(row, number)));
+  static std::vector<Cell> column(const Exchange& exchange, std::size_t rows, std::size_t number,
+                                  unsigned threads) {
+    std::vector<Exchange::Reader> readers;
+    while (readers.size() < threads) readers.emplace_back(exchange);
+    std::vector<Cell> cells(rows);
+    parallel_for_light(rows, threads, [&](std::size_t row, unsigned worker) {
+      cells[row] = unpack<Cell>(readers[worker].read(row, number));
+    });
     return cells;
   }
 
   Nodes nodes_of(const Own& own) const { return unpack<Nodes>(records_.read(own.rank->nodes)); }
 
   std::vector<RankAccount> accounts_of(const Own& own) const {
-    return column<RankAccount>(accounts_, world_.windows.size(), own.slice);
+    return column<RankAccount>(accounts_, world_.windows.size(), own.slice, 1);
   }
 
   // Among the whole job's.

@@ -54,5 +54,13 @@ TEST(Parallel, VisitsEachItemAndPassesOnFailure) {
   EXPECT_THROW(parallel_for(10, 3, [](std::size_t, unsigned) { throw Error("failed"); }), Error);
 }
 
+TEST(Parallel, VisitsEachLightItemOnce) {
+  for (const std::size_t count : {0, 1, 100, 101, 1234}) {
+    std::vector<int> visits(count);
+    parallel_for_light(count, 3, [&](std::size_t item, unsigned) { ++visits.at(item); });
+    EXPECT_EQ(visits, std::vector(count, 1));
+  }
+}
+
 }  // namespace
 }  // namespace sonde

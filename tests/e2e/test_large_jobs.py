@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from databases import make_large_job
+from databases import files_in, make_large_job
 from harness import error_of, sonde
 
 RANKS, CULPRIT, TYPICAL = 400, 333, 30
@@ -81,6 +81,13 @@ def test_the_first_finding_is_the_same(fault, kind, ranks):
     # The culprit is a thirtieth of this sample's mean.
     assert ours["seconds"] == pytest.approx(theirs["seconds"], rel=0.04)
     assert "Other jobs" not in str(sampled["findings"])
+
+
+def test_threads_that_share_one_window_of_calls_write_the_bytes_that_one_does():
+    job_with("slow")
+    sonde("prof", "job", "-j1", "-o", "alone")
+    sonde("prof", "job", "-j3", "--memory", "1M", "-o", "shared")
+    assert files_in("shared") == files_in("alone")
 
 
 def test_a_sound_job_has_nothing_to_fix():
