@@ -33,13 +33,6 @@ bool is_gpu_wait(std::string_view name) {
              "cuStreamSynchronize", "cuEventSynchronize", "clFinish", "clWaitForEvents"});
 }
 
-// A GPU's runtime may jump to its wait, which leaves no frame of clFinish or the like.
-bool sleeps_for_gpu(const CallTree& tree, Node node) {
-  const Site& site = tree.site_at(node);
-  return site.owner == Owner::system &&
-         tree.site_at(tree[tree[node].parent].frame).owner == Owner::gpu_runtime && waits_for_event(site);
-}
-
 // Nothing for a frame that only serves its caller's activity.
 std::optional<Activity> activity_begun_by(const Site& site, Blocking blocking) {
   if (site.spins) return Activity::spinning;
@@ -76,11 +69,18 @@ std::string_view activity_name(Activity activity) {
 
 Activities::Activities(const CallTree& tree, Blocking blocking) : tree_(tree), activities_(tree.size()) {
   std::vector<std::optional<Activity>> by_site;
+  std::vector<bool> is_event_wait;
   by_site.reserve(tree.sites.size());
-  for (const Site& site : tree.sites) by_site.push_back(activity_begun_by(site, blocking));
+  for (const Site& site : tree.sites) {
+    by_site.push_back(activity_begun_by(site, blocking));
+    is_event_wait.push_back(site.owner == Owner::system && waits_for_event(site));
+  }
   for (Node node = 1; node < tree.size(); ++node) {
     const Activity above = activities_[tree[node].parent];
-    const Activity inherited = sleeps_for_gpu(tree, node)    ? Activity::blocked
+    // A GPU's runtime may jump to its wait, which leaves no frame of clFinish or the like.
+    const bool sleeps_for_gpu = is_event_wait[index_of(tree[node].site)] &&
+                                tree.site_at(tree[tree[node].parent].frame).owner == Owner::gpu_runtime;
+    const Activity inherited = sleeps_for_gpu                ? Activity::blocked
                                : above == Activity::spinning ? Activity::computing
                                                              : above;
     const Activity begun = by_site[index_of(tree[node].site)].value_or(inherited);
