@@ -36,17 +36,30 @@ void send_to_process(siginfo_t& information, long pid) {
     system_call(SYS_kill, pid, sampling_signal);
 }
 
-// A thread has room for one, and a sample that became due in this handler would keep the program's out.
-void send_to_thread(siginfo_t& information, long pid) {
-  const int thread_id = own_thread_id();
+// Returns the program's own for the whole process, if that was among them.
+std::optional<siginfo_t> take_pending_signals() {
   const timespec at_once{};
-  siginfo_t pending{};
-  const bool was_pending =
-      system_call(SYS_rt_sigtimedwait, &own_mask, &pending, &at_once, sizeof own_mask) > 0;
-  system_call(SYS_rt_tgsigqueueinfo, pid, thread_id, sampling_signal, &information);
-  if (was_pending && pending.si_code != SI_TKILL && !is_overflow(pending) &&
-      owner_of_tick(pending) == nullptr)
-    send_to_process(pending, pid);
+  std::optional<siginfo_t> for_process;
+  for (siginfo_t pending{};
+       system_call(SYS_rt_sigtimedwait, &own_mask, &pending, &at_once, sizeof own_mask) > 0;) {
+    if (pending.si_code != SI_TKILL && !is_overflow(pending) && owner_of_tick(pending) == nullptr)
+      for_process = pending;
+  }
+  return for_process;
+}
+
+// A thread has room for one, and a sample that became due in this handler would keep the program's out. So
+// would a tick just after the room was made, which shows only in the ticked clock.
+void send_to_thread(siginfo_t& information, long pid) {
+  constexpr int most_attempts = 8;  // under nohz_full that clock never stands still
+  const int thread_id = own_thread_id();
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    const std::uint64_t ticked_ns = cpu_ns(0, CpuClock::ticked);
+    std::optional<siginfo_t> for_process = take_pending_signals();
+    system_call(SYS_rt_tgsigqueueinfo, pid, thread_id, sampling_signal, &information);
+    if (for_process) send_to_process(*for_process, pid);
+    if (cpu_ns(0, CpuClock::ticked) == ticked_ns) return;
+  }
 }
 
 // Blocks the signal in earnest and sends it again. The kernel then keeps it for whatever takes it.

@@ -67,6 +67,11 @@ def test_case(case, callers, calls, setup):
     assert_burnt(measure(case, setup=setup).inclusive(*callers, "burn"), calls, setup)
 
 
+def test_no_tick_takes_the_place_of_a_blocked_sigurg():
+    run(workload("refuse_perf"), SONDE, "run", "-o", "m", workload("harm"), "raises_blocked_sigurg_often")
+    assert Profile("m").inclusive("main", "raises_blocked_sigurg_often") > 0
+
+
 @in_every_setup
 def test_a_library_at_the_address_of_an_unloaded_one(setup):
     profile = measure("address_reuse", setup=setup)

@@ -92,6 +92,17 @@ CASE(uses_sigurg_by_sigset) {
 #pragma GCC diagnostic pop
 }
 
+CASE(raises_blocked_sigurg_often) {
+  handle(SIGURG, count_signal, 0);
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, SIGURG);
+  for (int sent = 1; sent <= 200'000; ++sent) {
+    CHECK(sigprocmask(SIG_BLOCK, &set, nullptr) == 0 && raise(SIGURG) == 0);
+    CHECK(sigprocmask(SIG_UNBLOCK, &set, nullptr) == 0 && received == sent);
+  }
+}
+
 CASE(uses_sigsegv) {
   static auto* page =
       static_cast<volatile char*>(mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
