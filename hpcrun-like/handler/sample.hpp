@@ -17,7 +17,7 @@ void handle_interruption(const ucontext_t& context, Trigger::Cause cause, bool m
 Thread* enter_runtime();
 void leave_runtime(Thread& thread);
 
-// The caller has just been without a core for this long, in a call of `callee`.
+// The caller has just been without a core for this long, in calls of `callee`.
 void charge_yield(unwind::Address callee, std::uint64_t duration_ns);
 
 // For a plug-in that wants them, and for OpenMP's next barrier. The thread is held, and the time is

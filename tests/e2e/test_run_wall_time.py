@@ -53,8 +53,9 @@ def test_threads_that_share_a_core_are_ready_and_not_blocked(setup):
     assert profile.inclusive("burn", metric="BLOCKED") < 0.05 * wall
 
 
-def test_a_wait_that_yields_keeps_its_time():
-    profile = measure("yields_to_a_worker", "--env=HARM_SECONDS=0.3")
+@pytest.mark.parametrize("case", ["yields_to_a_worker", "yields_after_short_turns"])
+def test_a_wait_that_yields_keeps_its_time(case):
+    profile = measure(case, "--env=HARM_SECONDS=0.3")
     waited = profile.inclusive("main", re.compile("sched_yield"), metric="REALTIME")
     assert waited == pytest.approx(float(profile.printed), rel=0.15)
 

@@ -150,6 +150,25 @@ CASE(yields_to_a_worker) {
   worker.join();
 }
 
+CASE(yields_after_short_turns) {
+  keep_to_one_core();
+  static std::atomic<int> turn = 0;
+  const auto take_turns = [stop = wall_seconds() + 2 * burn_seconds()](int own) {
+    constexpr double turn_seconds = 30e-6;
+    double waited = 0;
+    for (double start = 0; (start = wall_seconds()) < stop;) {
+      while (turn != own && wall_seconds() < stop) sched_yield();
+      const double end = wall_seconds();
+      waited += end - start;
+      while (wall_seconds() < end + turn_seconds) continue;
+      turn = 1 - own;
+    }
+    return waited;
+  };
+  const std::jthread other(take_turns, 1);
+  std::printf("%f\n", take_turns(0));
+}
+
 CASE(keeps_a_pool_asleep) {
   constexpr int count = 200;
   static int tube[2];
