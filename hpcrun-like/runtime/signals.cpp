@@ -1,6 +1,7 @@
 #include "hpcrun-like/runtime/signals.hpp"
 
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <utility>
@@ -178,6 +179,12 @@ SONDE_EXPORT sighandler_t sigset(int number, sighandler_t handler) noexcept {
   bits_of(only) = own_mask;
   change_mask(SONDE_NEXT(sigprocmask), handler == SIG_HOLD ? SIG_BLOCK : SIG_UNBLOCK, &only, &old);
   return (bits_of(old) & own_mask) != 0 ? SIG_HOLD : before;
+}
+
+// Before glibc 2.34 it blocks every signal first. A tick could then be pending, and keep this signal out.
+SONDE_EXPORT int raise(int number) noexcept {
+  if (!is_taken(number)) return SONDE_NEXT(raise)(number);
+  return static_cast<int>(syscall(SYS_tgkill, getpid(), own_thread_id(), number));
 }
 
 SONDE_EXPORT int sigprocmask(int how, const sigset_t* set, sigset_t* old) noexcept {

@@ -10,7 +10,7 @@ RUNTIME = BUILD / "lib" / "sonde" / "libsonde.so"
 INTERPOSED = """
     __libc_start_main _exit _Exit quick_exit pthread_create thrd_create dlclose unshare setns fopen64
     sigsuspend ppoll __ppoll_chk pselect epoll_pwait epoll_pwait2 syscall
-    sched_yield
+    sched_yield raise
     setuid seteuid setreuid setresuid setgid setegid setregid setresgid setgroups initgroups
     sigaction signal __sysv_signal sysv_signal bsd_signal sigset sigprocmask pthread_sigmask sigaltstack
     execve execveat execv execvp execvpe execl execle execlp fexecve posix_spawn posix_spawnp
