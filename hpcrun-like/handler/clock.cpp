@@ -183,8 +183,10 @@ std::uint64_t weigh_tick(Thread& thread, const Trigger& trigger, std::uint64_t n
     const std::uint64_t spacing_ns = thread.account.spacing().tick_ns;
     return std::max<std::uint64_t>((ns + clock.tick_ns / 2) / spacing_ns, 1) * spacing_ns;
   };
-  const bool is_in_kernel =
-      !clock.ticks_interrupt_calls && trigger.may_return_from_kernel && ticked.kernel_ns > 0;
+  // Several ticks with one signal are one stay that ended here, even with no call: a flood of interrupts.
+  const std::uint64_t doubtful_ns =
+      trigger.may_return_from_kernel ? 0 : 2 * thread.account.widest_spacing().tick_ns;
+  const bool is_in_kernel = !clock.ticks_interrupt_calls && ticked.kernel_ns > doubtful_ns;
   const bool is_sample = is_in_kernel || thread.account.relies_on_ticks();
   const std::uint64_t thread_cpu_ns = read_own_clocks(thread, now);
   const std::uint64_t stall_ns = find_stall(thread.timer, thread_cpu_ns, thread.timer.ticked_ns);

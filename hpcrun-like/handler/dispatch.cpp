@@ -120,6 +120,13 @@ void adopt(Thread& thread, ucontext_t& context) {
   if ((context.uc_stack.ss_flags & SS_DISABLE) != 0) context.uc_stack = thread.signal_stack;
 }
 
+// A handler that has yet to start has taken none of the time.
+const ucontext_t& where_tick_fell(const ucontext_t& interrupted) {
+  const ucontext_t* context = &interrupted;
+  while (const ucontext_t* under = arch::context_under_new_handler(*context)) context = under;
+  return *context;
+}
+
 TickFilter::Verdict judge_tick() {
   if (!clock_settings.filters_ticks() || this_thread == nullptr) return {true, arch::context_shows_kernel};
   const TickFilter::Reading now{cpu_ns(0, CpuClock::ticked), cpu_ns(0, CpuClock::ticked_in_user_code)};
@@ -135,7 +142,8 @@ void dispatch_signal(int /*signal*/, siginfo_t* information, void* context) {
   if (Thread* owner = owner_of_tick(*information)) {
     if (this_thread == nullptr) adopt(*owner, interrupted);
     tick = judge_tick();
-    if (tick.is_due) handle_interruption(interrupted, Trigger::Cause::tick, tick.may_be_in_kernel);
+    if (tick.is_due)
+      handle_interruption(where_tick_fell(interrupted), Trigger::Cause::tick, tick.may_be_in_kernel);
   } else if (is_overflow(*information)) {
     const bool is_clock = information->si_fd == task_clock_descriptor;
     handle_interruption(interrupted, is_clock ? Trigger::Cause::task_clock : Trigger::Cause::counter,

@@ -54,6 +54,13 @@ def test_time_in_the_kernel_and_short_threads_get_their_share(case, event):
     assert_true_share(measure(case, "-e", event, "--env=HARM_SECONDS=1.5"), 0.005)
 
 
+def test_a_call_that_ends_in_a_signal_handler_keeps_its_time():
+    profile = measure("gets_signals_in_long_calls", "--env=HARM_SECONDS=0.3")
+    found = profile.inclusive("gets_signals_in_long_calls", re.compile("mmap"))
+    assert found == pytest.approx(float(profile.printed), rel=0.15)
+    assert profile.inclusive(re.compile("count_signal")) < 0.1 * found
+
+
 def test_threads_that_are_shorter_than_a_tick_get_their_share():
     """Only ticks sample them. On a busy core they would start at one tick, and end before the next."""
     options = ["-e", "CPUTIME", "--env=HARM_SECONDS=1.5"]

@@ -72,18 +72,37 @@ inline constexpr bool context_shows_kernel = false;
 inline bool may_return_from_kernel(const ucontext_t& /*context*/) { return true; }
 
 // Code can be executable and not readable.
-inline bool is_system_call_at(std::uint64_t address) {
-  constexpr std::uint32_t svc = 0xd4000001;
+inline std::uint32_t instruction_at(std::uint64_t address) {
   std::uint32_t word = 0;
   const iovec local{&word, sizeof word};
   const iovec remote{reinterpret_cast<void*>(address), sizeof word};
   runtime::system_call(SYS_process_vm_readv, runtime::system_call(SYS_gettid), &local, 1, &remote, 1, 0);
-  return word == svc;
+  return word;
+}
+
+inline bool is_system_call_at(std::uint64_t address) {
+  constexpr std::uint32_t svc = 0xd4000001;
+  return instruction_at(address) == svc;
 }
 
 inline bool may_return_from_fault(const ucontext_t& context) {
   const std::uint64_t pc = context.uc_mcontext.pc;
   return !is_system_call_at(pc - shortest_instruction) && !is_system_call_at(pc);
+}
+
+// If the kernel was about to start a handler of another signal, the context that it had saved for that.
+inline const ucontext_t* context_under_new_handler(const ucontext_t& context) {
+  // The kernel's frame: the information, the context, and a frame record that repeats two of its registers.
+  constexpr std::uint32_t asks_for_sigreturn = 0xd2801168;
+  constexpr std::uint64_t least_size = sizeof(siginfo_t) + sizeof(ucontext_t), most_extra = 128 << 10;
+  const mcontext_t& now = context.uc_mcontext;
+  if (now.regs[29] - now.sp - least_size > most_extra ||
+      instruction_at(now.regs[link_register]) != asks_for_sigreturn)
+    return nullptr;
+  const auto* under = reinterpret_cast<const ucontext_t*>(now.sp + sizeof(siginfo_t));
+  const auto* record = reinterpret_cast<const std::uint64_t*>(now.regs[29]);
+  const mcontext_t& saved = under->uc_mcontext;
+  return record[0] == saved.regs[29] && record[1] == saved.regs[link_register] ? under : nullptr;
 }
 
 // The system call that the kernel has rewound, to make it again after the handler.

@@ -4,6 +4,7 @@
 #include <ucontext.h>
 
 #include <cerrno>
+#include <cstddef>
 #include <cstdint>
 #include <iterator>
 #include <optional>
@@ -77,6 +78,20 @@ inline bool may_return_from_kernel(const ucontext_t& context) {
   const greg_t* registers = context.uc_mcontext.gregs;
   return ((registers[REG_RCX] - registers[REG_RIP]) & ~system_call_size) == 0 ||
          may_return_from_fault(context);
+}
+
+// If the kernel was about to start a handler of another signal, the context that it had saved for that.
+inline const ucontext_t* context_under_new_handler(const ucontext_t& context) {
+  // The kernel's frame: a return address, a context with a short mask, the information, the aligned vectors.
+  constexpr greg_t context_size = offsetof(ucontext_t, uc_sigmask) + 8;
+  constexpr std::uint64_t most_to_vectors = 256;
+  const greg_t* registers = context.uc_mcontext.gregs;
+  const greg_t saved = registers[REG_RSP] + 8;
+  if (registers[REG_RAX] != 0 || registers[REG_RDX] != saved || registers[REG_RSI] != saved + context_size)
+    return nullptr;
+  const auto* under = reinterpret_cast<const ucontext_t*>(saved);
+  const auto vectors = reinterpret_cast<std::uint64_t>(under->uc_mcontext.fpregs);
+  return vectors - registers[REG_RSI] < most_to_vectors ? under : nullptr;
 }
 
 // The system call that the kernel has rewound, to make it again after the handler.

@@ -1,9 +1,11 @@
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
 #include <unistd.h>
 
 #include <csetjmp>
 #include <csignal>
+#include <cstdio>
 #include <thread>
 #include <vector>
 
@@ -101,6 +103,25 @@ CASE(raises_blocked_sigurg_often) {
     CHECK(sigprocmask(SIG_BLOCK, &set, nullptr) == 0 && raise(SIGURG) == 0);
     CHECK(sigprocmask(SIG_UNBLOCK, &set, nullptr) == 0 && received == sent);
   }
+}
+
+// Prints the CPU seconds of the calls. At the end of each, this signal comes before the tick's.
+CASE(gets_signals_in_long_calls) {
+  constexpr std::size_t size = 256 << 20;
+  handle(SIGUSR1, count_signal, 0);
+  sigevent event{.sigev_signo = SIGUSR1, .sigev_notify = SIGEV_THREAD_ID};
+  event._sigev_un._tid = getpid();
+  timer_t timer{};
+  const itimerspec often{{0, 5'000'000}, {0, 5'000'000}};
+  CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 && timer_settime(timer, 0, &often, nullptr) == 0);
+  CHECK(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) == 0);
+  void* block = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  burn();
+  const double start = cpu_seconds();
+  while (cpu_seconds() < start + 2 * burn_seconds())
+    CHECK(mmap(block, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE, -1, 0) ==
+          block);
+  std::printf("%f\n", cpu_seconds() - start);
 }
 
 CASE(uses_sigsegv) {
