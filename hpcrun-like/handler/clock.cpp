@@ -122,10 +122,13 @@ void start_clock(Thread& thread, Clocks start, bool may_signal) {
   if (start.cpu_ns != 0) read_ticked_time(thread.timer, thread.id);
   find_stall(thread.timer, start.cpu_ns, thread.timer.ticked_ns);
   thread.timer.exists = may_signal && start_timer(thread);
+  const bool is_first = thread.entry == measurement::Entry::main_thread && !process.is_child;
   // Ticks would give the start of a run too few samples.
-  thread.wants_task_clock = clock_settings.has_task_clock &&
-                            clock_settings.period_ns() < clock_settings.tick_ns &&
-                            thread.entry == measurement::Entry::main_thread && !process.is_child;
+  thread.wants_task_clock =
+      is_first && clock_settings.has_task_clock && clock_settings.period_ns() < clock_settings.tick_ns;
+  // Else the helper would get the tree's first memory, and hold the thread through any long call that maps
+  // pages.
+  if (is_first) ProfilePayee(thread).item_of(Placeholder::start_up);
   static std::atomic<bool> is_noted = false;
   if (may_signal && !thread.timer.exists && !is_noted.exchange(true))
     warn_from_helper("some threads' CPU time has no call paths: no more timers can be made (see ulimit -i)");
@@ -198,6 +201,10 @@ std::uint64_t weigh_tick(Thread& thread, const Trigger& trigger, std::uint64_t n
   if (!is_sample) return stall_ns;
   const std::uint64_t user_ns = ticked.all_ns - std::min(ticked.all_ns, ticked.kernel_ns);
   return in_whole_ticks((is_in_kernel ? ticked.kernel_ns : user_ns) + stall_ns);
+}
+
+void discard_tick(Thread& thread) {
+  if (!clock_settings.ticks_interrupt_calls) read_ticked_time(thread.timer, 0);
 }
 
 void ProfilePayee::pay(Item item, TimePart part, std::int64_t ns) {

@@ -51,6 +51,9 @@ void read_clocks_at_overflow(Thread& thread, std::uint64_t now);
 // The time that this tick stands for; 0 if it is no sample.
 std::uint64_t weigh_tick(Thread& thread, const Trigger& trigger, std::uint64_t now);
 
+// For one that cannot be a sample. It may end a long call, for which the next must not be taken to stand.
+void discard_tick(Thread& thread);
+
 // Charges a profile. What has no call path goes under `entry`. Item::lost stands for time that is not
 // measured.
 class ProfilePayee final : public Payee {

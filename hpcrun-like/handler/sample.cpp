@@ -163,6 +163,8 @@ void handle_interruption(const ucontext_t& context, Cause cause, bool may_be_in_
     let_go(*thread);
   } else if (thread->holder == Holder::itself) {
     defer(*thread, trigger);
+  } else if (cause == Cause::tick) {
+    discard_tick(*thread);
   }
 }
 

@@ -98,8 +98,8 @@ void TimeAccount::restart_task_clock(std::uint64_t period_ns) {
 
 std::uint64_t TimeAccount::add_overflow(Payee& payee, Item item, std::uint64_t wall_ns) {
   std::uint64_t weight_ns = period_ns_ / 2;
+  const std::uint64_t periods = (since_overflow_ns_ + period_ns_ / 2) / period_ns_;
   if (std::exchange(has_overflowed_, true)) {
-    const std::uint64_t periods = (since_overflow_ns_ + period_ns_ / 2) / period_ns_;
     if (periods > 1) miss_overflows(periods - 1);
     weight_ns = std::exchange(since_overflow_ns_, 0) + std::exchange(carried_ns_, 0);
     payee.pay(item, TimePart::cpu, static_cast<std::int64_t>(weight_ns));
@@ -112,7 +112,12 @@ std::uint64_t TimeAccount::add_overflow(Payee& payee, Item item, std::uint64_t w
   ++overflow_count_;
   overflow_wall_ns_ = wall_ns;
   skipped_ = 0;
-  ticked_.settle(payee, TimePart::cpu, widest_.tick_ns);
+  // The tick that stands for what was just missed may be the very next signal.
+  if (periods > 1) {
+    ticked_.pay_sightings(payee, widest_.tick_ns);
+  } else {
+    ticked_.settle(payee, TimePart::cpu, widest_.tick_ns);
+  }
   return weight_ns + pay_ready_time(payee, item);
 }
 

@@ -42,7 +42,7 @@ void SharedTime::extend_last_sighting(std::uint64_t weight_ns) {
   has_changed_ = true;
 }
 
-void SharedTime::settle(Payee& payee, TimePart unseen_part, std::uint64_t spacing_ns) {
+void SharedTime::pay_sightings(Payee& payee, std::uint64_t spacing_ns) {
   const std::uint64_t most_ns =
       std::max(weight_ns_, allowed_ns_) + std::min(weight_ns_, most_surplus * spacing_ns);
   std::uint64_t amount = std::min(time_ns_, most_ns);
@@ -59,6 +59,10 @@ void SharedTime::settle(Payee& payee, TimePart unseen_part, std::uint64_t spacin
     }
   }
   has_changed_ = false;
+}
+
+void SharedTime::settle(Payee& payee, TimePart unseen_part, std::uint64_t spacing_ns) {
+  pay_sightings(payee, spacing_ns);
   if (unpaid_ns() > most_unpaid * spacing_ns) payee.pay_unseen(unseen_part, take_time(unpaid_ns()));
 }
 

@@ -45,7 +45,10 @@ class SharedTime {
   // The present batch may take this much more time, however little it weighs.
   void allow(std::uint64_t ns) { allowed_ns_ += ns; }
 
-  // Sightings come `spacing_ns` apart. Time that chance cannot have hidden from them is paid as unseen.
+  // They come `spacing_ns` apart.
+  void pay_sightings(Payee& payee, std::uint64_t spacing_ns);
+
+  // The same, and time that chance cannot have hidden from them is paid as unseen.
   void settle(Payee& payee, TimePart unseen_part, std::uint64_t spacing_ns);
 
  private:

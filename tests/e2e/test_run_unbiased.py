@@ -61,6 +61,22 @@ def test_a_call_that_ends_in_a_signal_handler_keeps_its_time():
     assert profile.inclusive(re.compile("count_signal")) < 0.1 * found
 
 
+def measure_long_stays(*options):
+    case = "stays_in_the_kernel_unmarked"
+    if run(workload("harm"), case, status=None).returncode != 0:
+        pytest.skip("needs x86's 32-bit system calls and Linux 5.14")
+    return measure(case, *options)
+
+
+def test_a_long_stay_in_the_kernel_is_found_though_the_registers_do_not_show_it():
+    assert_true_share(measure_long_stays("--env=HARM_SECONDS=1"), 0.005)
+
+
+def test_a_long_call_before_the_first_sample_keeps_its_time():
+    """The helper's first write falls in the call, during which the process can map no memory."""
+    assert_true_share(measure_long_stays("--env=HARM_SECONDS=0.01"), 0.001)
+
+
 def test_threads_that_are_shorter_than_a_tick_get_their_share():
     """Only ticks sample them. On a busy core they would start at one tick, and end before the next."""
     options = ["-e", "CPUTIME", "--env=HARM_SECONDS=1.5"]

@@ -108,6 +108,16 @@ TEST_F(TimeAccountTest, KernelTimeAwaitsARareTickWhileTheRateIsHigherForAMoment)
   EXPECT_GT(paid_ms(b), 90);
 }
 
+TEST_F(TimeAccountTest, ALongStayInTheKernelAwaitsItsTickThoughAnOverflowComesFirst) {
+  start_task_clock();
+  pass(205 * ms);
+  overflow(a);
+  account_.add_tick(*this, b, 200 * ms);
+  end();
+  EXPECT_EQ(paid_ms(unseen), 0);
+  EXPECT_GT(paid_ms(b), 195);
+}
+
 TEST_F(TimeAccountTest, ASkippedOverflowIsNoTimeInTheKernel) {
   start_task_clock();
   account_.skip_overflows(2);

@@ -1,6 +1,7 @@
 // Programs on which a sampler can be biased. Each prints the true CPU seconds of `first` and `second`.
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -108,6 +109,26 @@ CASE(copies_and_reads) {
     second(read_zeros);
   });
 }
+
+#if defined(__x86_64__)
+// Like a flood of interrupts, a 32-bit system call leaves no mark in the registers.
+CASE(stays_in_the_kernel_unmarked) {
+  constexpr int size = 256 << 20, madvise_call = 219, populate_for_writing = 23;
+  CHECK(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) == 0);
+  static void* block = mmap(nullptr, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
+  repeat([] {
+    first([] {
+      int result = madvise_call;
+      asm volatile("int $0x80"
+                   : "+a"(result)
+                   : "b"(block), "c"(size), "d"(populate_for_writing)
+                   : "r8", "r9", "r10", "r11");
+      CHECK(result == 0);
+    });
+    second([] { CHECK(madvise(block, size, MADV_DONTNEED) == 0); });
+  });
+}
+#endif
 
 CASE(has_brief_and_longer_threads) {
   repeat([] {
