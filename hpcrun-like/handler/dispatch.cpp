@@ -142,8 +142,8 @@ void dispatch_signal(int /*signal*/, siginfo_t* information, void* context) {
   if (Thread* owner = owner_of_tick(*information)) {
     if (this_thread == nullptr) adopt(*owner, interrupted);
     tick = judge_tick();
-    if (tick.is_due)
-      handle_interruption(where_tick_fell(interrupted), Trigger::Cause::tick, tick.may_be_in_kernel);
+    const ucontext_t& place = tick.may_be_in_kernel ? where_tick_fell(interrupted) : interrupted;
+    if (tick.is_due) handle_interruption(place, Trigger::Cause::tick, tick.may_be_in_kernel);
   } else if (is_overflow(*information)) {
     const bool is_clock = information->si_fd == task_clock_descriptor;
     handle_interruption(interrupted, is_clock ? Trigger::Cause::task_clock : Trigger::Cause::counter,
