@@ -310,7 +310,7 @@ bool Watch::look() {
     tend_running_thread(now);
   }
   record_cores_if_due();
-  if (is_blocked || restlessness_.is_restless()) spare_restless_thread(now.wall_ns);
+  spare_restless_thread(now.wall_ns);
   has_left_wait_ = !is_blocked;
   return is_blocked && item_ != last_wait;
 }

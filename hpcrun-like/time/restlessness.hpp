@@ -1,7 +1,7 @@
-// Whether a thread goes to sleep so often that it is better off without a task clock.
+// Whether a thread sleeps or yields so often that it is better off without a task clock.
 //
 // The kernel stops and starts the task clock's timer whenever the thread leaves a core and comes back, which
-// takes about 2 µs in a virtual machine. Ticks cost nothing then, so they alone sample a thread for as long
+// takes 2 to 7 µs in a virtual machine. Ticks cost nothing then, so they alone sample a thread for as long
 // as it does little else, unless the rate asked for is beyond them.
 //
 // It reads no clock and makes no call. All-zero memory is a calm thread.
@@ -22,8 +22,6 @@ class Restlessness {
     std::uint64_t period_ns;
     std::uint64_t tick_ns;
   };
-
-  bool is_restless() const { return is_restless_; }
 
   // Whether it is worth asking the kernel for the thread's turns on a core.
   bool is_due(std::uint64_t now, Sampling sampling) const {

@@ -4,7 +4,8 @@ import re
 
 import pytest
 from harness import WORKLOADS, sonde, venv_python, workload
-from measuring import BURN, in_every_setup, measure
+from measuring import BURN, in_every_setup, measure, need_event
+from privileges import as_on_idle_cores
 from profiles import Profile
 
 KINDS = {
@@ -58,6 +59,12 @@ def test_a_wait_that_yields_keeps_its_time(case):
     profile = measure(case, "--env=HARM_SECONDS=0.3")
     waited = profile.inclusive("main", re.compile("sched_yield"), metric="REALTIME")
     assert waited == pytest.approx(float(profile.printed), rel=0.15)
+
+
+def test_threads_that_keep_yielding_are_spared_the_task_clock():
+    need_event("task-clock")
+    options = ["-e", "CPUTIME@10000", "--env=HARM_SECONDS=0.2"]
+    assert measure("counts_clocks_while_it_yields", *options, wrapper=as_on_idle_cores()).printed == "1 0\n"
 
 
 @pytest.mark.parametrize("event", ["CPUTIME", "REALTIME@f10000"])

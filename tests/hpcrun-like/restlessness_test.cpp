@@ -29,9 +29,9 @@ TEST(Restlessness, GivesTheTaskClockBackOnceWhenItEnds) {
   EXPECT_EQ(thread.count_turns(boot_to_start + 50 * millisecond, 3000, true), Step::stop_task_clock);
   EXPECT_TRUE(thread.is_due(boot_to_start + 100 * millisecond, by_ticks));
   EXPECT_EQ(thread.count_turns(boot_to_start + 100 * millisecond, 5000, false), Step::none);
-  EXPECT_TRUE(thread.is_restless());
+  EXPECT_TRUE(thread.is_due(boot_to_start + 150 * millisecond, by_ticks));
   EXPECT_EQ(thread.count_turns(boot_to_start + 150 * millisecond, 5010, false), Step::allow_task_clock);
-  EXPECT_FALSE(thread.is_restless());
+  EXPECT_FALSE(thread.is_due(boot_to_start + 200 * millisecond, by_ticks));
   EXPECT_EQ(thread.count_turns(boot_to_start + 200 * millisecond, 5020, true), Step::none);
 }
 

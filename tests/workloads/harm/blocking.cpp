@@ -14,6 +14,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -167,6 +168,31 @@ CASE(yields_after_short_turns) {
   };
   const std::jthread other(take_turns, 1);
   std::printf("%f\n", take_turns(0));
+}
+
+// Prints how many perf events the process holds after calm work, and the fewest while it yields.
+CASE(counts_clocks_while_it_yields) {
+  const auto count_events = [] {
+    int count = 0;
+    std::error_code gone;
+    for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+      for (const auto& descriptor : std::filesystem::directory_iterator(thread.path() / "fd", gone))
+        count += std::filesystem::read_symlink(descriptor, gone) == "anon_inode:[perf_event]" ? 1 : 0;
+    }
+    return count;
+  };
+  burn();
+  const int when_calm = count_events();
+  keep_to_one_core();
+  const std::jthread other([](const std::stop_token& stop) {
+    while (!stop.stop_requested()) sched_yield();
+  });
+  int fewest = when_calm;
+  for (const double end = wall_seconds() + 5; fewest > 0 && wall_seconds() < end;) {
+    for (int i = 0; i < 1000; ++i) sched_yield();
+    fewest = std::min(fewest, count_events());
+  }
+  std::printf("%d %d\n", when_calm, fewest);
 }
 
 CASE(keeps_a_pool_asleep) {
