@@ -13,11 +13,6 @@
 namespace sonde::runtime {
 namespace {
 
-std::uint64_t choose_period() {
-  const std::uint64_t period_ns = clock_settings.period_ns();
-  return random_between(period_ns * 3 / 5, period_ns * 7 / 5);
-}
-
 // A signal carries the number of the descriptor through which it was asked for, and the handler knows a task
 // clock's by that.
 bool route_as_task_clock(long descriptor, int thread_id) {
@@ -35,6 +30,16 @@ long route_overflows(int descriptor, int thread_id) {
   long result = system_call(SYS_fcntl, descriptor, F_SETOWN_EX, &owner);
   if (result == 0) result = system_call(SYS_fcntl, descriptor, F_SETSIG, sampling_signal);
   return result == 0 ? system_call(SYS_fcntl, descriptor, F_SETFL, O_ASYNC) : result;
+}
+
+// Every second period mirrors the one before, so that even a short run gets the rate asked for.
+std::uint64_t TaskClock::choose_period() {
+  constexpr std::uint64_t whole = 1 << 16;
+  const bool is_mirror = share_to_mirror_ != 0;
+  const std::uint64_t share =
+      is_mirror ? 2 * whole - share_to_mirror_ : random_between(whole * 3 / 5, whole * 7 / 5);
+  share_to_mirror_ = is_mirror ? 0 : share;
+  return clock_settings.period_ns() * share / whole;
 }
 
 std::uint64_t TaskClock::open(int thread_id) {

@@ -20,7 +20,10 @@ class TaskClock {
   bool is_open() const { return descriptor_ != 0; }
 
  private:
+  std::uint64_t choose_period();
+
   int descriptor_;
+  std::uint64_t share_to_mirror_;
 };
 
 }  // namespace sonde::runtime
